@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(libunet VERSION 0.1.0 LANGUAGES CXX)
+
+set(UNET_CUDA AUTO CACHE STRING "Build for GPUs: ON, OFF, or AUTO if the toolkit and cuDNN are found")
+option(UNET_BUILD_TESTS "Build the tests and the GPU simulator" OFF)
+option(UNET_WERROR "Treat warnings as errors" OFF)
+set(UNET_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Compiler)
+include(Cuda)
+include(Dependencies)
+
+# The layers, lowest first. Each includes and links only those before it.
+add_subdirectory(core)
+add_subdirectory(kernels)
+add_subdirectory(data)
+add_subdirectory(nn)
+add_subdirectory(tools)
+
+if(UNET_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

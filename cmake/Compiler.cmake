@@ -1,0 +1,40 @@
+# unet_options: the flags that every target is built with.
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE ccache)
+if(CCACHE AND PROJECT_IS_TOP_LEVEL)
+  # Paths are hashed relative to the checkout, so a second clone finds the first one's objects.
+  set(launcher ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+               ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${launcher})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${launcher})
+endif()
+
+add_library(unet_options INTERFACE)
+target_include_directories(unet_options INTERFACE ${PROJECT_SOURCE_DIR})
+
+# Option structs are filled by name, and what is left out is meant to keep its default.
+set(host_flags -Wall -Wextra -Wno-missing-field-initializers)
+# Neither changes a value. They let square roots and selects become vector instructions.
+list(APPEND host_flags -fno-math-errno -fno-trapping-math)
+if(UNET_WERROR)
+  list(APPEND host_flags -Werror)
+endif()
+if(UNET_SANITIZE)
+  list(APPEND host_flags -g1 -fsanitize=${UNET_SANITIZE} -fno-sanitize-recover=all)
+  target_link_options(unet_options INTERFACE -fsanitize=${UNET_SANITIZE})
+endif()
+target_compile_options(unet_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>")
+
+# A layer of the library: unet_layer(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]).
+function(unet_layer name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(${name} PUBLIC unet_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()

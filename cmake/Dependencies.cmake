@@ -1,0 +1,11 @@
+# Libraries from the system. cmake/packages.sh installs them on Debian and Ubuntu.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt 8 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(PNG REQUIRED)
+pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0)
+pkg_check_modules(Stb REQUIRED IMPORTED_TARGET stb)

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that are missing for the named purposes: tools, tests, lint.
+# Without the right to, it prints the one line to run. CUDA and cuDNN are left to the user.
+set -euo pipefail
+
+declare -A packages=(
+  [tools]="g++ cmake ninja-build ccache pkg-config ca-certificates libcli11-dev libcurl4-openssl-dev
+           libfmt-dev libhwy-dev libpng-dev libstb-dev nlohmann-json3-dev zlib1g-dev"
+  [tests]="libboost-context-dev libgmock-dev libgtest-dev libopenblas-dev librapidcheck-dev"
+  [lint]="clang-format clang-tidy git python3 python3-venv"
+)
+
+if ! command -v dpkg-query >/dev/null; then
+  exit 0  # Another distribution: CMake will name whatever it cannot find.
+fi
+
+missing=()
+for purpose in "$@"; do
+  for package in ${packages[$purpose]}; do
+    if ! dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed'; then
+      missing+=("$package")
+    fi
+  done
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+as_root=()
+if [ "$(id -u)" -ne 0 ]; then
+  if ! sudo -n true 2>/dev/null; then
+    echo "Some packages are missing. Run this line, and then make again:" >&2
+    echo "  sudo apt-get update && sudo apt-get install --no-install-recommends ${missing[*]}" >&2
+    exit 1
+  fi
+  as_root=(sudo)
+fi
+
+echo "Installing ${missing[*]}" >&2
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null

@@ -1,0 +1,11 @@
+unet_layer(unet_core
+  SOURCES allocator.cpp context.cpp cpu_driver.cpp device.cpp device_list.cpp file.cpp format.cpp memory_check.cpp
+          op.cpp plan_driver.cpp random.cpp stream.cpp tape.cpp tensor.cpp thread_pool.cpp
+  PUBLIC fmt::fmt Threads::Threads)
+
+if(UNET_HAS_CUDA)
+  target_sources(unet_core PRIVATE cuda/driver.cpp)
+  target_link_libraries(unet_core PRIVATE unet_cuda_headers)
+else()
+  target_sources(unet_core PRIVATE cuda/absent.cpp)
+endif()

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "core/communicator.h"
+#include "core/device.h"
+#include "core/dtype.h"
+#include "core/immovable.h"
+
+namespace unet {
+
+class Tape;
+
+/// How activations are stored and multiplied. Weights, the optimiser and all sums are fp32 or wider.
+enum class Precision : uint8_t { kFp32, kTf32, kFp16, kBf16 };
+
+std::string_view name_of(Precision precision);
+std::optional<Precision> precision_named(std::string_view name);
+bool supports(const DeviceInfo& device, Precision precision);
+
+/// What a forward pass is for.
+enum class Mode : uint8_t {
+  kEvaluate,  ///< Norms use their running statistics.
+  kTrain,     ///< Norms use the batch's statistics, and update the running ones.
+  kRepeat,    ///< The step's training pass once more: the same results, and no state changes.
+};
+
+/// All that a rank computes with. Tensors remember the context they were made from, and ops refuse
+/// to mix contexts, so nothing can land on another device. It must outlive its tensors.
+class Context : Immovable {
+ public:
+  struct Options {
+    Precision precision = Precision::kFp32;
+    bool sync_batch_norm = false;  ///< Batch statistics cover all ranks.
+  };
+
+  Context(std::unique_ptr<Device> device, const Options& options,
+          std::unique_ptr<Communicator> communicator = std::make_unique<SoleRank>());
+
+  Device& device() const { return *device_; }
+  Stream& stream() const { return device_->stream(); }
+  Communicator& communicator() const { return *communicator_; }
+  Precision precision() const { return options_.precision; }
+  bool sync_batch_norm() const { return options_.sync_batch_norm; }
+  DType activation_dtype() const;
+
+  Mode mode() const { return mode_; }
+  /// The tape that ops record on, or null if none is open.
+  Tape* tape() const { return tape_; }
+
+ private:
+  friend class ModeScope;
+  friend class Tape;
+
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<Communicator> communicator_;
+  Options options_;
+  Mode mode_ = Mode::kEvaluate;
+  Tape* tape_ = nullptr;
+};
+
+/// Sets a context's mode until the end of the scope.
+class ModeScope : Immovable {
+ public:
+  ModeScope(Context& context, Mode mode)
+      : context_(context), outer_(std::exchange(context.mode_, mode)) {}
+  ~ModeScope() { context_.mode_ = outer_; }
+
+ private:
+  Context& context_;
+  Mode outer_;
+};
+
+}  // namespace unet

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "core/immovable.h"
+
+namespace unet {
+
+enum class Backend : uint8_t { kCpu, kCuda };
+enum class CopyKind : uint8_t { kToDevice, kToHost, kOnDevice };
+
+/// What a device is, as far as ops and messages need to know.
+struct DeviceInfo {
+  Backend backend = Backend::kCpu;
+  bool runs_kernels = true;  ///< False on a plan device, which only counts.
+  bool has_bf16 = false;
+  std::string name;
+};
+
+/// The raw memory and queues of one device. Only Device and its parts call it. Stream and event
+/// handles are opaque; their defaults suit a device that finishes each call before returning.
+class Driver : Immovable {
+ public:
+  virtual ~Driver() = default;
+
+  virtual DeviceInfo info() const = 0;
+  virtual int64_t free_bytes() const = 0;
+
+  /// Memory aligned to 256 bytes, or null if the device has too little.
+  virtual std::byte* allocate(int64_t bytes) = 0;
+  virtual void release(std::byte* memory, int64_t bytes) noexcept = 0;
+
+  /// Host memory that copies can use while the host goes on.
+  virtual std::byte* allocate_pinned(int64_t bytes) { return new std::byte[bytes]; }
+  virtual void release_pinned(std::byte* memory) noexcept { delete[] memory; }
+
+  virtual void copy(void* stream, void* to, const void* from, int64_t bytes, CopyKind kind) = 0;
+  virtual void fill(void* stream, void* to, uint8_t value, int64_t bytes) = 0;
+
+  /// Directs the calling thread's library calls to this device.
+  virtual void activate() const {}
+
+  virtual void* create_stream() { return nullptr; }
+  virtual void destroy_stream(void* /*stream*/) noexcept {}
+  virtual void synchronize_stream(void* /*stream*/) {}
+  virtual void* create_event() { return nullptr; }
+  virtual void destroy_event(void* /*event*/) noexcept {}
+  virtual void synchronize_event(void* /*event*/) {}
+  virtual void record(void* /*stream*/, void* /*event*/) {}
+  virtual void wait(void* /*stream*/, void* /*event*/) {}
+};
+
+std::unique_ptr<Driver> make_cpu_driver();
+
+/// A driver with no memory behind its addresses, on which ops allocate as they would on `backend`.
+std::unique_ptr<Driver> make_plan_driver(Backend backend);
+
+/// Throws InputError if there is no such GPU.
+std::unique_ptr<Driver> make_cuda_driver(int index);
+
+/// The GPUs that this process can use.
+struct GpuCensus {
+  int count = 0;
+  std::string reason;   ///< Why there are none.
+  bool faulty = false;  ///< The machine seems to have a GPU that cannot be used.
+};
+
+GpuCensus count_gpus();
+
+}  // namespace unet

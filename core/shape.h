@@ -1,0 +1,50 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+#include "core/dtype.h"
+
+namespace unet {
+
+/// Channels are stored in packs of this many: 16 bytes in half precision, and what tensor cores ask.
+inline constexpr int kPackSize = 8;
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
+constexpr int64_t padded(int64_t channels) { return round_up(channels, kPackSize); }
+
+/// The size of an image.
+struct Extent {
+  int64_t h = 0;
+  int64_t w = 0;
+
+  constexpr int64_t pixels() const { return h * w; }
+  bool operator==(const Extent&) const = default;
+};
+
+/// Every tensor is [N, H, W, C], C fastest. A vector is [1, 1, 1, C]; a filter is [K, R, S, C].
+/// `c` counts the real channels; the padding is a matter of storage.
+struct Shape {
+  int64_t n = 1;
+  int64_t h = 1;
+  int64_t w = 1;
+  int64_t c = 1;
+
+  static constexpr Shape vector(int64_t length) { return {1, 1, 1, length}; }
+  static constexpr Shape matrix(int64_t rows, int64_t columns) { return {1, 1, rows, columns}; }
+
+  constexpr int64_t pixels() const { return n * h * w; }
+  constexpr Extent extent() const { return {h, w}; }
+  constexpr Shape with_batch(int64_t images) const { return {images, h, w, c}; }
+  constexpr Shape with_channels(int64_t channels) const { return {n, h, w, channels}; }
+  constexpr Shape with_extent(Extent size) const { return {n, size.h, size.w, c}; }
+
+  /// The elements from one pixel to the next.
+  constexpr int64_t pitch(DType dtype) const { return is_padded(dtype) ? padded(c) : c; }
+  constexpr int64_t bytes(DType dtype) const { return pixels() * pitch(dtype) * size_of(dtype); }
+
+  auto operator<=>(const Shape&) const = default;
+};
+
+}  // namespace unet

@@ -1,0 +1,50 @@
+#include "core/tape.h"
+
+#include <utility>
+
+#include "core/error.h"
+#include "core/format.h"
+
+namespace unet {
+
+GradView Backward::input_grad(size_t input) {
+  if (!wants(input)) return {};
+  Gradient& gradient = *inputs_[input];
+  if (!gradient.value.defined()) {
+    gradient.value = Tensor::empty(context_, gradient.shape, gradient.dtype);
+  }
+  const bool adds = std::exchange(gradient.written, true);
+  return {gradient.value.mutable_view(), adds ? GradMode::kAdd : GradMode::kOverwrite};
+}
+
+bool Backward::try_donate(size_t input) {
+  Gradient& gradient = *inputs_[input];
+  if (gradient.value.defined() || gradient.dtype != output_grad_.dtype()) return false;
+  gradient.value = std::exchange(output_grad_, {});
+  gradient.written = true;
+  return true;
+}
+
+Tape::Tape(Context& context) : context_(context), outer_(std::exchange(context.tape_, this)) {}
+
+Tape::~Tape() { context_.tape_ = outer_; }
+
+void Tape::backward(const Tensor& root, Tensor seed) {
+  if (!root.gradient()) throw Error("backward: the root depends on nothing that wants a gradient");
+  if (seed.shape() != root.shape() || seed.dtype() != root.gradient()->dtype) {
+    throw Error("backward: the seed is {} {}, but the root's gradient is {} {}", seed.dtype(),
+                seed.shape(), root.gradient()->dtype, root.shape());
+  }
+  root.gradient()->value = std::move(seed);
+  root.gradient()->written = true;
+
+  while (!nodes_.empty()) {
+    const Node node = std::move(nodes_.back());
+    nodes_.pop_back();
+    if (!std::exchange(node.output->written, false)) continue;  // The root does not depend on it.
+    Backward pass(context_, std::exchange(node.output->value, {}), node.inputs);
+    node.backward(pass);
+  }
+}
+
+}  // namespace unet

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/allocator.h"
+#include "core/context.h"
+#include "core/view.h"
+
+namespace unet {
+
+struct Gradient;
+
+/// A handle to device memory with a shape; copies share the memory. A default-made tensor is
+/// undefined, and stands for an absent operand.
+class Tensor {
+ public:
+  Tensor() = default;
+
+  /// Unwritten, padding included: the kernel that fills it writes the zeros too.
+  static Tensor empty(Context& context, Shape shape, DType dtype);
+  static Tensor zeros(Context& context, Shape shape, DType dtype);
+
+  bool defined() const { return context_ != nullptr; }
+  Context& context() const { return *context_; }
+  const Shape& shape() const { return view_.shape; }
+  Extent extent() const { return view_.shape.extent(); }
+  int64_t channels() const { return view_.shape.c; }
+  DType dtype() const { return view_.dtype; }
+
+  ConstView view() const { return view_; }
+  View mutable_view() const { return view_; }
+
+  /// The memory from stored element `offset` on, seen with another shape. It tracks no gradient.
+  Tensor slice(int64_t offset, Shape shape) const;
+
+  /// Where this tensor's gradient collects, or null if it needs none.
+  const std::shared_ptr<Gradient>& gradient() const { return gradient_; }
+  void set_gradient(std::shared_ptr<Gradient> gradient) { gradient_ = std::move(gradient); }
+  Tensor detached() const { return defined() ? slice(0, shape()) : Tensor(); }
+
+  /// Copy the stored bytes, padding included, and wait for the device. Not for use inside a step.
+  void write(std::span<const std::byte> bytes) const;
+  void read(std::span<std::byte> bytes) const;
+
+  template <class T>
+  void write(const std::vector<T>& values) const {
+    write(std::as_bytes(std::span(values)));
+  }
+
+  template <class T>
+  std::vector<T> read() const {
+    std::vector<T> values(view_.bytes() / sizeof(T));
+    read(std::as_writable_bytes(std::span(values)));
+    return values;
+  }
+
+ private:
+  Context* context_ = nullptr;
+  std::shared_ptr<Buffer> storage_;
+  View view_;
+  std::shared_ptr<Gradient> gradient_;
+};
+
+/// The gradient of one tensor, while the backward pass adds it up. It does not keep the tensor alive.
+struct Gradient {
+  Shape shape;
+  DType dtype = DType::kF32;
+  Tensor value;          ///< Allocated at the first contribution, unless the owner has set it.
+  bool written = false;  ///< The first contribution overwrites, so nothing is zeroed beforehand.
+};
+
+}  // namespace unet

@@ -1,0 +1,115 @@
+#include "core/thread_pool.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <utility>
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+#include "core/shape.h"
+
+namespace unet {
+namespace {
+
+#ifdef __x86_64__
+/// Gradients of confident pixels underflow, and subnormal operands cost some cores 100 cycles each.
+class FlushSubnormals : Immovable {
+ public:
+  FlushSubnormals() { _mm_setcsr(saved_ | kFlushResults | kFlushOperands); }
+  ~FlushSubnormals() { _mm_setcsr(saved_); }
+
+ private:
+  static constexpr unsigned kFlushResults = 0x8000;
+  static constexpr unsigned kFlushOperands = 0x40;
+  unsigned saved_ = _mm_getcsr();
+};
+#else
+struct FlushSubnormals {};
+#endif
+
+/// Waits until `value` differs from `old`, and returns it. Kernels follow each other within
+/// microseconds, far sooner than a sleeping thread wakes, so it polls for a moment first.
+int await_change(const std::atomic<int>& value, int old) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+  while (value == old && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  value.wait(old);
+  return value;
+}
+
+}  // namespace
+
+int available_cpus() {
+  cpu_set_t mask;
+  int64_t cpus = sched_getaffinity(0, sizeof mask, &mask) == 0
+                     ? CPU_COUNT(&mask)
+                     : static_cast<int>(std::thread::hardware_concurrency());
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
+    cpus = std::min(cpus, ceil_div(quota, period));
+  }
+  return static_cast<int>(std::max<int64_t>(cpus, 1));
+}
+
+ThreadPool::ThreadPool(int threads) {
+  try {
+    for (int thread = 1; thread < threads; ++thread) {
+      workers_.emplace_back([this, thread] { serve(thread); });
+    }
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() noexcept {
+  loop_ = nullptr;
+  ++generation_;
+  generation_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::run(const Loop& loop) {
+  loop_ = &loop;
+  next_task_ = 0;
+  if (loop.count > 1 && !workers_.empty()) {
+    busy_workers_ = size() - 1;
+    ++generation_;
+    generation_.notify_all();
+  }
+  take_tasks(0);
+  for (int busy = busy_workers_; busy != 0;) busy = await_change(busy_workers_, busy);
+  loop_ = nullptr;
+  if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+}
+
+void ThreadPool::serve(int thread) {
+  for (int seen = 0;;) {
+    seen = await_change(generation_, seen);
+    if (loop_ == nullptr) return;
+    take_tasks(thread);
+    if (--busy_workers_ == 0) busy_workers_.notify_one();
+  }
+}
+
+void ThreadPool::take_tasks(int thread) noexcept {
+  [[maybe_unused]] const FlushSubnormals flush;
+  try {
+    for (int64_t task = next_task_++; task < loop_->count; task = next_task_++) {
+      loop_->call(loop_->closure, task, thread);
+    }
+  } catch (...) {
+    next_task_ = loop_->count;
+    const std::lock_guard lock(error_mutex_);
+    if (!error_) error_ = std::current_exception();
+  }
+}
+
+}  // namespace unet

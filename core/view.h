@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "core/dtype.h"
+#include "core/shape.h"
+
+namespace unet {
+
+/// Device memory with a shape, not owned. A view with no data stands for an absent operand.
+template <class Byte>
+struct BasicView {
+  Byte* data = nullptr;
+  Shape shape{0, 0, 0, 0};
+  DType dtype = DType::kF32;
+  int64_t pitch = 0;  ///< Elements from one pixel to the next, padding included.
+
+  BasicView() = default;
+  constexpr BasicView(Byte* data, Shape shape, DType dtype)
+      : data(data), shape(shape), dtype(dtype), pitch(shape.pitch(dtype)) {}
+
+  /// A writable view serves wherever a read-only one is wanted.
+  template <class Other, class = std::enable_if_t<std::is_convertible_v<Other*, Byte*>>>
+  constexpr BasicView(const BasicView<Other>& other)
+      : BasicView(other.data, other.shape, other.dtype) {}
+
+  constexpr explicit operator bool() const { return data != nullptr; }
+  constexpr int64_t elements() const { return shape.pixels() * pitch; }
+  constexpr int64_t bytes() const { return elements() * size_of(dtype); }
+  constexpr int64_t pixel(int64_t n, int64_t y, int64_t x) const {
+    return (n * shape.h + y) * shape.w + x;
+  }
+
+  template <class T>
+  constexpr auto* as() const {
+    using Void = std::conditional_t<std::is_const_v<Byte>, const void, void>;
+    using Element = std::conditional_t<std::is_const_v<Byte>, const T, T>;
+    return static_cast<Element*>(static_cast<Void*>(data));
+  }
+
+  /// The pixels from `first_pixel` on, seen with another shape of the same channels.
+  constexpr BasicView part(int64_t first_pixel, Shape part_shape) const {
+    return {data + first_pixel * pitch * size_of(dtype), part_shape, dtype};
+  }
+};
+
+using View = BasicView<std::byte>;
+using ConstView = BasicView<const std::byte>;
+
+enum class GradMode : uint8_t { kSkip, kOverwrite, kAdd };
+
+/// Where a backward kernel puts a gradient, and how.
+struct GradView : View {
+  GradMode mode = GradMode::kSkip;
+
+  GradView() = default;
+  constexpr GradView(const View& view, GradMode mode) : View(view), mode(mode) {}
+
+  constexpr bool wanted() const { return mode != GradMode::kSkip; }
+  constexpr bool adds() const { return mode == GradMode::kAdd; }
+};
+
+}  // namespace unet
