@@ -1,0 +1,31 @@
+# Each has NAME.cpp here and cuda/NAME.cu.
+set(kernels adam argmax batch_norm bias cast concat confusion cross_entropy max_pool pixel_shuffle
+            resize_image resize_nearest step_status)
+
+list(TRANSFORM kernels APPEND .cpp OUTPUT_VARIABLE host_sources)
+unet_layer(unet_kernels
+  SOURCES ${host_sources} conv.cpp
+          cpu/confusion.cpp cpu/conv.cpp cpu/direct.cpp cpu/filter.cpp cpu/gemm.cpp cpu/map.cpp
+          cpu/winograd.cpp cpu/winograd_transforms.cpp
+          cuda/conv.cpp cuda/conv_pieces.cpp
+  PUBLIC unet_core
+  PRIVATE PkgConfig::Highway)
+# The micro-kernel keeps arrays of vectors, which scalable vectors do not allow. The two x86 targets
+# add nothing for floats.
+target_compile_definitions(unet_kernels PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+# unet_gpu: what a program links for the kernels' device code and the CUDA runtime. The simulator
+# offers the same in tests/sim, so all host code is compiled once for both.
+add_library(unet_gpu INTERFACE)
+if(UNET_HAS_CUDA)
+  target_sources(unet_kernels PRIVATE cuda/cudnn.cpp cuda/cudnn_descriptor.cpp)
+  target_link_libraries(unet_kernels PRIVATE unet_cudnn)
+
+  set(device_sources ${kernels} map)
+  list(TRANSFORM device_sources REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/cuda/\\1.cu")
+  add_library(unet_device_code OBJECT ${device_sources})
+  target_link_libraries(unet_device_code PRIVATE unet_options)
+  target_link_libraries(unet_gpu INTERFACE $<TARGET_OBJECTS:unet_device_code> unet_kernels
+                        CUDA::cudart_static)
+endif()

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/stream.h"
+#include "core/view.h"
+
+namespace unet::kernels {
+
+/// Adds one to counts[label, prediction] for each pixel whose label is a class. counts: I64 [K, K].
+void confusion(Stream& stream, ConstView predictions, ConstView labels, View counts);
+
+namespace cpu {
+void confusion(ConstView predictions, ConstView labels, View counts);
+}
+namespace cuda {
+void confusion(Stream& stream, ConstView predictions, ConstView labels, View counts);
+}
+
+}  // namespace unet::kernels

@@ -1,0 +1,55 @@
+#include "kernels/conv.h"
+
+#include "core/device.h"
+#include "kernels/cpu/conv.h"
+#include "kernels/cuda/conv.h"
+
+namespace unet::kernels {
+namespace {
+
+/// Counts one pass, and says whether it is the CPU's. Both back ends also run on a plan device,
+/// since their scratch memory differs.
+bool count_pass(Stream& stream, const Window& window, const Shape& x, const Shape& y) {
+  stream.device().work() += {.flops = 2 * y.pixels() * y.c * window.size * window.size * x.c};
+  return stream.device().backend() == Backend::kCpu;
+}
+
+}  // namespace
+
+void reserve_conv_workspace(Stream& stream) {
+  if (stream.device().backend() == Backend::kCuda) cuda::conv_workspace(stream.device());
+}
+
+void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
+                  const Epilogue& epilogue, View y) {
+  if (y.elements() == 0) return;
+  if (count_pass(stream, conv.window, x.shape, y.shape)) {
+    cpu::conv_forward(stream.device(), conv.window, x, w, epilogue, y);
+  } else {
+    cuda::conv_forward(stream, conv, x, w, epilogue, y);
+  }
+}
+
+void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, ConstView w,
+                     GradView dx) {
+  if (!dx.wanted() || dx.elements() == 0) return;
+  if (count_pass(stream, conv.window, dx.shape, dy.shape)) {
+    cpu::conv_input_grad(stream.device(), conv.window, dy, w, dx);
+  } else {
+    cuda::conv_input_grad(stream, conv, dy, w, dx);
+  }
+}
+
+void conv_weight_grad(Stream& stream, const Convolution& conv, ConstView x, ConstView dy,
+                      GradView dw) {
+  if (!dw.wanted()) return;
+  if (dy.elements() == 0) {
+    if (!dw.adds()) stream.zero(dw);
+  } else if (count_pass(stream, conv.window, x.shape, dy.shape)) {
+    cpu::conv_weight_grad(stream.device(), conv.window, x, dy, dw);
+  } else {
+    cuda::conv_weight_grad(stream, conv, x, dy, dw);
+  }
+}
+
+}  // namespace unet::kernels

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/stream.h"
+#include "core/view.h"
+#include "kernels/bias.h"
+#include "kernels/window.h"
+
+namespace unet::kernels {
+
+// x: [N, H, W, C]; y: [N, P, Q, K]; the filter w: [padded(K), R, R, C], with zeros in the rows past
+// K. All three have one type. It is a cross-correlation, as in PyTorch.
+
+struct Convolution {
+  Window window;
+  bool tf32 = false;  ///< Lets a GPU round fp32 operands to 10 bits of mantissa.
+};
+
+constexpr Shape filter_shape(int64_t out_channels, int64_t size, int64_t in_channels) {
+  return {padded(out_channels), size, size, in_channels};
+}
+
+/// Takes the memory that convolutions keep for the device's lifetime. The first one would, but in
+/// the middle of a step, where it would split the arena.
+void reserve_conv_workspace(Stream& stream);
+
+void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
+                  const Epilogue& epilogue, View y);
+
+void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, ConstView w,
+                     GradView dx);
+
+/// dw is fp32, whatever the activations are.
+void conv_weight_grad(Stream& stream, const Convolution& conv, ConstView x, ConstView dy,
+                      GradView dw);
+
+}  // namespace unet::kernels

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/device.h"
+#include "kernels/conv.h"
+
+namespace unet::kernels::cpu {
+
+// See kernels/conv.h. Results do not depend on the number of threads.
+
+void conv_forward(Device& device, const Window& window, ConstView x, ConstView w,
+                  const Epilogue& epilogue, View y);
+void conv_input_grad(Device& device, const Window& window, ConstView dy, ConstView w, GradView dx);
+void conv_weight_grad(Device& device, const Window& window, ConstView x, ConstView dy, GradView dw);
+
+}  // namespace unet::kernels::cpu

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/shape.h"
+
+namespace unet::kernels::cpu {
+
+/// The micro-kernel keeps this many rows of a panel in registers.
+inline constexpr int64_t kMicroRows = 6;
+
+/// The shape of the micro-kernel on this CPU: 6×64 with AVX-512, 6×16 with AVX2.
+struct VectorUnit {
+  int64_t lanes;
+  int64_t panel_vectors;
+};
+
+VectorUnit vector_unit();
+
+/// Columns cut into panels of whole vectors, as evenly as can be: 7 vectors make 3 + 4.
+class Panels {
+ public:
+  explicit Panels(int64_t columns)
+      : unit_(vector_unit()),
+        vectors_(ceil_div(columns, unit_.lanes)),
+        count_(ceil_div(vectors_, unit_.panel_vectors)) {}
+
+  int64_t count() const { return count_; }
+  int64_t first(int64_t panel) const { return vectors_ * panel / count_ * unit_.lanes; }
+  int64_t width(int64_t panel) const { return first(panel + 1) - first(panel); }
+  int64_t widest() const { return ceil_div(vectors_, count_) * unit_.lanes; }
+  int64_t total_width() const { return vectors_ * unit_.lanes; }
+
+ private:
+  VectorUnit unit_;
+  int64_t vectors_;
+  int64_t count_;
+};
+
+/// C = A · B, or C += A · B, for one panel of B and C. A's elements are broadcast one at a time, so
+/// it may lie either way round and needs no packing.
+struct Product {
+  int64_t rows;
+  int64_t depth;
+  int64_t width;  ///< Of a panel.
+
+  const float* a;  ///< A[row, k] is a[row · a_row + k · a_step].
+  int64_t a_row;
+  int64_t a_step;
+  const float* b;  ///< B[k, column] is b[k · b_step + column].
+  int64_t b_step;
+  float* c;  ///< C[row, column] is c[row · width + column].
+  bool add = false;
+};
+
+/// Each element's sum runs in an order that depends on `depth` alone.
+void multiply(const Product& product);
+
+/// A distance between rows of `floats` that is an odd number of cache lines. Rows a power of two
+/// apart would all fall into a few sets of the cache.
+constexpr int64_t spread(int64_t floats) { return (ceil_div(floats, 16) | 1) * 16; }
+
+}  // namespace unet::kernels::cpu

@@ -1,0 +1,96 @@
+// The CPU's drivers for a Math.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/half.h"
+#include "core/thread_pool.h"
+#include "kernels/cpu/vectorized.h"
+#include "kernels/math/traits.h"
+
+namespace unet::kernels::cpu {
+
+/// Pixels a task: about 64 KiB of each operand, so that handing out tasks costs next to nothing.
+constexpr int64_t task_pixels(const Shape& domain) {
+  return std::max<int64_t>(16384 / padded(domain.c), 1);
+}
+
+constexpr int64_t sum_parts(const Shape& domain) {
+  return std::min<int64_t>(ceil_div(domain.pixels(), task_pixels(domain)), 256);
+}
+
+/// The CPU computes in fp32. Throws for any other type.
+void require_fp32(DType dtype);
+
+/// sums[column] = the sum of partials[part][column], both fp64.
+void join_parts(ConstView partials, View sums);
+
+/// Visits the sites of the pixels in [first, last), in memory order.
+template <class Visit>
+void walk(const Shape& domain, int64_t first, int64_t last, const Visit& visit) {
+  for (Site site = Site::of(domain, first, 0); site.pixel < last; ++site.pixel) {
+    for (site.c = 0; site.c < domain.c; site.c += kPackSize) visit(site);
+    if (++site.x < domain.w) continue;
+    site.x = 0;
+    if (++site.y < domain.h) continue;
+    site.y = 0;
+    ++site.n;
+  }
+}
+
+template <class Math, class T, class... Operands>
+void map_as(ThreadPool& pool, const Shape& domain, const Operands&... operands) {
+  const int64_t step = task_pixels(domain);
+  pool.for_each(ceil_div(domain.pixels(), step), [&](int64_t task, int /*thread*/) {
+    vectorized([&] {
+      walk(domain, task * step, std::min(domain.pixels(), (task + 1) * step),
+           [=](const Site& site) { evaluate<Math, T>(site, operands...); });
+    });
+  });
+}
+
+template <class Math, class... Operands>
+void map(ThreadPool& pool, DType dtype, const Shape& domain, const Operands&... operands) {
+  if constexpr (requires { Math::kHalvesOnCpu; }) {
+    if (dtype == DType::kF16) return map_as<Math, Half>(pool, domain, operands...);
+    if (dtype == DType::kBF16) return map_as<Math, BFloat16>(pool, domain, operands...);
+  }
+  if constexpr (!Untyped<Math>) require_fp32(dtype);
+  map_as<Math, float>(pool, domain, operands...);
+}
+
+template <class Math, size_t kRows, class... Operands>
+void sum(ThreadPool& pool, DType dtype, const Shape& domain, View partials, View sums,
+         const Operands&... operands) {
+  if constexpr (!Untyped<Math>) require_fp32(dtype);
+  constexpr int64_t kRun = 64;  // Pixels summed in fp32, which loses at most about 1e-6.
+  const int64_t parts = partials.shape.pixels();
+  const int64_t width = padded(domain.c);
+
+  pool.for_each(parts, [&](int64_t part, int /*thread*/) {
+    double* const total = partials.as<double>() + part * partials.pitch;
+    std::fill_n(total, partials.pitch, 0.0);
+    std::vector<float> storage(partials.pitch);
+    float* const run = storage.data();
+
+    const int64_t last = domain.pixels() * (part + 1) / parts;
+    vectorized([&] {
+      for (int64_t first = domain.pixels() * part / parts; first < last; first += kRun) {
+        walk(domain, first, std::min(first + kRun, last), [=](const Site& site) {
+          const Terms<kRows> terms = evaluate<Math, float>(site, operands...);
+          for (size_t row = 0; row < kRows; ++row) {
+            float* const sum = run + row * width + site.c;
+            UNET_VECTOR_LOOP
+            for (int i = 0; i < kPackSize; ++i) sum[i] += terms[row][i];
+          }
+        });
+        for (int64_t i = 0; i < partials.pitch; ++i) total[i] += std::exchange(run[i], 0.0F);
+      }
+    });
+  });
+  join_parts(partials, sums);
+}
+
+}  // namespace unet::kernels::cpu

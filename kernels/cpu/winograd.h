@@ -1,0 +1,20 @@
+// 3×3 convolution of stride 1 by Winograd's F(4×4, 3×3). In the transformed domain a tile of 4×4
+// results is 36 independent products over the channels, a quarter of the direct count.
+#pragma once
+
+#include "core/device.h"
+#include "kernels/conv.h"
+#include "kernels/cpu/filter.h"
+#include "kernels/cpu/winograd_transforms.h"
+
+namespace unet::kernels::cpu {
+
+/// The forward pass, or with a backward filter the input's gradient.
+void winograd_convolve(Device& device, const Padding& padding, ConstView input,
+                       const Filter& filter, const Epilogue& epilogue, View output);
+
+/// Leaves dw's rows of padding alone.
+void winograd_weight_grad(Device& device, const Padding& padding, ConstView x, ConstView dy,
+                          GradView dw);
+
+}  // namespace unet::kernels::cpu

@@ -1,0 +1,63 @@
+// The transforms of F(4×4, 3×3) at the points 0, ±1, ±2 and ∞ (Lavin and Gray, 2016):
+//   y = Aᵀ [(G w Gᵀ) ⊙ (Bᵀ x B)] A,   and so   dw = Gᵀ [(A dy Aᵀ) ⊙ (Bᵀ x B)] G.
+// Vectors run along the channels, so none of them shuffles.
+#pragma once
+
+#include <cstdint>
+
+#include "core/view.h"
+#include "kernels/bias.h"
+#include "kernels/cpu/filter.h"
+#include "kernels/cpu/gemm.h"
+#include "kernels/window.h"
+
+namespace unet::kernels::cpu {
+
+inline constexpr int64_t kTileSize = 4;
+inline constexpr int64_t kPlanes = 36;
+
+/// The output cut into tiles, numbered row by row through the batch.
+struct Tiling {
+  int64_t images;
+  int64_t down;
+  int64_t across;
+  Padding padding;  ///< Of the input.
+
+  static Tiling of(const Shape& output, const Padding& padding) {
+    return {output.n, ceil_div(output.h, kTileSize), ceil_div(output.w, kTileSize), padding};
+  }
+  int64_t count() const { return images * down * across; }
+};
+
+/// 36 matrices, one for each position of a transformed tile.
+struct Planes {
+  float* data;
+  int64_t plane;  ///< Floats from one matrix to the next.
+  int64_t row;
+
+  static Planes layout(int64_t rows, int64_t row) { return {nullptr, spread(rows * row), row}; }
+  int64_t floats() const { return kPlanes * plane; }
+  Planes at(float* memory) const { return {memory, plane, row}; }
+  Planes from_row(int64_t first) const { return at(data + first * row); }
+  float* operator[](int64_t index) const { return data + index * plane; }
+};
+
+/// Bᵀ x B: a row for each tile, filled to a whole number of vectors.
+void transform_input(const Tiling& tiling, const ConstView& x, Range tiles, const Planes& out);
+
+/// A dy Aᵀ, likewise.
+void transform_output_grad(const Tiling& tiling, const ConstView& dy, Range tiles,
+                           const Planes& out);
+
+/// G w Gᵀ, of nine packed taps of `floats` each, one after the other.
+void transform_taps(const float* taps, int64_t floats, const Planes& out);
+
+/// Aᵀ sums A and then the epilogue, for one panel of y's channels.
+void transform_output(const Tiling& tiling, const Planes& sums, Range tiles, int64_t first_channel,
+                      const Epilogue& epilogue, const View& y);
+
+/// Gᵀ sums G, for some of dw's rows and one panel of its channels.
+void transform_filter_grad(const Planes& sums, Range rows, int64_t first_channel,
+                           const GradView& dw);
+
+}  // namespace unet::kernels::cpu

@@ -1,0 +1,24 @@
+#include "kernels/cross_entropy.h"
+
+#include "kernels/map.h"
+#include "kernels/math/cross_entropy.h"
+
+namespace unet::kernels {
+
+void count_labelled(Stream& stream, ConstView labels, View count) {
+  Sum<math::CountLabelled>::run(stream, Domain::pixels_of(labels), count, labels);
+}
+
+void cross_entropy(Stream& stream, ConstView logits, ConstView labels, ConstView count, View loss) {
+  const ScratchSums sum(stream, kCountShape);
+  Sum<math::CrossEntropy>::run(stream, Domain::pixels_of(logits), sum.view(), logits, labels);
+  Map<math::MeanLoss>::run(stream, Domain::single(), sum.view(), count, loss);
+}
+
+void cross_entropy_backward(Stream& stream, ConstView logits, ConstView labels, ConstView count,
+                            ConstView dloss, GradView dlogits) {
+  Map<math::CrossEntropyGrad>::run(stream, Domain::pixels_of(logits), logits, labels, count, dloss,
+                                   dlogits);
+}
+
+}  // namespace unet::kernels

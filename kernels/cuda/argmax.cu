@@ -1,0 +1,8 @@
+#include "kernels/cuda/map.cuh"
+#include "kernels/math/argmax.h"
+
+namespace unet::kernels::cuda {
+
+template struct Map<math::Argmax>;
+
+}  // namespace unet::kernels::cuda

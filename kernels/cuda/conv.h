@@ -1,0 +1,48 @@
+// Convolution on a GPU: cuDNN does the products, in pieces that it handles well. This part needs no
+// CUDA header, so that any build can plan for a GPU.
+#pragma once
+
+#include <compare>
+#include <set>
+#include <string>
+
+#include "core/device.h"
+#include "kernels/conv.h"
+
+namespace unet::kernels::cuda {
+
+enum class ConvPass : uint8_t { kForward, kInputGrad, kWeightGrad };
+
+/// One call of cuDNN: all that its choice of engine depends on.
+struct ConvCall {
+  ConvPass pass = ConvPass::kForward;
+  DType dtype = DType::kF32;
+  bool tf32 = false;
+  bool adds = false;  ///< To what the result already holds.
+  Window window;
+  Shape x;  ///< With padded channels.
+  Shape y;
+
+  Shape w() const { return {y.c, window.size, window.size, x.c}; }
+  std::string describe() const;
+  auto operator<=>(const ConvCall&) const = default;
+};
+
+/// A plan device's attachment: the calls that a real device would have made.
+struct PlannedConvCalls {
+  explicit PlannedConvCalls(Device& /*device*/) {}
+  std::set<ConvCall> calls;
+};
+
+/// The one workspace of the device's compute stream.
+const Buffer& conv_workspace(Device& device);
+
+// See kernels/conv.h.
+void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
+                  const Epilogue& epilogue, View y);
+void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, ConstView w,
+                     GradView dx);
+void conv_weight_grad(Stream& stream, const Convolution& conv, ConstView x, ConstView dy,
+                      GradView dw);
+
+}  // namespace unet::kernels::cuda

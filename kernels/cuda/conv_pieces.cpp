@@ -1,0 +1,60 @@
+#include "kernels/cuda/conv_pieces.h"
+
+#include <algorithm>
+
+namespace unet::kernels::cuda {
+namespace {
+
+/// The fewest equal shares of `count` that are at most `most`: equal ones share cuDNN's plans.
+int64_t even_share(int64_t count, int64_t most) {
+  return ceil_div(count, ceil_div(count, std::max<int64_t>(most, 1)));
+}
+
+ConvPiece band(const Window& window, const Shape& x, const Shape& y, int64_t image,
+               int64_t first_row, int64_t rows) {
+  const int64_t top = first_row * window.stride - window.padding.top;
+  const int64_t bottom = top + (rows - 1) * window.stride + window.size;
+  const int64_t real_top = std::max<int64_t>(top, 0);
+  const int64_t real_bottom = std::min(bottom, x.h);
+
+  ConvPiece piece{.x_pixel = (image * x.h + real_top) * x.w,
+                  .y_pixel = (image * y.h + first_row) * y.w,
+                  .x = {1, real_bottom - real_top, x.w, x.c},
+                  .y = {1, rows, y.w, y.c},
+                  .window = window};
+  piece.window.padding.top = real_top - top;
+  piece.window.padding.bottom = bottom - real_bottom;
+  return piece;
+}
+
+}  // namespace
+
+ConvPieces cut_convolution(const Window& window, const Shape& x, const Shape& y,
+                           int64_t most_elements) {
+  const int64_t x_row = x.w * padded(x.c);
+  const int64_t y_row = y.w * padded(y.c);
+  const int64_t images_that_fit = most_elements / std::max(x.h * x_row, y.h * y_row);
+
+  ConvPieces cut{.banded = images_that_fit == 0};
+  if (!cut.banded) {
+    const int64_t share = even_share(x.n, images_that_fit);
+    for (int64_t image = 0; image < x.n; image += share) {
+      const int64_t count = std::min(share, x.n - image);
+      cut.pieces.push_back(
+          {image * x.h * x.w, image * y.h * y.w, x.with_batch(count), y.with_batch(count), window});
+    }
+    return cut;
+  }
+
+  const int64_t rows_that_fit =
+      std::min(most_elements / y_row, (most_elements / x_row - window.size) / window.stride + 1);
+  const int64_t share = even_share(y.h, rows_that_fit);
+  for (int64_t image = 0; image < x.n; ++image) {
+    for (int64_t row = 0; row < y.h; row += share) {
+      cut.pieces.push_back(band(window, x, y, image, row, std::min(share, y.h - row)));
+    }
+  }
+  return cut;
+}
+
+}  // namespace unet::kernels::cuda

@@ -1,0 +1,98 @@
+// The two ways to run a Math (see math/traits.h) on whichever device a stream belongs to.
+#pragma once
+
+#include "core/device.h"
+#include "core/stream.h"
+#include "kernels/cpu/map.h"
+#include "kernels/cuda/map.h"
+#include "kernels/math/traits.h"
+
+namespace unet::kernels {
+
+/// The sites to visit, every pack of every pixel of `shape`, and the type of the activations.
+struct Domain {
+  Shape shape;
+  DType dtype = DType::kF32;
+
+  static Domain of(const ConstView& view) { return {view.shape, view.dtype}; }
+  static Domain pixels_of(const ConstView& view) {
+    return {view.shape.with_channels(1), view.dtype};
+  }
+  static Domain channels(int64_t count) { return {Shape::vector(count)}; }
+  static Domain single() { return channels(1); }
+
+  bool empty() const { return shape.pixels() * shape.c == 0; }
+};
+
+template <class Math, class = Signature<Math>>
+struct Map;
+
+/// Does Math's work at every site, in no particular order.
+template <class Math, class... Operands>
+struct Map<Math, void(const Site&, const Operands&...)> {
+  static void run(Stream& stream, const Domain& domain, const Operands&... operands) {
+    if (domain.empty()) return;
+    Device& device = stream.device();
+    device.work() += {.kernel_bytes = (traffic(operands) + ...), .launches = 1};
+    if (!device.runs_kernels()) return;
+
+    if (device.backend() == Backend::kCpu) {
+      cpu::map<Math>(device.pool(), domain.dtype, domain.shape, operands...);
+    } else if constexpr (kHasCuda) {
+      cuda::Map<Math>::run(stream, domain.dtype, domain.shape, operands...);
+    }
+  }
+};
+
+template <class Math, class = Signature<Math>>
+struct Sum;
+
+/// Adds up Math's terms over the pixels, for each channel. Runs of pixels are summed in fp32 and
+/// then joined in fp64, in an order that depends on the shape alone, so results repeat bit for bit.
+template <class Math, size_t kRows, class... Operands>
+struct Sum<Math, Terms<kRows>(const Site&, const Operands&...)> {
+  static Shape result_shape(const Domain& domain) {
+    return Shape::matrix(kRows, padded(domain.shape.c));
+  }
+
+  /// Writes to `sums`, which is fp64 and has result_shape().
+  static void run(Stream& stream, const Domain& domain, View sums, const Operands&... operands) {
+    if (domain.empty()) {
+      stream.zero(sums);
+      return;
+    }
+    Device& device = stream.device();
+    const bool on_cpu = device.backend() == Backend::kCpu;
+    const int64_t parts = on_cpu ? cpu::sum_parts(domain.shape) : cuda::sum_parts(domain.shape);
+    const Shape shape = Shape::matrix(parts, sums.elements());
+    const DType dtype = on_cpu ? DType::kF64 : DType::kF32;
+    const Buffer scratch = device.allocator().allocate(shape.bytes(dtype));
+    const View partials = scratch.view(shape, dtype);
+
+    device.work() +=
+        {.kernel_bytes = (traffic(operands) + ...) + 2 * partials.bytes() + sums.bytes(),
+         .launches = 2};
+    if (!device.runs_kernels()) return;
+
+    if (on_cpu) {
+      cpu::sum<Math, kRows>(device.pool(), domain.dtype, domain.shape, partials, sums, operands...);
+    } else if constexpr (kHasCuda) {
+      cuda::Sum<Math>::run(stream, domain.dtype, domain.shape, partials, sums, operands...);
+    }
+  }
+};
+
+/// Sums that live only between two launches of one kernel.
+class ScratchSums {
+ public:
+  ScratchSums(Stream& stream, Shape shape)
+      : buffer_(stream.device().allocator().allocate(shape.bytes(DType::kF64))), shape_(shape) {}
+
+  View view() const { return buffer_.view(shape_, DType::kF64); }
+
+ private:
+  Buffer buffer_;
+  Shape shape_;
+};
+
+}  // namespace unet::kernels

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <cmath>
+
+#include "kernels/batch_norm.h"
+#include "kernels/math/pack.h"
+
+namespace unet::kernels::math {
+
+enum MomentRow : uint8_t { kSum, kSumOfSquares, kCount };
+enum StatisticRow : uint8_t { kMean, kInverseDeviation, kInverseCount };
+
+/// Sums are taken around the first pixel, which lies within a few deviations of the mean. Around
+/// zero, fp32 would lose the variance in the square of a large mean.
+struct ShiftedMoments {
+  template <class T>
+  static UNET_HOST_DEVICE Terms<2> at(const Site& site, const ConstView& x) {
+    const Pack offset = load<T>(x, site) - load<T>(x, 0, site.c);
+    return {offset, offset * offset};
+  }
+};
+
+/// Moves the sums back around zero, where fp64 has digits to spare and ranks can add them up.
+struct UnshiftMoments {
+  template <class T>
+  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& shifted,
+                                  const ConstView& first_pixel, const double& count,
+                                  const View& moments) {
+    const Pack origin = load<T>(first_pixel, site);
+    const Lanes<double>& sum = lanes_at<double>(shifted, kSum, site.c);
+    const Lanes<double>& squares = lanes_at<double>(shifted, kSumOfSquares, site.c);
+    lanes_at<double>(moments, kSum, site.c) =
+        each_lane<double>([&](int i) { return sum[i] + count * origin[i]; });
+    lanes_at<double>(moments, kSumOfSquares, site.c) = each_lane<double>(
+        [&](int i) { return squares[i] + origin[i] * (2 * sum[i] + count * origin[i]); });
+    lanes_at<double>(moments, kCount, site.c) = each_lane<double>([&](int) { return count; });
+  }
+};
+
+UNET_HOST_DEVICE void store_statistics(const View& statistics, const Site& site, const Pack& mean,
+                                       const Pack& variance, float inverse_count) {
+  const Pack inverse_deviation = each_lane(
+      [&](int i) { return 1 / std::sqrt(variance[i] + static_cast<float>(kBatchNormEpsilon)); });
+  store<float>(statistics, kMean, site.c, mean);
+  store<float>(statistics, kInverseDeviation, site.c, inverse_deviation);
+  store<float>(statistics, kInverseCount, site.c, splat(inverse_count));
+}
+
+struct BatchStatistics {
+  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& moments,
+                                  const UpdateView& running_mean,
+                                  const UpdateView& running_variance, const UpdateView& batches,
+                                  const View& statistics) {
+    const double count = std::fmax(lanes_at<double>(moments, kCount, site.c)[0], 1.0);
+    const Lanes<double>& sum = lanes_at<double>(moments, kSum, site.c);
+    const Lanes<double>& squares = lanes_at<double>(moments, kSumOfSquares, site.c);
+    const Pack mean = each_lane([&](int i) { return sum[i] / count; });
+    const Pack variance =
+        relu(each_lane([&](int i) { return (squares[i] - sum[i] * sum[i] / count) / count; }));
+    store_statistics(statistics, site, mean, variance, static_cast<float>(1 / count));
+    if (!running_mean) return;
+
+    constexpr auto kNew = static_cast<float>(kBatchNormMomentum);
+    const Pack unbiased = variance * static_cast<float>(count / std::fmax(count - 1, 1.0));
+    store<float>(running_mean, site, load_row(running_mean, site) * (1 - kNew) + mean * kNew);
+    store<float>(running_variance, site,
+                 load_row(running_variance, site) * (1 - kNew) + unbiased * kNew);
+    if (site.c == 0) ++*batches.as<int64_t>();
+  }
+};
+
+struct StoredStatistics {
+  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& mean,
+                                  const ConstView& variance, const View& statistics) {
+    store_statistics(statistics, site, load_row(mean, site), load_row(variance, site), 0);
+  }
+};
+
+template <class T>
+UNET_HOST_DEVICE Pack normalized(const Site& site, const ConstView& x,
+                                 const ConstView& statistics) {
+  return (load<T>(x, site) - load_row(statistics, site, kMean)) *
+         load_row(statistics, site, kInverseDeviation);
+}
+
+template <class T>
+UNET_HOST_DEVICE Pack through_relu(const Site& site, const ConstView& y, const ConstView& dy) {
+  const Pack grad = load<T>(dy, site);
+  return y ? relu_grad(load<T>(y, site), grad) : grad;
+}
+
+struct BatchNorm {
+  template <class T>
+  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& x, const ConstView& statistics,
+                                  const ConstView& weight, const ConstView& bias,
+                                  const ConstView& residual, const bool& with_relu, const View& y) {
+    Pack value = normalized<T>(site, x, statistics) * load_row(weight, site) + load_row(bias, site);
+    if (residual) value = value + load<T>(residual, site);
+    store<T>(y, site, with_relu ? relu(value) : value);
+  }
+};
+
+struct BatchNormGradSums {
+  template <class T>
+  static UNET_HOST_DEVICE Terms<2> at(const Site& site, const ConstView& x,
+                                      const ConstView& statistics, const ConstView& y,
+                                      const ConstView& dy) {
+    const Pack grad = through_relu<T>(site, y, dy);
+    return {grad, grad * normalized<T>(site, x, statistics)};
+  }
+};
+
+struct BatchNormParameterGrads {
+  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& sums,
+                                  const ConstView& statistics, const GradView& dweight,
+                                  const GradView& dbias, const View& grad_means) {
+    const Pack plain = load<double>(sums, 0, site.c);
+    const Pack weighted = load<double>(sums, 1, site.c);
+    const Pack inverse_count = load_row(statistics, site, kInverseCount);
+    store_grad<float>(dbias, site, plain);
+    store_grad<float>(dweight, site, weighted);
+    store<float>(grad_means, 0, site.c, plain * inverse_count);
+    store<float>(grad_means, 1, site.c, weighted * inverse_count);
+  }
+};
+
+struct BatchNormGrad {
+  template <class T>
+  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& x, const ConstView& statistics,
+                                  const ConstView& weight, const ConstView& y, const ConstView& dy,
+                                  const ConstView& grad_means, const GradView& dx,
+                                  const GradView& dresidual) {
+    const Pack grad = through_relu<T>(site, y, dy);
+    const Pack centred = grad - load_row(grad_means, site, 0) -
+                         normalized<T>(site, x, statistics) * load_row(grad_means, site, 1);
+    const Pack gain = load_row(weight, site) * load_row(statistics, site, kInverseDeviation);
+    store_grad<T>(dx, site, centred * gain);
+    store_grad<T>(dresidual, site, grad);
+  }
+};
+
+}  // namespace unet::kernels::math

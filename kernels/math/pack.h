@@ -1,0 +1,137 @@
+// The vocabulary of the arithmetic that the CPU and the GPU share: a Site says where to work, and
+// a Pack holds the eight channels found there, in fp32 whatever their type in memory.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <type_traits>
+
+#include "core/host_device.h"
+#include "core/view.h"
+
+namespace unet::kernels {
+
+/// One pack of one pixel of a kernel's domain.
+struct Site {
+  int64_t pixel;  ///< Counted through the whole batch.
+  int64_t c;      ///< The pack's first channel.
+  int64_t n, y, x;
+
+  /// The divisions cost nothing where the coordinates are not read.
+  static UNET_HOST_DEVICE Site of(const Shape& domain, int64_t pixel, int64_t c) {
+    const int64_t row = pixel / domain.w;
+    return {pixel, c, row / domain.h, row % domain.h, pixel % domain.w};
+  }
+};
+
+/// An operand that a kernel both reads and writes.
+struct UpdateView : View {
+  UpdateView() = default;
+  constexpr UpdateView(const View& view) : View(view) {}
+};
+
+/// Eight values as they lie in memory. The alignment makes the GPU move them 16 bytes at a time.
+template <class T>
+struct alignas(sizeof(T) == 1 ? 8 : 16) Lanes {
+  T lane[kPackSize];
+
+  UNET_HOST_DEVICE T& operator[](int i) { return lane[i]; }
+  UNET_HOST_DEVICE const T& operator[](int i) const { return lane[i]; }
+};
+
+using Pack = Lanes<float>;
+
+/// The lanes value(0) to value(7).
+template <class T = float, class Function>
+UNET_HOST_DEVICE Lanes<T> each_lane(const Function& value) {
+  Lanes<T> result;
+  UNET_VECTOR_LOOP
+  for (int i = 0; i < kPackSize; ++i) result[i] = static_cast<T>(value(i));
+  return result;
+}
+
+UNET_HOST_DEVICE Pack splat(float value) {
+  return each_lane([&](int) { return value; });
+}
+UNET_HOST_DEVICE Pack operator+(const Pack& a, const Pack& b) {
+  return each_lane([&](int i) { return a[i] + b[i]; });
+}
+UNET_HOST_DEVICE Pack operator-(const Pack& a, const Pack& b) {
+  return each_lane([&](int i) { return a[i] - b[i]; });
+}
+UNET_HOST_DEVICE Pack operator*(const Pack& a, const Pack& b) {
+  return each_lane([&](int i) { return a[i] * b[i]; });
+}
+UNET_HOST_DEVICE Pack operator*(const Pack& a, float b) {
+  return each_lane([&](int i) { return a[i] * b; });
+}
+
+/// Lets NaN through, so that a diverged network cannot hide behind its ReLUs.
+UNET_HOST_DEVICE Pack relu(const Pack& x) {
+  return each_lane([&](int i) { return x[i] < 0 ? 0.0F : x[i]; });
+}
+
+/// The gradient of a ReLU whose output was y.
+UNET_HOST_DEVICE Pack relu_grad(const Pack& y, const Pack& dy) {
+  return each_lane([&](int i) {
+    const float passed = dy[i];
+    return y[i] <= 0 ? 0.0F : passed;
+  });
+}
+
+/// The stored pack that starts at channel `c`, a multiple of 8.
+template <class T, class Byte>
+UNET_HOST_DEVICE auto& lanes_at(const BasicView<Byte>& view, int64_t pixel, int64_t c) {
+  using Stored = std::conditional_t<std::is_const_v<Byte>, const Lanes<T>, Lanes<T>>;
+  return *reinterpret_cast<Stored*>(view.template as<T>() + pixel * view.pitch + c);
+}
+
+template <class T>
+UNET_HOST_DEVICE Pack load(const ConstView& view, int64_t pixel, int64_t c) {
+  // Narrow types are copied whole first, or the GPU would fetch them a lane at a time.
+  using Source = std::conditional_t<(sizeof(T) < 4), const Lanes<T>, const Lanes<T>&>;
+  Source stored = lanes_at<T>(view, pixel, c);
+  return each_lane([&](int i) { return stored[i]; });
+}
+
+template <class T>
+UNET_HOST_DEVICE Pack load(const ConstView& view, const Site& site) {
+  return load<T>(view, site.pixel, site.c);
+}
+
+/// The site's channels in one row of an fp32 table that has a column for each channel.
+UNET_HOST_DEVICE Pack load_row(const ConstView& table, const Site& site, int64_t row = 0) {
+  return load<float>(table, row, site.c);
+}
+
+template <class T>
+UNET_HOST_DEVICE void store(const View& view, int64_t pixel, int64_t c, const Pack& value) {
+  lanes_at<T>(view, pixel, c) = each_lane<T>([&](int i) { return value[i]; });
+}
+
+template <class T>
+UNET_HOST_DEVICE void store(const View& view, const Site& site, const Pack& value) {
+  store<T>(view, site.pixel, site.c, value);
+}
+
+/// Skips, overwrites or adds, as the view says.
+template <class T>
+UNET_HOST_DEVICE void store_grad(const GradView& view, int64_t pixel, int64_t c,
+                                 const Pack& value) {
+  if (view.adds()) {
+    store<T>(view, pixel, c, value + load<T>(view, pixel, c));
+  } else if (view.wanted()) {
+    store<T>(view, pixel, c, value);
+  }
+}
+
+template <class T>
+UNET_HOST_DEVICE void store_grad(const GradView& view, const Site& site, const Pack& value) {
+  store_grad<T>(view, site.pixel, site.c, value);
+}
+
+/// What one site adds to each of `kRows` sums over pixels.
+template <size_t kRows>
+using Terms = std::array<Pack, kRows>;
+
+}  // namespace unet::kernels

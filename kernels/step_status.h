@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/stream.h"
+#include "core/view.h"
+
+namespace unet::kernels {
+
+/// What the ranks agree on in each step, by summing their records. It lies in device memory as fp64.
+struct StepStatus {
+  double loss = 0;
+  double bad_gradients = 0;  ///< How many are infinite or NaN.
+  double stop_wanted = 0;    ///< By how many ranks.
+  double loss_scale = 0;     ///< Not summed: the scale for the next step, filled in last.
+
+  static constexpr Shape kShape{1, 1, 1, 4};
+
+  /// False if the step must change no weight. (x · 0 is 0 only for a finite x.)
+  constexpr bool usable() const { return bad_gradients == 0 && loss * 0 == 0; }
+};
+
+/// Writes this rank's record. loss: fp32 [1]; gradients: fp32; stop_wanted: fp64 [1].
+void gather_status(Stream& stream, ConstView loss, ConstView gradients, ConstView stop_wanted,
+                   View status);
+
+inline constexpr float kFirstLossScale = 65536;
+inline constexpr int64_t kCleanStepsToDouble = 2000;
+
+/// Halves the scale after an unusable step, and doubles it after kCleanStepsToDouble usable ones in
+/// a row. scale: fp32 [1]; clean_steps: I64 [1].
+void adapt_loss_scale(Stream& stream, View status, View scale, View clean_steps);
+
+}  // namespace unet::kernels

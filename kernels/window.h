@@ -1,0 +1,48 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+#include "core/shape.h"
+
+namespace unet::kernels {
+
+/// Zeros around an image. A band of rows has them only where it meets the image's own edge.
+struct Padding {
+  int64_t top = 0;
+  int64_t bottom = 0;
+  int64_t left = 0;
+  int64_t right = 0;
+
+  static constexpr Padding all(int64_t width) { return {width, width, width, width}; }
+  auto operator<=>(const Padding&) const = default;
+};
+
+/// The square that a convolution or a pool slides over its input.
+struct Window {
+  int64_t size = 1;
+  int64_t stride = 1;
+  Padding padding;
+
+  /// Padded so that n rows become ceil(n / stride). `size` is odd.
+  static constexpr Window same(int64_t size, int64_t stride = 1) {
+    return {size, stride, Padding::all(size / 2)};
+  }
+
+  /// Whether it can be placed at least once, and always covers some real pixel.
+  constexpr bool fits(Extent input) const {
+    const Padding& p = padding;
+    const auto sound = [&](int64_t width) { return width >= 0 && width < size; };
+    return stride > 0 && sound(p.top) && sound(p.bottom) && sound(p.left) && sound(p.right) &&
+           input.h + p.top + p.bottom >= size && input.w + p.left + p.right >= size;
+  }
+
+  constexpr Extent output(Extent input) const {
+    return {(input.h + padding.top + padding.bottom - size) / stride + 1,
+            (input.w + padding.left + padding.right - size) / stride + 1};
+  }
+
+  auto operator<=>(const Window&) const = default;
+};
+
+}  // namespace unet::kernels
