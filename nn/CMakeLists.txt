@@ -1,0 +1,15 @@
+# All that inference needs: no decoder, no network client.
+unet_layer(unet_nn
+  SOURCES infer/predictor.cpp
+          layers/module.cpp layers/parameter.cpp layers/parameter_store.cpp
+          losses/cross_entropy.cpp
+          metrics/confusion.cpp metrics/metric.cpp
+          models/architecture.cpp models/resnet.cpp models/unet.cpp
+          ops/batch_norm.cpp ops/bias.cpp ops/concat.cpp ops/conv.cpp ops/epilogue.cpp
+          ops/max_pool.cpp ops/pixel_shuffle.cpp ops/resize_nearest.cpp
+          optim/adam.cpp optim/schedule.cpp
+          weights/matching.cpp weights/model_file.cpp weights/safetensors.cpp weights/state.cpp
+  PUBLIC unet_kernels
+  PRIVATE nlohmann_json::nlohmann_json)
+
+add_subdirectory(train)

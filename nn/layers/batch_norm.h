@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+#include "nn/layers/module.h"
+#include "nn/ops/batch_norm.h"
+
+namespace unet {
+
+class BatchNorm : public Module {
+ public:
+  struct Options {
+    int64_t channels;
+    double first_bias = 0;
+  };
+
+  explicit BatchNorm(const Options& options)
+      : weight_{Parameter::kVector, {options.channels}, Init::constant(1)},
+        bias_{Parameter::kVector, {options.channels}, Init::constant(options.first_bias)},
+        mean_{Parameter::kStatistic, {options.channels}, Init::constant(0)},
+        variance_{Parameter::kStatistic, {options.channels}, Init::constant(1)},
+        batches_{Parameter::kCounter, {}, Init::constant(0)} {
+    declare("weight", weight_);
+    declare("bias", bias_);
+    declare("running_mean", mean_);
+    declare("running_var", variance_);
+    declare("num_batches_tracked", batches_);
+  }
+
+  Tensor forward(const Tensor& x, const Finish& finish = {}) const {
+    return batch_norm(
+        x, {weight_.operand, bias_.operand, mean_.operand, variance_.operand, batches_.operand},
+        finish);
+  }
+
+ private:
+  Parameter weight_, bias_, mean_, variance_, batches_;
+};
+
+}  // namespace unet

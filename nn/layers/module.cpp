@@ -1,0 +1,27 @@
+#include "nn/layers/module.h"
+
+namespace unet {
+
+std::vector<NamedParameter> Module::parameters() const {
+  std::vector<NamedParameter> all = parameters_;
+  for (const auto& [prefix, child] : children_) {
+    for (const auto& [name, parameter] : child->parameters()) {
+      all.push_back({std::string(prefix).append(".").append(name), parameter});
+    }
+  }
+  return all;
+}
+
+int64_t Module::parameter_count() const {
+  int64_t count = 0;
+  for (const auto& [name, parameter] : parameters()) {
+    if (parameter->trained()) count += parameter->elements();
+  }
+  return count;
+}
+
+void Module::set_group(int group) const {
+  for (const auto& [name, parameter] : parameters()) parameter->group = group;
+}
+
+}  // namespace unet

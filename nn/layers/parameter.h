@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/random.h"
+#include "core/tensor.h"
+
+namespace unet {
+
+/// How a parameter's first values are drawn.
+struct Init {
+  enum Kind : uint8_t { kConstant, kNormal, kUniform };
+
+  Kind kind = kConstant;
+  double scale = 0;    ///< The value, the deviation, or the bound on either side of zero.
+  int64_t copies = 1;  ///< Runs of this many output channels start alike.
+
+  static Init constant(double value) { return {kConstant, value}; }
+  /// Normal, with variance 2 / fan.
+  static Init kaiming(int64_t fan, int64_t copies = 1);
+};
+
+/// One tensor of a model's state. A module declares it; a ParameterStore gives it memory.
+struct Parameter {
+  enum Role : uint8_t {
+    kFilter,     ///< Decays; frozen with the encoder; has a 16-bit copy.
+    kVector,     ///< A bias or a norm's weight: always trains, never decays.
+    kStatistic,  ///< Not trained.
+    kCounter,    ///< Not trained; int64.
+  };
+
+  /// The encoder's layers are in the groups before this one.
+  static constexpr int kDecoderGroup = 2;
+
+  Role role;
+  std::vector<int64_t> dims;  ///< As files have them; a filter is [K, C, R, R].
+  Init init;
+  int group = kDecoderGroup;  ///< Picks the learning rate.
+
+  Tensor value;    ///< The master copy.
+  Tensor operand;  ///< What ops take: a filter in the activations' type, tracking its gradient.
+
+  bool trained() const { return role == kFilter || role == kVector; }
+  bool freezes() const { return role == kFilter && group < kDecoderGroup; }
+  int64_t elements() const;
+  Shape stored_shape() const;
+
+  /// First values, in a file's order. They depend on `random` alone.
+  std::vector<float> draw(const Random& random) const;
+
+  /// Between a file's order and the device's padded layout.
+  std::vector<float> to_stored(const std::vector<float>& values) const;
+  std::vector<float> from_stored(const std::vector<float>& stored) const;
+};
+
+}  // namespace unet

@@ -1,0 +1,91 @@
+#include "nn/layers/parameter_store.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "kernels/adam.h"
+#include "kernels/cast.h"
+#include "kernels/conv.h"
+
+namespace unet {
+namespace {
+
+std::vector<ParameterStore::Slot> lay_out(const std::vector<NamedParameter>& parameters) {
+  std::vector<NamedParameter> order(parameters.rbegin(), parameters.rend());
+  std::erase_if(order, [](const NamedParameter& named) { return !named.parameter->trained(); });
+  std::ranges::stable_sort(order, {}, [](const NamedParameter& named) {
+    if (named.parameter->group == Parameter::kDecoderGroup) return 0;
+    return named.parameter->freezes() ? 1 : 2;
+  });
+
+  std::vector<ParameterStore::Slot> slots;
+  int64_t offset = 0;
+  for (const NamedParameter& named : order) {
+    const Shape shape = named.parameter->stored_shape();
+    slots.push_back({named, offset, round_up(shape.pixels() * padded(shape.c), kernels::kAdamChunk)});
+    offset += slots.back().size;
+  }
+  return slots;
+}
+
+}  // namespace
+
+ParameterStore::ParameterStore(Context& context, const Module& module, Use use)
+    : context_(context), parameters_(module.parameters()), slots_(lay_out(parameters_)) {
+  kernels::reserve_conv_workspace(context.stream());
+
+  const int64_t elements = slots_.empty() ? 0 : slots_.back().offset + slots_.back().size;
+  const Shape flat = Shape::matrix(elements / kernels::kAdamChunk, kernels::kAdamChunk);
+  weights_ = Tensor::zeros(context, flat, DType::kF32);
+  if (context.activation_dtype() != DType::kF32) {
+    half_weights_ = Tensor::zeros(context, flat, context.activation_dtype());
+  }
+  if (use == Use::kTraining) gradients_ = Tensor::zeros(context, flat, DType::kF32);
+
+  for (Slot& slot : slots_) {
+    Parameter& parameter = *slot.named.parameter;
+    const Shape shape = parameter.stored_shape();
+    const bool narrow = parameter.role == Parameter::kFilter && half_weights_.defined();
+    parameter.value = weights_.slice(slot.offset, shape);
+    parameter.operand = (narrow ? half_weights_ : weights_).slice(slot.offset, shape);
+    if (use == Use::kTraining) {
+      slot.gradient = std::make_shared<Gradient>(
+          Gradient{.shape = shape, .value = gradients_.slice(slot.offset, shape)});
+      parameter.operand.set_gradient(slot.gradient);
+    }
+  }
+  for (const auto& [name, parameter] : parameters_) {
+    if (parameter->trained()) continue;
+    const DType dtype = parameter->role == Parameter::kCounter ? DType::kI64 : DType::kF32;
+    parameter->value = Tensor::zeros(context, parameter->stored_shape(), dtype);
+    parameter->operand = parameter->value;
+  }
+}
+
+ParameterStore::~ParameterStore() {
+  for (const auto& [name, parameter] : parameters_) parameter->value = parameter->operand = {};
+}
+
+void ParameterStore::refresh_half_weights() const {
+  if (!half_weights_.defined()) return;
+  kernels::cast(context_.stream(), weights_.view(), half_weights_.mutable_view());
+}
+
+void ParameterStore::set_frozen(bool frozen) {
+  frozen_ = frozen;
+  for (const Slot& slot : slots_) {
+    slot.named.parameter->operand.set_gradient(is_frozen(slot) ? nullptr : slot.gradient);
+  }
+  // An overflow left in a gradient that is never written again would veto every step.
+  context_.stream().zero(gradients_.mutable_view());
+}
+
+void ParameterStore::finish_gradients() const {
+  for (const Slot& slot : slots_) {
+    if (!std::exchange(slot.gradient->written, false) && !is_frozen(slot)) {
+      context_.stream().zero(slot.gradient->value.mutable_view());
+    }
+  }
+}
+
+}  // namespace unet

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/context.h"
+#include "core/immovable.h"
+#include "nn/layers/module.h"
+
+namespace unet {
+
+/// Gives a module's parameters memory on one context. Those that are trained lie in one flat
+/// buffer, and their gradients in another like it, so that Adam is one launch and a gradient bucket
+/// is a slice. The order is decoder, encoder filters, encoder norms, each from the last layer to the
+/// first: the order in which gradients are finished, with the frozen ones in one run.
+class ParameterStore : Immovable {
+ public:
+  enum class Use : uint8_t { kInference, kTraining };
+
+  /// A trained parameter's place in the flat buffers, in elements.
+  struct Slot {
+    NamedParameter named;
+    int64_t offset;
+    int64_t size;  ///< A whole number of Adam's chunks.
+    std::shared_ptr<Gradient> gradient;
+  };
+
+  /// All values start as zeros. The module must outlive the store.
+  ParameterStore(Context& context, const Module& module, Use use);
+  ~ParameterStore();
+
+  Context& context() const { return context_; }
+  const std::vector<NamedParameter>& parameters() const { return parameters_; }
+  const std::vector<Slot>& slots() const { return slots_; }
+
+  /// Each [chunks, kAdamChunk].
+  const Tensor& weights() const { return weights_; }
+  const Tensor& half_weights() const { return half_weights_; }  ///< Undefined in fp32.
+  const Tensor& gradients() const { return gradients_; }        ///< Undefined for inference.
+
+  /// Must follow any write to the weights but Adam's.
+  void refresh_half_weights() const;
+
+  /// Stops or resumes the gradients of the encoder's filters.
+  void set_frozen(bool frozen);
+  bool is_frozen(const Slot& slot) const { return frozen_ && slot.named.parameter->freezes(); }
+
+  /// Ends a backward pass: gradients that it did not reach become zero, and the next pass overwrites.
+  void finish_gradients() const;
+
+ private:
+  Context& context_;
+  std::vector<NamedParameter> parameters_;
+  std::vector<Slot> slots_;
+  Tensor weights_, half_weights_, gradients_;
+  bool frozen_ = false;
+};
+
+}  // namespace unet

@@ -1,0 +1,43 @@
+#include "nn/metrics/confusion.h"
+
+#include "core/op.h"
+#include "kernels/argmax.h"
+#include "kernels/confusion.h"
+
+namespace unet {
+
+int64_t ConfusionMatrix::true_pixels(int64_t c) const {
+  int64_t sum = 0;
+  for (int64_t other = 0; other < classes; ++other) sum += at(c, other);
+  return sum;
+}
+
+int64_t ConfusionMatrix::predicted_pixels(int64_t c) const {
+  int64_t sum = 0;
+  for (int64_t other = 0; other < classes; ++other) sum += at(other, c);
+  return sum;
+}
+
+ConfusionCounter::ConfusionCounter(Context& context, int64_t classes)
+    : counts_(Tensor::zeros(context, Shape::matrix(classes, classes), DType::kI64)) {}
+
+void ConfusionCounter::add(const Tensor& logits, const Tensor& labels) {
+  const Op op("confusion", {logits, labels, counts_});
+  op.require(logits.channels() == counts_.channels(), "expected {} classes, got {}",
+             counts_.channels(), logits.shape());
+  op.expect("labels", labels, logits.shape().with_channels(1), DType::kU8);
+
+  const Tensor predictions = op.output(labels.shape(), DType::kU8);
+  kernels::argmax(op.stream(), logits.view(), predictions.mutable_view());
+  kernels::confusion(op.stream(), predictions.view(), labels.view(), counts_.mutable_view());
+}
+
+ConfusionMatrix ConfusionCounter::take() {
+  Context& context = counts_.context();
+  context.communicator().all_reduce(context.stream(), counts_.mutable_view());
+  ConfusionMatrix matrix{counts_.channels(), counts_.read<int64_t>()};
+  context.stream().zero(counts_.mutable_view());
+  return matrix;
+}
+
+}  // namespace unet

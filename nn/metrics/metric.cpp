@@ -1,0 +1,90 @@
+#include "nn/metrics/metric.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "core/error.h"
+
+namespace unet {
+namespace {
+
+constexpr std::string_view kOneClass = "iou:";
+
+double ratio(double part, int64_t whole) {
+  return whole == 0 ? std::numeric_limits<double>::quiet_NaN() : part / static_cast<double>(whole);
+}
+
+double accuracy_from(const ConfusionMatrix& matrix, int64_t first_class) {
+  int64_t right = 0;
+  int64_t all = 0;
+  for (int64_t c = first_class; c < matrix.classes; ++c) {
+    right += matrix.at(c, c);
+    all += matrix.true_pixels(c);
+  }
+  return ratio(static_cast<double>(right), all);
+}
+
+int64_t both_sizes(const ConfusionMatrix& matrix, int64_t c) {
+  return matrix.true_pixels(c) + matrix.predicted_pixels(c);
+}
+
+double dice(const ConfusionMatrix& matrix, int64_t c) {
+  return ratio(2 * static_cast<double>(matrix.at(c, c)), both_sizes(matrix, c));
+}
+
+double iou(const ConfusionMatrix& matrix, int64_t c) {
+  return ratio(static_cast<double>(matrix.at(c, c)), both_sizes(matrix, c) - matrix.at(c, c));
+}
+
+template <double (*kOfClass)(const ConfusionMatrix&, int64_t)>
+double class_mean(const ConfusionMatrix& matrix, const ClassList& classes) {
+  double sum = 0;
+  int64_t count = 0;
+  for (int64_t c = 0; c < matrix.classes; ++c) {
+    if (classes[c].ignored || both_sizes(matrix, c) == 0) continue;
+    sum += kOfClass(matrix, c);
+    ++count;
+  }
+  return ratio(sum, count);
+}
+
+struct Pooled {
+  std::string_view name;
+  double (*score)(const ConfusionMatrix&, const ClassList&);
+};
+
+constexpr std::array<Pooled, 5> kPooled{{
+    {"accuracy", [](const ConfusionMatrix& m, const ClassList&) { return accuracy_from(m, 0); }},
+    {"error_rate",
+     [](const ConfusionMatrix& m, const ClassList&) { return 1 - accuracy_from(m, 0); }},
+    {"foreground_acc",
+     [](const ConfusionMatrix& m, const ClassList&) { return accuracy_from(m, 1); }},
+    {"dice", class_mean<dice>},
+    {"jaccard", class_mean<iou>},
+}};
+
+}  // namespace
+
+void check_metric_name(const std::string& name) {
+  if (name.starts_with(kOneClass) || std::ranges::count(kPooled, name, &Pooled::name) > 0) return;
+  std::string known;
+  for (const Pooled& metric : kPooled) known.append(metric.name).append(", ");
+  throw InputError("unknown metric '{}'; there are {}and {}CLASS", name, known, kOneClass);
+}
+
+Metric metric_named(const std::string& name, const ClassList& classes) {
+  check_metric_name(name);
+  if (!name.starts_with(kOneClass)) {
+    const auto score = std::ranges::find(kPooled, name, &Pooled::name)->score;
+    return {name, [=](const ConfusionMatrix& matrix) { return score(matrix, classes); }};
+  }
+  const auto found = std::ranges::find(classes, name.substr(kOneClass.size()), &ClassInfo::name);
+  if (found == classes.end()) {
+    throw InputError("the metric '{}' names no class; they are {}", name, join_names(classes));
+  }
+  if (found->ignored) throw InputError("the metric '{}' names an ignored class", name);
+  return {name, [c = found - classes.begin()](const ConfusionMatrix& m) { return iou(m, c); }};
+}
+
+}  // namespace unet

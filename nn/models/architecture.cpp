@@ -1,0 +1,29 @@
+#include "nn/models/architecture.h"
+
+#include <fmt/format.h>
+
+#include <vector>
+
+#include "core/error.h"
+
+namespace unet {
+
+std::span<const Architecture> architectures() {
+  static constexpr std::array<Architecture, 3> kAll{{
+      {"resnet18", 64, {64, 128, 256, 512}, {2, 2, 2, 2}, "timm/resnet18.tv_in1k"},
+      {"resnet34", 64, {64, 128, 256, 512}, {3, 4, 6, 3}, "timm/resnet34.tv_in1k"},
+      {"tiny", 16, {16, 32, 64, 64}, {1, 1, 1, 1}, ""},
+  }};
+  return kAll;
+}
+
+const Architecture& architecture_named(std::string_view name) {
+  std::vector<std::string_view> known;
+  for (const Architecture& architecture : architectures()) {
+    if (architecture.name == name) return architecture;
+    known.push_back(architecture.name);
+  }
+  throw InputError("unknown architecture '{}'; there are {}", name, fmt::join(known, ", "));
+}
+
+}  // namespace unet

@@ -1,0 +1,37 @@
+#include "nn/ops/conv.h"
+
+#include "kernels/conv.h"
+
+namespace unet {
+
+Tensor conv2d(const Tensor& x, const ConvOperands& operands, const Finish& finish) {
+  enum Input : uint8_t { kX, kFilter, kBias, kResidual };
+  const Op op("conv2d", {x, operands.filter, operands.bias, finish.residual});
+  const Window& window = operands.window;
+  op.require(window.fits(x.extent()), "a window of {} with its padding does not fit {}", window.size,
+             x.shape());
+  op.require(operands.filter.defined(), "the filter is undefined");
+  op.expect("a filter", operands.filter,
+            kernels::filter_shape(operands.out_channels, window.size, x.channels()), x.dtype());
+
+  const kernels::Convolution conv{window, op.context().precision() == Precision::kTf32};
+  Tensor y = op.output(
+      x.shape().with_extent(window.output(x.extent())).with_channels(operands.out_channels));
+  kernels::conv_forward(op.stream(), conv, x.view(), operands.filter.view(),
+                        checked_epilogue(op, y, operands.bias, finish), y.mutable_view());
+
+  // A frozen convolution keeps no input.
+  op.on_backward(y, [conv, input = op.save(x, op.wants(kFilter)), filter = op.save(operands.filter),
+                     mask = op.save(y, finish.relu)](Backward& pass) mutable {
+    const View dy = pass.output_grad();
+    kernels::bias_act_backward(pass.stream(), mask.view(), dy, pass.input_grad(kBias));
+    mask = {};  // Freed as early as can be, so that dx may take its place.
+    kernels::conv_weight_grad(pass.stream(), conv, input.view(), dy, pass.input_grad(kFilter));
+    input = {};
+    kernels::conv_input_grad(pass.stream(), conv, dy, filter.view(), pass.input_grad(kX));
+    pass_gradient(pass, kResidual);
+  });
+  return y;
+}
+
+}  // namespace unet

@@ -1,0 +1,26 @@
+#include "nn/ops/max_pool.h"
+
+#include "core/op.h"
+#include "kernels/max_pool.h"
+
+namespace unet {
+
+Tensor max_pool(const Tensor& x, const kernels::Window& window) {
+  const Op op("max_pool", {x});
+  op.require(window.fits(x.extent()) && window.size <= kernels::kLargestPool,
+             "a window of {} with its padding does not fit {}, or is wider than {}", window.size,
+             x.shape(), kernels::kLargestPool);
+
+  Tensor y = op.output(x.shape().with_extent(window.output(x.extent())));
+  const Tensor winners =
+      op.records() ? op.output(y.shape().with_channels(padded(y.channels())), DType::kU8) : Tensor();
+  kernels::max_pool(op.stream(), window, x.view(), y.mutable_view(), winners.mutable_view());
+
+  op.on_backward(y, [window, winners](Backward& pass) {
+    kernels::max_pool_backward(pass.stream(), window, winners.view(), pass.output_grad(),
+                               pass.input_grad(0));
+  });
+  return y;
+}
+
+}  // namespace unet

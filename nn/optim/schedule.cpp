@@ -1,0 +1,78 @@
+#include "nn/optim/schedule.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "core/error.h"
+
+namespace unet {
+namespace {
+
+double cosine(double from, double to, double position) {
+  return from + (to - from) * (1 - std::cos(std::numbers::pi * position)) / 2;
+}
+
+std::vector<Phase> fine_tune(const ScheduleOptions& options) {
+  if (options.freeze) {
+    throw InputError("--freeze does not go with --schedule fine-tune, which has --freeze-epochs");
+  }
+  if (options.rate && options.rate->spread) {
+    throw InputError("--schedule fine-tune spreads the rate itself; give --lr one number");
+  }
+  const double rate = options.rate ? options.rate->high : 2e-3;
+  return {{.epochs = options.freeze_epochs,
+           .frozen = true,
+           .peak = LearningRate{.high = rate, .spread = true}.by_group(),
+           .cycle = Phase::Cycle{0.99, 25},
+           .weight_decay = options.weight_decay},
+          {.epochs = options.epochs,
+           .peak = LearningRate{.high = rate / 2, .low = rate / 200, .spread = true}.by_group(),
+           .cycle = Phase::Cycle{options.pct_start.value_or(0.3), 5},
+           .weight_decay = options.weight_decay}};
+}
+
+Phase single_phase(const ScheduleOptions& options) {
+  Phase phase{.epochs = options.epochs,
+              .frozen = options.freeze,
+              .peak = options.rate.value_or(LearningRate{1e-3}).by_group(),
+              .weight_decay = options.weight_decay};
+  if (options.kind == ScheduleKind::kOneCycle) phase.cycle = {options.pct_start.value_or(0.25), 25};
+  return phase;
+}
+
+}  // namespace
+
+GroupRates LearningRate::by_group() const {
+  if (!spread) return {high, high, high};
+  if (!low) return {high / 10, high / 10, high};
+  return {*low, std::sqrt(*low * high), high};
+}
+
+kernels::AdamSettings Phase::at(int64_t step, int64_t steps) const {
+  kernels::AdamSettings settings{.weight_decay = weight_decay};
+  double share = 1;
+  if (cycle) {
+    const double x = static_cast<double>(step) / static_cast<double>(steps);
+    if (x < cycle->warm_up) {
+      const double position = x / cycle->warm_up;
+      share = cosine(1 / cycle->divisor, 1, position);
+      settings.beta1 = cosine(0.95, 0.85, position);
+    } else {
+      const double position = (x - cycle->warm_up) / (1 - cycle->warm_up);
+      share = cosine(1, 1e-5, position);
+      settings.beta1 = cosine(0.85, 0.95, position);
+    }
+  }
+  for (size_t group = 0; group < peak.size(); ++group) settings.rate[group] = peak[group] * share;
+  return settings;
+}
+
+std::vector<Phase> make_phases(const ScheduleOptions& options) {
+  std::vector<Phase> phases = options.kind == ScheduleKind::kFineTune
+                                  ? fine_tune(options)
+                                  : std::vector{single_phase(options)};
+  std::erase_if(phases, [](const Phase& phase) { return phase.epochs == 0; });
+  return phases;
+}
+
+}  // namespace unet

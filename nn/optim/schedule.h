@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "kernels/adam.h"
+
+namespace unet {
+
+enum class ScheduleKind : uint8_t { kFineTune, kOneCycle, kConstant };
+
+/// A rate for each parameter group, from the first layers to the decoder.
+using GroupRates = std::array<double, kernels::kParameterGroups>;
+
+/// One rate for all layers, or a spread as fastai's `slice` makes it.
+struct LearningRate {
+  double high = 0;
+  std::optional<double> low;
+  bool spread = false;  ///< Without `low`, the encoder gets a tenth of `high`.
+
+  GroupRates by_group() const;
+};
+
+/// A run of epochs that starts with a fresh optimiser.
+struct Phase {
+  /// The rate rises from peak / divisor for a share `warm_up` of the steps and then falls to
+  /// peak / 1e5, both on half a cosine, while β₁ does the opposite between 0.95 and 0.85.
+  struct Cycle {
+    double warm_up;
+    double divisor;
+  };
+
+  int64_t epochs = 0;
+  bool frozen = false;
+  GroupRates peak{};
+  std::optional<Cycle> cycle;  ///< Without one, the rate stays at its peak.
+  double weight_decay = 0;
+
+  kernels::AdamSettings at(int64_t step, int64_t steps) const;
+};
+
+/// What is left unset takes fastai's default for the kind.
+struct ScheduleOptions {
+  ScheduleKind kind = ScheduleKind::kOneCycle;
+  int64_t epochs = 10;
+  int64_t freeze_epochs = 1;  ///< Of kFineTune.
+  bool freeze = false;        ///< Of the other two.
+  std::optional<LearningRate> rate;
+  std::optional<double> pct_start;
+  double weight_decay = 0.01;
+};
+
+/// The phases that have epochs. Throws InputError if the options contradict each other.
+std::vector<Phase> make_phases(const ScheduleOptions& options);
+
+}  // namespace unet

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/notice.h"
+
+namespace unet {
+
+/// A model's weights on the Hugging Face hub, through the cache that its Python client keeps too.
+struct Hub {
+  std::filesystem::path cache;
+  std::string endpoint = "https://huggingface.co";
+  std::string token;
+  bool offline = false;
+  long timeout_seconds = 10;
+
+  /// From HF_HUB_CACHE, HF_HOME, HF_ENDPOINT, HF_TOKEN, HF_HUB_OFFLINE and HF_HUB_DOWNLOAD_TIMEOUT.
+  static Hub from_environment();
+
+  /// Whether it has the form owner/name.
+  static bool is_id(const std::string& text);
+
+  std::optional<std::filesystem::path> cached(const std::string& id) const;
+
+  /// The cached file, with no request, or else a fresh download. A failure leaves no file; it is an
+  /// InputError if trying again would not help.
+  std::filesystem::path fetch(const std::string& id, const Notice& note) const;
+};
+
+}  // namespace unet

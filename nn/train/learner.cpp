@@ -1,0 +1,66 @@
+#include "nn/train/learner.h"
+
+#include "core/error.h"
+#include "core/tape.h"
+#include "nn/losses/cross_entropy.h"
+
+namespace unet {
+
+using kernels::AdamSettings;
+using kernels::StepStatus;
+
+static_assert(sizeof(AdamSettings) == AdamSettings::kShape.bytes(DType::kF64));
+static_assert(sizeof(StepStatus) == StepStatus::kShape.bytes(DType::kF64));
+
+Learner::Learner(Context& context, const UNet::Options& options)
+    : context_(context),
+      model_(options),
+      store_(context, model_, ParameterStore::Use::kTraining),
+      adam_(store_),
+      controls_(Tensor::empty(context, Shape::vector(AdamSettings::kShape.c + 1), DType::kF64)),
+      status_(Tensor::empty(context, StepStatus::kShape, DType::kF64)) {
+  for (int64_t i = 0; i <= kStatusDelay; ++i) mailboxes_.emplace_back(context.device());
+}
+
+void Learner::begin_phase(bool frozen) {
+  store_.set_frozen(frozen);
+  adam_.restart();
+}
+
+void Learner::step(const data::Batch& batch, const AdamSettings& settings, bool stop_wanted) {
+  if (queued_ - read_ > kStatusDelay) throw Error("step: an earlier step's status is still unread");
+  Stream& stream = context_.stream();
+  Mailbox& box = mailbox(queued_++);
+  *box.controls.as<Controls>() = {settings, stop_wanted ? 1.0 : 0.0};
+  stream.upload(box.controls.as<void>(), controls_.mutable_view());
+
+  const Tensor loss = compute_gradients(batch);
+  kernels::gather_status(stream, loss.view(), store_.gradients().view(),
+                         controls_.slice(AdamSettings::kShape.c, Shape::vector(1)).view(),
+                         status_.mutable_view());
+  context_.communicator().all_reduce(stream, status_.mutable_view());
+  adam_.step(controls_.slice(0, AdamSettings::kShape), status_);
+
+  stream.download(status_.view(), box.status.as<void>());
+  stream.record(box.done);
+}
+
+Tensor Learner::compute_gradients(const data::Batch& batch) {
+  const Tensor count = count_labelled(batch.labels);
+  const ModeScope training(context_, Mode::kTrain);
+  Tape tape(context_);
+  Tensor loss = cross_entropy(model_.forward(batch.images), batch.labels, count);
+  tape.backward(loss, adam_.scaled_seed());
+  store_.finish_gradients();
+  context_.communicator().all_reduce(context_.stream(), store_.gradients().mutable_view());
+  return loss;
+}
+
+std::optional<StepStatus> Learner::take_status(int64_t newer) {
+  if (queued_ - read_ <= newer) return std::nullopt;
+  Mailbox& box = mailbox(read_++);
+  box.done.synchronize();
+  return context_.device().runs_kernels() ? *box.status.as<StepStatus>() : StepStatus{};
+}
+
+}  // namespace unet

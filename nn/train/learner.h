@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+
+#include "core/pinned_buffer.h"
+#include "data/loader.h"
+#include "kernels/adam.h"
+#include "kernels/step_status.h"
+#include "nn/models/unet.h"
+#include "nn/optim/adam.h"
+
+namespace unet {
+
+/// A network with its optimiser on one rank: the training step.
+///
+/// A step asks the driver for no memory and does not wait for the device. What changes from step to
+/// step goes up in one small copy, the device skips a bad update by itself, and the host reads what
+/// happened kStatusDelay steps later, when it has long been done.
+class Learner : Immovable {
+ public:
+  static constexpr int64_t kStatusDelay = 2;
+
+  Learner(Context& context, const UNet::Options& options);
+
+  const UNet& model() const { return model_; }
+  const ParameterStore& store() const { return store_; }
+  const Adam& optimizer() const { return adam_; }
+
+  /// Freezes or unfreezes the encoder, and restarts the optimiser.
+  void begin_phase(bool frozen);
+
+  /// Queues a step on this rank's share of a batch.
+  void step(const data::Batch& batch, const kernels::AdamSettings& settings, bool stop_wanted);
+
+  /// The oldest unread status, if at least `newer` steps have been queued after it. It must be read
+  /// before kStatusDelay + 1 more are.
+  std::optional<kernels::StepStatus> take_status(int64_t newer = kStatusDelay);
+
+ private:
+  struct Controls {
+    kernels::AdamSettings settings;
+    double stop_wanted;
+  };
+
+  /// What passes between host and device for one step in flight.
+  struct Mailbox {
+    explicit Mailbox(Device& device)
+        : controls(device.driver(), sizeof(Controls)),
+          status(device.driver(), sizeof(kernels::StepStatus)),
+          done(device) {}
+
+    PinnedBuffer controls;
+    PinnedBuffer status;
+    Event done;
+  };
+
+  Mailbox& mailbox(int64_t step) { return mailboxes_[step % std::ssize(mailboxes_)]; }
+  Tensor compute_gradients(const data::Batch& batch);
+
+  Context& context_;
+  UNet model_;
+  ParameterStore store_;
+  Adam adam_;
+  Tensor controls_;
+  Tensor status_;
+  std::deque<Mailbox> mailboxes_;
+  int64_t queued_ = 0;
+  int64_t read_ = 0;
+};
+
+}  // namespace unet

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/context.h"
+#include "data/dataset.h"
+#include "nn/optim/schedule.h"
+
+namespace unet {
+
+/// What a user may ask of a run. tools/train_options.cpp says what each means.
+struct TrainOptions {
+  data::DataOptions data;
+  uint64_t seed = 42;
+  std::optional<Extent> size;
+  int64_t batch_size = 16;
+  int64_t steps_per_epoch = 0;
+  bool shuffle = true;
+
+  std::string architecture = "resnet34";
+  std::string pretrained = "auto";
+  std::filesystem::path init;
+
+  std::optional<ScheduleKind> schedule_kind;  ///< Replaces schedule.kind.
+  ScheduleOptions schedule;
+  std::vector<std::string> metrics{"accuracy", "dice", "jaccard"};
+
+  std::optional<Precision> precision;
+  std::string devices = "auto";
+  int64_t memory_limit = 0;
+  int threads = 0;
+
+  std::filesystem::path out;
+  bool dry_run = false;
+};
+
+}  // namespace unet

@@ -1,0 +1,42 @@
+#include "nn/train/plan.h"
+
+#include <array>
+
+#include "nn/train/rank.h"
+
+namespace unet {
+namespace {
+
+/// Only the last batch can be shorter than the first.
+std::array<data::BatchIndices, 2> first_and_last(const std::vector<data::BatchIndices>& batches) {
+  return {batches.front(), batches.back()};
+}
+
+}  // namespace
+
+Plan plan_run(const Setup& setup, Context& context) {
+  Rank rank(context, setup);
+  Device& device = context.device();
+  const auto batches = first_and_last(setup.sampler.batches(0));
+
+  // A step leaves the arena as it found it, so one of each kind stands for all.
+  const auto run_steps = [&](bool frozen) {
+    rank.learner().begin_phase(frozen);
+    rank.start_training(batches);
+    device.work() = {};
+    rank.train_step({}, false);
+    const Work work = device.work();
+    rank.train_step({}, false);
+    while (rank.learner().take_status(0)) continue;
+    return work;
+  };
+
+  Plan plan;
+  for (const Phase& phase : setup.phases) run_steps(phase.frozen);
+  if (!setup.dataset.valid.empty()) rank.validate(first_and_last(setup.valid_batches()));
+  plan.peak_bytes = device.allocator().peak();
+  plan.step = run_steps(false);
+  return plan;
+}
+
+}  // namespace unet

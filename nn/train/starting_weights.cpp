@@ -1,0 +1,54 @@
+#include "nn/train/starting_weights.h"
+
+#include "core/error.h"
+#include "nn/train/hub.h"
+#include "nn/weights/matching.h"
+
+namespace unet {
+
+namespace fs = std::filesystem;
+
+WeightSource WeightSource::choose(const fs::path& init, const std::string& pretrained,
+                                  const Architecture& architecture) {
+  if (!init.empty()) {
+    if (!fs::exists(init)) throw InputError("--init {}: no such file", init.string());
+    return {kWholeModel, init};
+  }
+  if (pretrained == "none" || (pretrained == "auto" && architecture.hub_weights.empty())) return {};
+  if (pretrained == "auto") return {kEncoderOnHub, std::string(architecture.hub_weights)};
+  if (fs::is_directory(pretrained)) return {kEncoderFile, fs::path(pretrained) / "model.safetensors"};
+  if (fs::exists(pretrained)) return {kEncoderFile, pretrained};
+
+  const fs::path extension = fs::path(pretrained).extension();
+  const bool named_like_a_file =
+      extension == ".safetensors" || extension == ".pth" || extension == ".pt" || extension == ".bin";
+  if (Hub::is_id(pretrained) && !named_like_a_file) return {kEncoderOnHub, pretrained};
+  throw InputError("--pretrained {}: no such file, and not auto, none or a hub id such as {}",
+                   pretrained, architecture_named("resnet34").hub_weights);
+}
+
+std::optional<fs::path> WeightSource::locate(bool download, const Notice& note) const {
+  if (kind == kRandom) return std::nullopt;
+  if (kind != kEncoderOnHub) return name;
+  const Hub hub = Hub::from_environment();
+  return download ? hub.fetch(name, note) : hub.cached(name);
+}
+
+StartingWeights::StartingWeights(WeightSource::Kind kind, const std::optional<fs::path>& file,
+                                 const UNet::Options& network, const Notice& warn) {
+  if (!file) return;
+  file_ = std::make_unique<SafetensorsReader>(*file);
+  const UNet model(network);
+  if (kind != WeightSource::kWholeModel) {
+    keys_ = match_encoder(*file_, model, network.architecture.name);
+    return;
+  }
+  const ModelMatch match = match_model(*file_, model, network.architecture.name);
+  keys_ = match.keys;
+  if (match.other_outputs != 0) {
+    warn(fmt::format("{} has {} classes and the data has {}, so the last layer starts afresh",
+                     file->string(), match.other_outputs, network.outputs));
+  }
+}
+
+}  // namespace unet

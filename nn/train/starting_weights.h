@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/notice.h"
+#include "nn/models/unet.h"
+#include "nn/weights/state.h"
+
+namespace unet {
+
+/// Where a run's first weights come from, as `--init` and `--pretrained` say.
+struct WeightSource {
+  enum Kind : uint8_t { kRandom, kEncoderFile, kEncoderOnHub, kWholeModel };
+
+  Kind kind = kRandom;
+  std::string name;  ///< A path or a hub id.
+
+  /// Makes no request. Throws InputError if a named file is missing.
+  static WeightSource choose(const std::filesystem::path& init, const std::string& pretrained,
+                             const Architecture& architecture);
+
+  /// The file, if there is one: from the hub only if it is cached or `download` is set.
+  std::optional<std::filesystem::path> locate(bool download, const Notice& note) const;
+};
+
+/// A source whose header has been checked against a model.
+class StartingWeights {
+ public:
+  StartingWeights(WeightSource::Kind kind, const std::optional<std::filesystem::path>& file,
+                  const UNet::Options& network, const Notice& warn);
+
+  /// Draws whatever the file does not supply.
+  void load(const ParameterStore& store, uint64_t seed) const {
+    load_state(store, seed, file_.get(), keys_);
+  }
+
+ private:
+  std::unique_ptr<SafetensorsReader> file_;
+  KeyMap keys_;
+};
+
+}  // namespace unet

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/dtype.h"
+#include "core/file.h"
+
+namespace unet {
+
+using Metadata = std::map<std::string, std::string>;
+
+/// A safetensors file, read a tensor at a time. Its header is checked against its size when it is
+/// opened, so no claim in it can make the reader allocate more than the file holds.
+class SafetensorsReader {
+ public:
+  static constexpr int64_t kLargestHeader = int64_t{100} << 20;
+
+  struct Entry {
+    std::string dtype;
+    std::vector<int64_t> dims;
+    int64_t offset = 0;  ///< From the start of the file.
+    int64_t bytes = 0;
+  };
+
+  /// Throws InputError, with the file's name, if it is not a whole safetensors file.
+  explicit SafetensorsReader(const std::filesystem::path& path);
+
+  const InputFile& file() const { return file_; }
+  std::string name() const { return file_.path().string(); }
+  const Metadata& metadata() const { return metadata_; }
+  const std::map<std::string, Entry>& entries() const { return entries_; }
+
+  /// A tensor of any floating-point type, converted.
+  std::vector<float> read_floats(const std::string& key) const;
+  /// A single I64, I32 or floating-point value.
+  int64_t read_integer(const std::string& key) const;
+
+ private:
+  const Entry& entry(const std::string& key) const;
+
+  InputFile file_;
+  Metadata metadata_;
+  std::map<std::string, Entry> entries_;
+};
+
+/// A tensor to be written. Its bytes are fetched when their turn comes, so one is in memory at a time.
+struct TensorSource {
+  std::string key;
+  DType dtype;
+  std::vector<int64_t> dims;
+  std::function<std::vector<std::byte>()> fetch;
+};
+
+template <class T>
+std::vector<std::byte> to_bytes(const std::vector<T>& values) {
+  const auto bytes = std::as_bytes(std::span(values));
+  return {bytes.begin(), bytes.end()};
+}
+
+/// Replaces the file atomically. If a fetch throws, the file stays as it was.
+void write_safetensors(const std::filesystem::path& path, std::vector<TensorSource> tensors,
+                       const Metadata& metadata);
+
+}  // namespace unet

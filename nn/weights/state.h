@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "nn/layers/parameter_store.h"
+#include "nn/weights/safetensors.h"
+
+namespace unet {
+
+// Moves a model's state between files and a device, under fastai's names and without padding.
+
+/// For each parameter that a file supplies, by its name, the key that the file has it under.
+using KeyMap = std::map<std::string, std::string>;
+
+/// Gives every parameter its first values: from `file` if `keys` has it, and otherwise drawn, as a
+/// function of the seed and its name. Throws InputError if the file's values are not finite.
+void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsReader* file = nullptr,
+                const KeyMap& keys = {});
+
+/// Every parameter, to be read from the device when it is written. Fetching throws Error if a value
+/// is not finite, so that a diverged model never replaces a good one.
+std::vector<TensorSource> state_sources(const ParameterStore& store);
+
+}  // namespace unet

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+namespace unet::tools {
+
+// Results go to standard output; all else goes to standard error, a line a message.
+
+void print_result(const std::string& line);
+void print_note(const std::string& text);
+void print_warning(const std::string& text);
+void print_error(const std::string& text);
+
+/// On a terminal, a bar that the next line of any kind replaces. Elsewhere, such as in a job's log,
+/// a plain line every half minute.
+void print_progress(const std::string& label, double fraction, const std::string& detail);
+
+/// Such as "0:07" or "1:02:03".
+std::string format_duration(double seconds);
+
+}  // namespace unet::tools

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/context.h"
+#include "tools/command_line.h"
+
+namespace unet::tools {
+
+// Options bound to variables, which must outlive them. A variable's first value is the default.
+
+struct OptionText {
+  std::string names;
+  std::string value_name;
+  std::string help;
+};
+
+/// These throw InputError with what they expected.
+int64_t parse_integer(const std::string& text, int64_t least, int64_t most);
+double parse_real(const std::string& text, double least, double most);
+/// Such as 8GiB, 8G (the same), 500MB or 1048576.
+int64_t parse_bytes(const std::string& text);
+/// N or HxW.
+Extent parse_extent(const std::string& text);
+
+Option option(const OptionText& text, std::function<void(const std::string&)> set,
+              std::function<std::string()> get);
+
+/// Sets `variable` to `value` if given.
+Option flag(const std::string& names, const std::string& help, bool& variable, bool value = true);
+Option text_option(const OptionText& text, std::string& variable);
+Option path_option(const OptionText& text, std::filesystem::path& variable);
+Option real_option(const OptionText& text, double& variable, double least, double most);
+/// One of `choices`.
+Option choice_option(const OptionText& text, std::string& variable,
+                     const std::vector<std::string>& choices);
+/// Words between commas.
+Option list_option(const OptionText& text, std::vector<std::string>& variable);
+
+/// A value below `least` stands for "not set".
+template <class Integer>
+Option integer_option(const OptionText& text, Integer& variable, int64_t least, int64_t most) {
+  return option(
+      text,
+      [=, &variable](const std::string& given) {
+        variable = static_cast<Integer>(parse_integer(given, least, most));
+      },
+      [=, &variable] {
+        return static_cast<int64_t>(variable) < least ? "" : std::to_string(variable);
+      });
+}
+
+// Those that every tool with a device has.
+Option precision_option(const std::string& help, std::optional<Precision>& variable);
+Option threads_option(int& variable);
+
+}  // namespace unet::tools

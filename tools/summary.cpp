@@ -1,0 +1,112 @@
+#include "tools/summary.h"
+
+#include <nlohmann/json.hpp>
+
+#include <numeric>
+
+#include "core/format.h"
+#include "tools/train_options.h"
+
+namespace unet::tools {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kConfigFormat = 1;
+
+/// A path need not be UTF-8.
+std::string dump(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+int64_t parameter_count(const Setup& setup) { return UNet(setup.model.network()).parameter_count(); }
+
+std::string class_shares(const data::Dataset& dataset) {
+  const std::vector<int64_t>& pixels = dataset.class_pixels;
+  const double total = std::accumulate(pixels.begin(), pixels.end(), 0.0);
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < pixels.size(); ++i) {
+    const ClassInfo& info = dataset.labelling.classes[i];
+    parts.push_back(fmt::format("{} {:.1f}%{}", info.name, 100 * static_cast<double>(pixels[i]) / total,
+                                info.ignored ? " (ignored)" : ""));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string describe(const WeightSource& source) {
+  if (source.kind == WeightSource::kRandom) return "random weights";
+  return (source.kind == WeightSource::kWholeModel ? "weights from " : "encoder from ") + source.name;
+}
+
+Json describe(const Run& run) {
+  const Setup& setup = run.setup();
+  Json classes = Json::array();
+  for (const ClassInfo& info : setup.model.classes) classes.push_back(info.name);
+  return {{"train_items", setup.dataset.train.size()},
+          {"valid_items", setup.dataset.valid.size()},
+          {"bands", setup.model.normalization.bands()},
+          {"classes", classes},
+          {"parameters", parameter_count(setup)},
+          {"size", {setup.model.size.h, setup.model.size.w}},
+          {"batch_size", setup.sampler.batch_size},
+          {"steps_per_epoch", setup.sampler.steps()},
+          {"schedule", name_of(run.schedule_kind())},
+          {"device", run.device().name},
+          {"precision", name_of(setup.model.precision)},
+          {"peak_bytes", run.plan().peak_bytes},
+          {"flops", run.plan().step.flops},
+          {"kernel_bytes", run.plan().step.kernel_bytes},
+          {"launches", run.plan().step.launches},
+          {"micro_batches", 1}};
+}
+
+}  // namespace
+
+std::vector<std::string> summary_lines(const Run& run) {
+  const Setup& setup = run.setup();
+  std::vector<std::string> phases;
+  phases.reserve(setup.phases.size());
+  for (const Phase& phase : setup.phases) {
+    phases.push_back(fmt::format("{}{} at a rate of {:g}", phase.epochs, phase.frozen ? " frozen" : "",
+                                 phase.peak.back()));
+  }
+  if (phases.empty()) phases.emplace_back("none");
+  const bool on_cpu = run.device().backend == Backend::kCpu;
+  return {fmt::format("data      {} training and {} validation images, at {}",
+                      setup.dataset.train.size(), setup.dataset.valid.size(), setup.model.size),
+          fmt::format("classes   {}", class_shares(setup.dataset)),
+          fmt::format("model     {} U-Net, {:.1f} M parameters, {}", setup.model.architecture,
+                      static_cast<double>(parameter_count(setup)) / 1e6, describe(run.weight_source())),
+          fmt::format("epochs    {}: {}; each {} steps of {} images", name_of(run.schedule_kind()),
+                      fmt::join(phases, ", then "), setup.sampler.steps(), setup.sampler.batch_size),
+          fmt::format("device    {}{}, in {}", run.device().name,
+                      on_cpu ? fmt::format(" on {} threads", run.device_options().threads) : "",
+                      name_of(setup.model.precision)),
+          fmt::format("plan      {} of memory, {:.1f} GFLOP a step", format_bytes(run.plan().peak_bytes),
+                      static_cast<double>(run.plan().step.flops) / 1e9)};
+}
+
+std::string summary_json(const Run& run) { return dump(describe(run), -1); }
+
+std::string config_json(const Command& command, const Run& run) {
+  Json options = Json::object();
+  for (const OptionGroup& group : command.groups) {
+    for (const Option& option : group.options) {
+      const std::string name = option.name();
+      const std::string value = option.get();
+      Json& entry = options[name.substr(name.find_first_not_of('-'))];
+      if (option.is_flag()) {
+        entry = value == "true";
+      } else if (!value.empty()) {
+        entry = value;
+      }
+    }
+  }
+  const Json config{{"format", kConfigFormat},
+                    {"version", UNET_VERSION},
+                    {"options", options},
+                    {"run", describe(run)}};
+  return dump(config, 2) + '\n';
+}
+
+}  // namespace unet::tools
