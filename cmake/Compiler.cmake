@@ -23,6 +23,8 @@ target_include_directories(unet_options INTERFACE ${PROJECT_SOURCE_DIR})
 set(host_flags -Wall -Wextra -Wno-missing-field-initializers)
 # Neither changes a value. They let square roots and selects become vector instructions.
 list(APPEND host_flags -fno-math-errno -fno-trapping-math)
+# Vectors wider than the baseline pass only between functions that are inlined.
+list(APPEND host_flags -Wno-psabi)
 if(UNET_WERROR)
   list(APPEND host_flags -Werror)
 endif()

@@ -15,7 +15,8 @@ namespace unet {
 
 class Tape;
 
-/// How activations are stored and multiplied. Weights, the optimiser and all sums are fp32 or wider.
+/// How activations are stored and multiplied. Weights, the optimiser and all sums are fp32 or
+/// wider.
 enum class Precision : uint8_t { kFp32, kTf32, kFp16, kBf16 };
 
 std::string_view name_of(Precision precision);

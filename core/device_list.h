@@ -28,7 +28,8 @@ struct DeviceId {
 /// Reads `cpu`, `0,1` and the like, without looking for the GPUs; `auto` gives an empty list.
 std::vector<DeviceId> parse_devices(const std::string& text);
 
-/// Every GPU, or else the CPU, with the reason: as a warning if a GPU seems to be there but unusable.
+/// Every GPU, or else the CPU, with the reason: as a warning if a GPU seems to be there but
+/// unusable.
 std::vector<DeviceId> default_devices(const Notice& note, const Notice& warn);
 
 }  // namespace unet

@@ -21,7 +21,8 @@ std::string last_error() { return std::generic_category().message(errno); }
 
 InputFile::InputFile(fs::path path)
     : path_(std::move(path)),
-      descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {  // A pipe must not hang.
+      descriptor_(
+          open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {  // A pipe must not hang.
   if (descriptor_ < 0) {
     const bool missing = errno == ENOENT;
     const std::string cause = last_error();

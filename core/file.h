@@ -33,7 +33,8 @@ class InputFile : Immovable {
 std::string read_file(const std::filesystem::path& path);
 
 /// A file that appears whole or not at all: it is written beside its place, synced and renamed.
-/// Where the file system allows, it has no name until then, so even a killed process leaves nothing.
+/// Where the file system allows, it has no name until then, so even a killed process leaves
+/// nothing.
 class AtomicFile : Immovable {
  public:
   /// Opens a file in `folder`, which is made if need be.

@@ -33,9 +33,9 @@ class MemoryCheck {
 
   Driver& driver_;
   Stream& stream_;
-  PinnedBuffer guards_;         // Two for each of pending_, on their way to the host.
+  PinnedBuffer guards_;           // Two for each of pending_, on their way to the host.
   std::vector<int64_t> pending_;  // The sizes of the freed blocks.
-  std::string fault_;           // Kept for later, since blocks are freed in destructors.
+  std::string fault_;             // Kept for later, since blocks are freed in destructors.
 };
 
 }  // namespace unet

@@ -35,7 +35,8 @@ class Op {
   Tensor output(Shape shape) const { return output(shape, dtype_); }
   Tensor output(Shape shape, DType dtype) const { return Tensor::empty(*context_, shape, dtype); }
 
-  /// Whether a backward pass may come through this op, and whether it will ask for that input's gradient.
+  /// Whether a backward pass may come through this op, and whether it will ask for that input's
+  /// gradient.
   bool records() const { return records_; }
   bool wants(size_t input) const { return records_ && gradients_[input] != nullptr; }
 

@@ -13,10 +13,9 @@ constexpr std::array<uint32_t, 4> philox(std::array<uint32_t, 4> counter,
   for (int round = 0; round < 10; ++round) {
     const uint64_t first = uint64_t{0xD2511F53} * counter[0];
     const uint64_t second = uint64_t{0xCD9E8D57} * counter[2];
-    counter = {static_cast<uint32_t>(second >> 32) ^ counter[1] ^ key[0],
-               static_cast<uint32_t>(second),
-               static_cast<uint32_t>(first >> 32) ^ counter[3] ^ key[1],
-               static_cast<uint32_t>(first)};
+    counter = {
+        static_cast<uint32_t>(second >> 32) ^ counter[1] ^ key[0], static_cast<uint32_t>(second),
+        static_cast<uint32_t>(first >> 32) ^ counter[3] ^ key[1], static_cast<uint32_t>(first)};
     key = {key[0] + 0x9E3779B9, key[1] + 0xBB67AE85};
   }
   return counter;
@@ -51,9 +50,9 @@ class Random {
 
  private:
   constexpr uint64_t draw(uint64_t index, uint32_t domain) const {
-    const auto words = philox({static_cast<uint32_t>(index), static_cast<uint32_t>(index >> 32),
-                               domain, 0},
-                              {static_cast<uint32_t>(key_), static_cast<uint32_t>(key_ >> 32)});
+    const auto words =
+        philox({static_cast<uint32_t>(index), static_cast<uint32_t>(index >> 32), domain, 0},
+               {static_cast<uint32_t>(key_), static_cast<uint32_t>(key_ >> 32)});
     return uint64_t{words[1]} << 32 | words[0];
   }
 

@@ -7,7 +7,8 @@
 
 namespace unet {
 
-/// Channels are stored in packs of this many: 16 bytes in half precision, and what tensor cores ask.
+/// Channels are stored in packs of this many: 16 bytes in half precision, and what tensor cores
+/// ask.
 inline constexpr int kPackSize = 8;
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }

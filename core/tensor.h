@@ -64,7 +64,8 @@ class Tensor {
   std::shared_ptr<Gradient> gradient_;
 };
 
-/// The gradient of one tensor, while the backward pass adds it up. It does not keep the tensor alive.
+/// The gradient of one tensor, while the backward pass adds it up. It does not keep the tensor
+/// alive.
 struct Gradient {
   Shape shape;
   DType dtype = DType::kF32;

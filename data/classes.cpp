@@ -39,7 +39,8 @@ std::vector<int> first_numbers(size_t count) {
 }
 
 /// The mask value of each class.
-std::vector<int> class_values(const ValueCensus& census, size_t codes, const std::set<int>& ignored) {
+std::vector<int> class_values(const ValueCensus& census, size_t codes,
+                              const std::set<int>& ignored) {
   const bool black_and_white =
       census.contains(kWhite) && census.size() == 1 + census.count(0) && !ignored.contains(kWhite);
   if (black_and_white && (codes == 0 || codes == 2)) return {0, kWhite};
@@ -75,14 +76,16 @@ Labelling choose_labelling(const ValueCensus& census, const std::vector<std::str
   for (size_t index = 0; index < values.size(); ++index) {
     ClassInfo info{codes.empty() ? std::to_string(values[index]) : codes[index], values[index]};
     info.ignored = ignored.contains(info.mask_value) || std::ranges::count(ignore, info.name) > 0;
-    labelling.label_of[info.mask_value] = static_cast<int16_t>(info.ignored ? kIgnoredLabel : index);
+    labelling.label_of[info.mask_value] =
+        static_cast<int16_t>(info.ignored ? kIgnoredLabel : index);
     labelling.classes.push_back(info);
   }
 
   for (const auto& [value, use] : census) {
     if (labelling.label_of[value] >= 0) continue;
     throw InputError(
-        "{}: it has the value {}, but the codes name only {} classes, 0 to {}; add to them, or pass "
+        "{}: it has the value {}, but the codes name only {} classes, 0 to {}; add to them, or "
+        "pass "
         "--ignore {}",
         use.example.string(), value, codes.size(), codes.size() - 1, value);
   }

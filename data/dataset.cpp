@@ -92,7 +92,8 @@ ValueCensus inspect_all(Dataset& dataset, int threads, const Notice& warn) {
   std::vector<std::exception_ptr> faults(items.size());
   std::atomic<int64_t> known_fault = std::ssize(items);
   ThreadPool(threads).for_each(std::ssize(items), [&](int64_t index, int /*thread*/) {
-    if (index > known_fault) return;  // Earlier items go on, so the same file is always the one named.
+    if (index > known_fault)
+      return;  // Earlier items go on, so the same file is always the one named.
     try {
       counts[index] = inspect(*items[index]);
     } catch (const InputError&) {

@@ -62,10 +62,10 @@ class EncodedFile {
     int width = 0;
     int height = 0;
     int stored_bands = 0;
-    Decoded<Sample> samples(load(reinterpret_cast<const stbi_uc*>(bytes_.data()),
-                                 static_cast<int>(bytes_.size()), &width, &height, &stored_bands,
-                                 bands),
-                            stbi_image_free);
+    Decoded<Sample> samples(
+        load(reinterpret_cast<const stbi_uc*>(bytes_.data()), static_cast<int>(bytes_.size()),
+             &width, &height, &stored_bands, bands),
+        stbi_image_free);
     if (!samples || Extent{height, width} != extent_) {
       const char* reason = stbi_failure_reason();
       refuse(fmt::format("corrupt: it cannot be decoded ({})", reason != nullptr ? reason : ""));
@@ -172,7 +172,8 @@ Mask decode_mask(const std::filesystem::path& path) {
   EncodedFile file(path);
   const int bands = file.has_colour() ? 3 : 1;
   if (file.depth() == 16) {
-    return {file.extent(), grey_levels(file, file.decode(stbi_load_16_from_memory, bands), bands, 1)};
+    return {file.extent(),
+            grey_levels(file, file.decode(stbi_load_16_from_memory, bands), bands, 1)};
   }
   if (file.has_palette()) file.expose_palette_indices();
   const auto samples = file.decode(stbi_load_from_memory, bands);

@@ -24,7 +24,8 @@ std::vector<std::string> distinct_names(const std::vector<Item>& items) {
   for (const Item& item : items) {
     const std::string stem = item.image.stem();
     std::string name = stem;
-    for (int copy = 2; (name != stem && stems.contains(name)) || !taken.insert(name).second; ++copy) {
+    for (int copy = 2; (name != stem && stems.contains(name)) || !taken.insert(name).second;
+         ++copy) {
       name = fmt::format("{}-{}", stem, copy);
     }
     names.push_back(name + ".png");
@@ -47,8 +48,8 @@ Image undo_normalization(const Tensor& images, const Normalization& normalizatio
 
 }  // namespace
 
-void dump_items(const Dataset& dataset, Extent size, const Normalization& normalization, int threads,
-                const fs::path& folder) {
+void dump_items(const Dataset& dataset, Extent size, const Normalization& normalization,
+                int threads, const fs::path& folder) {
   std::vector<Item> items = dataset.train;
   items.insert(items.end(), dataset.valid.begin(), dataset.valid.end());
   const std::vector<std::string> names = distinct_names(items);

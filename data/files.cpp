@@ -19,7 +19,9 @@ bool has_image_extension(const fs::path& path) {
   return std::ranges::count(kExtensions, lower_case(path.extension())) > 0;
 }
 
-void sort_by_bytes(std::vector<fs::path>& paths) { std::ranges::sort(paths, {}, &fs::path::native); }
+void sort_by_bytes(std::vector<fs::path>& paths) {
+  std::ranges::sort(paths, {}, &fs::path::native);
+}
 
 void collect(const fs::path& root, const fs::path& below, std::set<fs::path> ancestors,
              std::vector<fs::path>& found) {

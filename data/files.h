@@ -9,11 +9,12 @@ namespace unet::data {
 /// Lowers A to Z and leaves every other byte.
 std::string lower_case(std::string text);
 
-/// The entries of a folder in byte order, without hidden ones. Throws InputError if it cannot be read.
+/// The entries of a folder in byte order, without hidden ones. Throws InputError if it cannot be
+/// read.
 std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
 
-/// The files with an image's extension in a folder and below it, as paths from there, in byte order.
-/// Links are followed.
+/// The files with an image's extension in a folder and below it, as paths from there, in byte
+/// order. Links are followed.
 std::vector<std::filesystem::path> list_images(const std::filesystem::path& folder);
 
 }  // namespace unet::data

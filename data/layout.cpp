@@ -109,8 +109,8 @@ std::vector<Item> pair_files(const FolderPair& folders, const Notice& warn) {
       throw InputError("{}: it has no mask in {}", image.string(), folders.masks.string());
     }
     if (masks.size() > 1) {
-      throw InputError("{}: it has more than one mask: {} and {}", image.string(), masks[0].string(),
-                       masks[1].string());
+      throw InputError("{}: it has more than one mask: {} and {}", image.string(),
+                       masks[0].string(), masks[1].string());
     }
     items.push_back({.image = image, .mask = masks[0], .name = name});
   }

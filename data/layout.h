@@ -13,7 +13,7 @@ namespace unet::data {
 struct Item {
   std::filesystem::path image;
   std::filesystem::path mask;
-  std::string name;  ///< The image's path from its folder of images.
+  std::string name;     ///< The image's path from its folder of images.
   Extent image_extent;  ///< Both are known once the files have been scanned.
   Extent mask_extent;
 };

@@ -17,7 +17,8 @@ using kernels::PackedItem;
 constexpr int64_t kBands = 3;
 constexpr int64_t kEntryBytes = sizeof(PackedItem);
 /// One is being sent while two are decoded. With these and two on the device, the slot that is
-/// refilled after step k is queued was sent once step k − 3 began, so the host does not wait for it.
+/// refilled after step k is queued was sent once step k − 3 began, so the host does not wait for
+/// it.
 constexpr int64_t kHostSlots = 3;
 constexpr int64_t kDeviceSlots = 2;
 
@@ -67,7 +68,8 @@ Loader::Loader(Context& context, const Dataset& dataset, const Options& options)
                                                    (kHostSlots - 1) * options.most_items))) {
   const int64_t capacity = capacity_for(dataset, options.most_items);
   const bool real = context.device().runs_kernels();
-  for (int64_t i = 0; i < kHostSlots; ++i) host_.emplace_back(context.device(), real ? capacity : 0);
+  for (int64_t i = 0; i < kHostSlots; ++i)
+    host_.emplace_back(context.device(), real ? capacity : 0);
   for (int64_t i = 0; i < kDeviceSlots; ++i) {
     // Whatever the compute stream last did with this memory comes before the first upload.
     context.stream().record(staged_.emplace_back(context, capacity).consumed);

@@ -20,8 +20,8 @@ struct Batch {
   Tensor labels;
 };
 
-/// Feeds one device. Threads decode two batches ahead into pinned memory; each batch goes up as 8-bit
-/// pixels in one copy, on a stream of its own, and is resized and normalised on the device.
+/// Feeds one device. Threads decode two batches ahead into pinned memory; each batch goes up as
+/// 8-bit pixels in one copy, on a stream of its own, and is resized and normalised on the device.
 /// All its memory is taken when it is made. On a plan device it reads no file.
 class Loader : Immovable {
  public:

@@ -11,8 +11,8 @@ inline constexpr Shape kCountShape = Shape::vector(kPackSize);
 /// Counts the labels that are not ignored.
 void count_labelled(Stream& stream, ConstView labels, View count);
 
-/// loss = Σ −ln softmax(logits)[label] / count, over the pixels that are not ignored; 0 if there are
-/// none. The count may cover more pixels than these. loss: fp32 [1].
+/// loss = Σ −ln softmax(logits)[label] / count, over the pixels that are not ignored; 0 if there
+/// are none. The count may cover more pixels than these. loss: fp32 [1].
 void cross_entropy(Stream& stream, ConstView logits, ConstView labels, ConstView count, View loss);
 
 /// Takes the softmax again, so the forward pass keeps nothing of its own.

@@ -10,7 +10,8 @@ namespace unet::kernels {
 inline constexpr int64_t kLargestPool = 15;
 
 /// Padding never wins, NaN always does, and a tie goes to the first position, row by row.
-/// `winners`, if present, gets each maximum's place in its window: U8, y's shape with padded channels.
+/// `winners`, if present, gets each maximum's place in its window: U8, y's shape with padded
+/// channels.
 void max_pool(Stream& stream, const Window& window, ConstView x, View y, View winners);
 
 /// Each input pixel gathers from the windows that cover it, so there are no atomics.

@@ -5,7 +5,8 @@
 
 namespace unet::kernels {
 
-/// What the ranks agree on in each step, by summing their records. It lies in device memory as fp64.
+/// What the ranks agree on in each step, by summing their records. It lies in device memory as
+/// fp64.
 struct StepStatus {
   double loss = 0;
   double bad_gradients = 0;  ///< How many are infinite or NaN.

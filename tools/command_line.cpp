@@ -20,7 +20,8 @@ void add(CLI::App& app, const Option& option, const std::string& group) {
   };
   CLI::Option* added = nullptr;
   if (option.is_flag()) {
-    added = app.add_flag_callback(option.names, [take] { take("true"); }, option.help);
+    added = app.add_flag_callback(
+        option.names, [take] { take("true"); }, option.help);
   } else if (option.repeats) {
     added = app.add_option_function<std::vector<std::string>>(
         option.names,

@@ -21,7 +21,8 @@ size_t column_width(const std::string& name) { return std::max<size_t>(name.size
 
 }  // namespace
 
-History::History(const std::vector<std::string>& metrics) : score_names_{"train_loss", "valid_loss"} {
+History::History(const std::vector<std::string>& metrics)
+    : score_names_{"train_loss", "valid_loss"} {
   score_names_.insert(score_names_.end(), metrics.begin(), metrics.end());
 }
 
@@ -48,7 +49,8 @@ std::string History::csv() const {
 
 std::string History::table_header() const {
   std::string line = "epoch";
-  for (const std::string& name : score_names_) line += fmt::format("{:>{}}", name, column_width(name));
+  for (const std::string& name : score_names_)
+    line += fmt::format("{:>{}}", name, column_width(name));
   return line + fmt::format("{:>9}{:>10}", "time", "images/s");
 }
 
@@ -57,12 +59,13 @@ std::string History::table_row(const EpochResult& result) const {
   const std::vector<std::optional<double>> values = scores(result);
   for (size_t i = 0; i < values.size(); ++i) {
     const std::optional<double>& value = values[i];
-    const std::string cell = !value        ? "-"
+    const std::string cell = !value         ? "-"
                              : *value < 1e3 ? fmt::format("{:.4f}", *value)
                                             : fmt::format("{:.2e}", *value);
     line += fmt::format("{:>{}}", cell, column_width(score_names_[i]));
   }
-  return line + fmt::format("{:>9}{:>10.1f}", format_duration(result.seconds), result.images_per_second);
+  return line +
+         fmt::format("{:>9}{:>10.1f}", format_duration(result.seconds), result.images_per_second);
 }
 
 }  // namespace unet::tools

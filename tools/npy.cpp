@@ -16,7 +16,8 @@ void write_npy(const std::filesystem::path& path, std::span<const int64_t> dims,
   std::string header = fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}), }}",
                                    fmt::join(dims, ", "));
   // It ends in a newline, and the data starts at a multiple of 64 bytes.
-  const auto length = static_cast<uint16_t>(round_up(kPreamble + std::ssize(header) + 1, 64) - kPreamble);
+  const auto length =
+      static_cast<uint16_t>(round_up(kPreamble + std::ssize(header) + 1, 64) - kPreamble);
   header.resize(length, ' ');
   header.back() = '\n';
 

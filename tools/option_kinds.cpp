@@ -53,8 +53,9 @@ int64_t parse_bytes(const std::string& text) {
 Extent parse_extent(const std::string& text) {
   const size_t cross = text.find_first_of("xX");
   const int64_t height = whole_text_as<int64_t>(text.substr(0, cross)).value_or(0);
-  const int64_t width =
-      cross == std::string::npos ? height : whole_text_as<int64_t>(text.substr(cross + 1)).value_or(0);
+  const int64_t width = cross == std::string::npos
+                            ? height
+                            : whole_text_as<int64_t>(text.substr(cross + 1)).value_or(0);
   if (std::min(height, width) < 1 || std::max(height, width) > kLongestSide) {
     throw InputError("expected N or HxW, such as 360x480, with sides from 1 to {}", kLongestSide);
   }
@@ -128,14 +129,15 @@ Option precision_option(const std::string& help, std::optional<Precision>& varia
       {"--precision", "NAME", "auto, fp32, tf32, fp16 or bf16. " + help},
       [&variable](const std::string& given) {
         variable = precision_named(given);
-        if (!variable && given != "auto") throw InputError("expected auto, fp32, tf32, fp16 or bf16");
+        if (!variable && given != "auto")
+          throw InputError("expected auto, fp32, tf32, fp16 or bf16");
       },
       [&variable] { return std::string(variable ? name_of(*variable) : "auto"); });
 }
 
 Option threads_option(int& variable) {
-  return integer_option({"--threads", "N", "CPU threads. Default: the CPUs available."}, variable, 1,
-                        1024);
+  return integer_option({"--threads", "N", "CPU threads. Default: the CPUs available."}, variable,
+                        1, 1024);
 }
 
 }  // namespace unet::tools

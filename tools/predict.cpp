@@ -51,7 +51,8 @@ void refuse_overwrites(const std::vector<Job>& jobs) {
   for (const Job& job : jobs) {
     const fs::path mask = resolved(job.mask);
     if (inputs.contains(mask)) {
-      throw InputError("{}: a mask would overwrite this input; choose another --out", job.mask.string());
+      throw InputError("{}: a mask would overwrite this input; choose another --out",
+                       job.mask.string());
     }
     const fs::path& source = sources.try_emplace(mask, job.input).first->second;
     if (resolved(source) != resolved(job.input)) {
@@ -74,7 +75,8 @@ void run_job(const Predictor& predictor, const Job& job, bool with_logits) {
   if (!with_logits) return;
   const ModelInfo& info = predictor.info();
   write_npy(fs::path(job.mask).replace_extension(".npy"),
-            std::array<int64_t, 3>{std::ssize(info.classes), info.size.h, info.size.w}, result.logits);
+            std::array<int64_t, 3>{std::ssize(info.classes), info.size.h, info.size.w},
+            result.logits);
 }
 
 }  // namespace
@@ -85,23 +87,24 @@ Command predict_command(PredictArguments& arguments) {
       [&arguments](const std::string& given) { arguments.inputs.emplace_back(given); },
       [] { return ""; });
   inputs.repeats = true;
-  return {
-      "unet_predict",
-      "Writes a mask for each image: a palette PNG of its size, whose indices are the classes.",
-      {{"Options",
-        {path_option({"MODEL", "FILE", "A model from unet_train, or its run's folder."}, arguments.model),
-         inputs,
-         path_option({"--out", "DIR", "Where the masks go. Subfolders are mirrored."}, arguments.out),
-         flag("--logits", "Also write <stem>.npy: float32, CxHxW, at the network's size.",
-              arguments.logits),
-         text_option({"--devices", "LIST",
-                      "auto (a GPU if there is one, else the CPU), cpu, or a GPU's number. Of "
-                      "several, the first is used."},
-                     arguments.devices),
-         precision_option("auto is what the model was trained in, if the device has it.",
-                          arguments.precision),
-         threads_option(arguments.threads)}}},
-      R"(  unet_predict runs/camvid/model.safetensors photos --out masks
+  return {"unet_predict",
+          "Writes a mask for each image: a palette PNG of its size, whose indices are the classes.",
+          {{"Options",
+            {path_option({"MODEL", "FILE", "A model from unet_train, or its run's folder."},
+                         arguments.model),
+             inputs,
+             path_option({"--out", "DIR", "Where the masks go. Subfolders are mirrored."},
+                         arguments.out),
+             flag("--logits", "Also write <stem>.npy: float32, CxHxW, at the network's size.",
+                  arguments.logits),
+             text_option({"--devices", "LIST",
+                          "auto (a GPU if there is one, else the CPU), cpu, or a GPU's number. Of "
+                          "several, the first is used."},
+                         arguments.devices),
+             precision_option("auto is what the model was trained in, if the device has it.",
+                              arguments.precision),
+             threads_option(arguments.threads)}}},
+          R"(  unet_predict runs/camvid/model.safetensors photos --out masks
   unet_predict runs/camvid a.jpg b.png --out masks --logits --devices cpu)"};
 }
 
@@ -109,15 +112,15 @@ int predict(const PredictArguments& arguments) {
   if (arguments.inputs.empty() || arguments.out.empty()) {
     throw InputError("expected a MODEL, at least one INPUT and --out DIR (see --help)");
   }
-  const SafetensorsReader file(fs::is_directory(arguments.model) ? arguments.model / "model.safetensors"
-                                                                 : arguments.model);
+  const SafetensorsReader file(
+      fs::is_directory(arguments.model) ? arguments.model / "model.safetensors" : arguments.model);
   const Precision trained_in = read_model_info(file).precision;
   const std::vector<Job> jobs = list_jobs(arguments);
   refuse_overwrites(jobs);
 
   std::unique_ptr<Device> device = open_device(arguments);
-  const Precision precision =
-      arguments.precision.value_or(supports(device->info(), trained_in) ? trained_in : Precision::kFp32);
+  const Precision precision = arguments.precision.value_or(
+      supports(device->info(), trained_in) ? trained_in : Precision::kFp32);
   Context context(std::move(device), {precision});
   const Predictor predictor(context, file);
 
@@ -133,7 +136,8 @@ int predict(const PredictArguments& arguments) {
     }
   }
   context.device().allocator().verify();
-  print_result(fmt::format("wrote {} of {} masks to {}", written, jobs.size(), arguments.out.string()));
+  print_result(
+      fmt::format("wrote {} of {} masks to {}", written, jobs.size(), arguments.out.string()));
   return written == jobs.size() ? 0 : 2;
 }
 

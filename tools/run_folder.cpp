@@ -12,9 +12,11 @@ namespace fs = std::filesystem;
 
 RunFolder RunFolder::choose(const fs::path& asked) {
   if (asked.empty()) {
-    const std::string name = fmt::format("runs/{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+    const std::string name =
+        fmt::format("runs/{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
     RunFolder folder{name};
-    for (int copy = 2; fs::exists(folder.path); ++copy) folder.path = fmt::format("{}-{}", name, copy);
+    for (int copy = 2; fs::exists(folder.path); ++copy)
+      folder.path = fmt::format("{}-{}", name, copy);
     return folder;
   }
   if (fs::exists(asked) && !fs::is_directory(asked)) {

@@ -8,8 +8,8 @@ namespace unet::tools {
 struct RunFolder {
   std::filesystem::path path;
 
-  /// `asked`, or if that is empty a new name under runs/. It makes nothing. Throws InputError if the
-  /// folder holds a run.
+  /// `asked`, or if that is empty a new name under runs/. It makes nothing. Throws InputError if
+  /// the folder holds a run.
   static RunFolder choose(const std::filesystem::path& asked);
 
   std::filesystem::path model() const { return path / "model.safetensors"; }

@@ -19,7 +19,9 @@ std::string dump(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-int64_t parameter_count(const Setup& setup) { return UNet(setup.model.network()).parameter_count(); }
+int64_t parameter_count(const Setup& setup) {
+  return UNet(setup.model.network()).parameter_count();
+}
 
 std::string class_shares(const data::Dataset& dataset) {
   const std::vector<int64_t>& pixels = dataset.class_pixels;
@@ -27,7 +29,8 @@ std::string class_shares(const data::Dataset& dataset) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < pixels.size(); ++i) {
     const ClassInfo& info = dataset.labelling.classes[i];
-    parts.push_back(fmt::format("{} {:.1f}%{}", info.name, 100 * static_cast<double>(pixels[i]) / total,
+    parts.push_back(fmt::format("{} {:.1f}%{}", info.name,
+                                100 * static_cast<double>(pixels[i]) / total,
                                 info.ignored ? " (ignored)" : ""));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
@@ -35,7 +38,8 @@ std::string class_shares(const data::Dataset& dataset) {
 
 std::string describe(const WeightSource& source) {
   if (source.kind == WeightSource::kRandom) return "random weights";
-  return (source.kind == WeightSource::kWholeModel ? "weights from " : "encoder from ") + source.name;
+  return (source.kind == WeightSource::kWholeModel ? "weights from " : "encoder from ") +
+         source.name;
 }
 
 Json describe(const Run& run) {
@@ -67,23 +71,25 @@ std::vector<std::string> summary_lines(const Run& run) {
   std::vector<std::string> phases;
   phases.reserve(setup.phases.size());
   for (const Phase& phase : setup.phases) {
-    phases.push_back(fmt::format("{}{} at a rate of {:g}", phase.epochs, phase.frozen ? " frozen" : "",
-                                 phase.peak.back()));
+    phases.push_back(fmt::format("{}{} at a rate of {:g}", phase.epochs,
+                                 phase.frozen ? " frozen" : "", phase.peak.back()));
   }
   if (phases.empty()) phases.emplace_back("none");
   const bool on_cpu = run.device().backend == Backend::kCpu;
-  return {fmt::format("data      {} training and {} validation images, at {}",
-                      setup.dataset.train.size(), setup.dataset.valid.size(), setup.model.size),
-          fmt::format("classes   {}", class_shares(setup.dataset)),
-          fmt::format("model     {} U-Net, {:.1f} M parameters, {}", setup.model.architecture,
-                      static_cast<double>(parameter_count(setup)) / 1e6, describe(run.weight_source())),
-          fmt::format("epochs    {}: {}; each {} steps of {} images", name_of(run.schedule_kind()),
-                      fmt::join(phases, ", then "), setup.sampler.steps(), setup.sampler.batch_size),
-          fmt::format("device    {}{}, in {}", run.device().name,
-                      on_cpu ? fmt::format(" on {} threads", run.device_options().threads) : "",
-                      name_of(setup.model.precision)),
-          fmt::format("plan      {} of memory, {:.1f} GFLOP a step", format_bytes(run.plan().peak_bytes),
-                      static_cast<double>(run.plan().step.flops) / 1e9)};
+  return {
+      fmt::format("data      {} training and {} validation images, at {}",
+                  setup.dataset.train.size(), setup.dataset.valid.size(), setup.model.size),
+      fmt::format("classes   {}", class_shares(setup.dataset)),
+      fmt::format("model     {} U-Net, {:.1f} M parameters, {}", setup.model.architecture,
+                  static_cast<double>(parameter_count(setup)) / 1e6, describe(run.weight_source())),
+      fmt::format("epochs    {}: {}; each {} steps of {} images", name_of(run.schedule_kind()),
+                  fmt::join(phases, ", then "), setup.sampler.steps(), setup.sampler.batch_size),
+      fmt::format("device    {}{}, in {}", run.device().name,
+                  on_cpu ? fmt::format(" on {} threads", run.device_options().threads) : "",
+                  name_of(setup.model.precision)),
+      fmt::format("plan      {} of memory, {:.1f} GFLOP a step",
+                  format_bytes(run.plan().peak_bytes),
+                  static_cast<double>(run.plan().step.flops) / 1e9)};
 }
 
 std::string summary_json(const Run& run) { return dump(describe(run), -1); }

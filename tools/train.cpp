@@ -28,7 +28,8 @@ class Reporter final : public Observer {
   void on_warning(const std::string& text) override { print_warning(text); }
 
   void on_progress(const Progress& progress) override {
-    const double fraction = static_cast<double>(progress.step) / static_cast<double>(progress.steps);
+    const double fraction =
+        static_cast<double>(progress.step) / static_cast<double>(progress.steps);
     std::string detail = fmt::format("{}/{}", progress.step, progress.steps);
     if (progress.step > 0) {
       detail += fmt::format("  loss {:.4f}  {} left", progress.loss,
@@ -94,7 +95,8 @@ int train(const Command& command, TrainArguments& arguments) {
   const bool dry = arguments.run.dry_run;
   if (!dry && arguments.json) throw InputError("--json goes with --dry-run");
   if (!dry && !arguments.dump_items.empty()) throw InputError("--dump-items goes with --dry-run");
-  if (dry && arguments.download_only) throw InputError("--dry-run downloads nothing; drop it or --download-only");
+  if (dry && arguments.download_only)
+    throw InputError("--dry-run downloads nothing; drop it or --download-only");
 
   if (arguments.download_only) {
     download_only(arguments.run);

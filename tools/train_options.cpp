@@ -58,8 +58,9 @@ OptionGroup data_options(TrainArguments& arguments) {
        real_option({"--valid-pct", "F",
                     "Without a fixed set, the share to validate on; 0 trains on everything."},
                    data.valid_share, 0, 0.99),
-       integer_option({"--seed", "N", "Of the split, the order of the items and the first weights."},
-                      run.seed, 0, std::numeric_limits<int64_t>::max()),
+       integer_option(
+           {"--seed", "N", "Of the split, the order of the items and the first weights."}, run.seed,
+           0, std::numeric_limits<int64_t>::max()),
        path_option({"--codes", "FILE",
                     "Class names, one a line. Default: DATA/codes.txt, or else the masks' values."},
                    data.codes),
@@ -116,8 +117,8 @@ OptionGroup training_options(TrainArguments& arguments) {
              run.schedule_kind = static_cast<ScheduleKind>(found - kScheduleNames.begin());
            },
            [&run] { return run.schedule_kind ? name_of(*run.schedule_kind) : ""; }),
-       integer_option({"--epochs", "N", "Not counting fine-tune's frozen ones."}, schedule.epochs, 0,
-                      kMostOfAnything),
+       integer_option({"--epochs", "N", "Not counting fine-tune's frozen ones."}, schedule.epochs,
+                      0, kMostOfAnything),
        integer_option({"--freeze-epochs", "N", "fine-tune's epochs with the encoder frozen."},
                       schedule.freeze_epochs, 0, kMostOfAnything),
        flag("--freeze", "Keep the encoder frozen through one-cycle or constant.", schedule.freeze),
@@ -134,7 +135,8 @@ OptionGroup training_options(TrainArguments& arguments) {
             "0.25."},
            [&schedule](const std::string& given) { schedule.pct_start = parse_real(given, 0, 1); },
            [&schedule] { return schedule.pct_start ? fmt::to_string(*schedule.pct_start) : ""; }),
-       integer_option({"--batch-size", "N", "Images in a step."}, run.batch_size, 1, kMostOfAnything),
+       integer_option({"--batch-size", "N", "Images in a step."}, run.batch_size, 1,
+                      kMostOfAnything),
        integer_option({"--steps-per-epoch", "N", "Default: one pass over the images."},
                       run.steps_per_epoch, 1, 1'000'000),
        choice_option({"--loss", "NAME", "ce: cross-entropy."}, arguments.loss, {"ce"}),
@@ -161,14 +163,16 @@ OptionGroup device_options(TrainOptions& run) {
 OptionGroup output_options(TrainArguments& arguments) {
   return {
       "Output",
-      {path_option({"--out", "DIR", "The run's folder. Default: runs/<date-time>."}, arguments.run.out),
+      {path_option({"--out", "DIR", "The run's folder. Default: runs/<date-time>."},
+                   arguments.run.out),
        flag("--dry-run",
             "Check every file and print the plan; train and download nothing. The GPU need not be "
             "there.",
             arguments.run.dry_run),
        flag("--json", "With --dry-run: print the plan as one JSON object.", arguments.json),
-       path_option({"--dump-items", "DIR", "With --dry-run: write each item as the network gets it."},
-                   arguments.dump_items),
+       path_option(
+           {"--dump-items", "DIR", "With --dry-run: write each item as the network gets it."},
+           arguments.dump_items),
        flag("--download-only", "Put the pretrained weights in the cache, and stop.",
             arguments.download_only)}};
 }

@@ -26,9 +26,11 @@ int main(int argc, char** argv) {
 
   return run_command(command, argc, argv, [&] {
     if (folder.empty()) throw unet::InputError("expected a folder (see --help)");
-    if (exists(folder) && !is_empty(folder)) throw unet::InputError("{} is not empty", folder.string());
+    if (exists(folder) && !is_empty(folder))
+      throw unet::InputError("{} is not empty", folder.string());
     write_shapes(folder, shapes);
-    print_result(fmt::format("wrote {} images and their masks to {}", shapes.count, folder.string()));
+    print_result(
+        fmt::format("wrote {} images and their masks to {}", shapes.count, folder.string()));
     return 0;
   });
 }

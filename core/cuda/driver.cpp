@@ -152,9 +152,10 @@ GpuCensus count_gpus() {
     return {.reason = "the NVIDIA driver shows no GPU"};
   }
   if (status == cudaErrorInsufficientDriver) {
-    return {.reason = fmt::format("the NVIDIA driver supports CUDA {}.{}, but this build needs {}.0",
-                                  driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000),
-            .faulty = true};
+    return {
+        .reason = fmt::format("the NVIDIA driver supports CUDA {}.{}, but this build needs {}.0",
+                              driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000),
+        .faulty = true};
   }
   return {.reason = fmt::format("CUDA does not start: {}", cudaGetErrorString(status)),
           .faulty = true};

@@ -51,10 +51,10 @@ Stencil forward_stencil(const Window& window, const Shape& output) {
 /// apart spares multiplying by the zeros of an upsampled dy.
 Stencil backward_stencil(const Window& window, const Shape& input, Extent phase) {
   const int64_t stride = window.stride;
-  Stencil stencil{
-      .grid = {input.n, ceil_div(input.h - phase.h, stride), ceil_div(input.w - phase.w, stride), 1},
-      .write_stride = stride,
-      .origin = phase};
+  Stencil stencil{.grid = {input.n, ceil_div(input.h - phase.h, stride),
+                           ceil_div(input.w - phase.w, stride), 1},
+                  .write_stride = stride,
+                  .origin = phase};
   const Stencil forward = forward_stencil(window, input);
   for (const Tap& tap : forward.taps) {
     if ((phase.h - tap.y) % stride == 0 && (phase.w - tap.x) % stride == 0) {

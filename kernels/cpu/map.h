@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "core/half.h"
@@ -67,13 +66,13 @@ void sum(ThreadPool& pool, DType dtype, const Shape& domain, View partials, View
   if constexpr (!Untyped<Math>) require_fp32(dtype);
   constexpr int64_t kRun = 64;  // Pixels summed in fp32, which loses at most about 1e-6.
   const int64_t parts = partials.shape.pixels();
-  const int64_t width = padded(domain.c);
+  const int64_t packs = ceil_div(domain.c, kPackSize);
 
   pool.for_each(parts, [&](int64_t part, int /*thread*/) {
     double* const total = partials.as<double>() + part * partials.pitch;
     std::fill_n(total, partials.pitch, 0.0);
-    std::vector<float> storage(partials.pitch);
-    float* const run = storage.data();
+    std::vector<Pack> storage(kRows * packs, splat(0));
+    Pack* const run = storage.data();
 
     const int64_t last = domain.pixels() * (part + 1) / parts;
     vectorized([&] {
@@ -81,12 +80,14 @@ void sum(ThreadPool& pool, DType dtype, const Shape& domain, View partials, View
         walk(domain, first, std::min(first + kRun, last), [=](const Site& site) {
           const Terms<kRows> terms = evaluate<Math, float>(site, operands...);
           for (size_t row = 0; row < kRows; ++row) {
-            float* const sum = run + row * width + site.c;
-            UNET_VECTOR_LOOP
-            for (int i = 0; i < kPackSize; ++i) sum[i] += terms[row][i];
+            Pack& sum = run[row * packs + site.c / kPackSize];
+            sum = sum + terms[row];
           }
         });
-        for (int64_t i = 0; i < partials.pitch; ++i) total[i] += std::exchange(run[i], 0.0F);
+        for (size_t pack = 0; pack < storage.size(); ++pack) {
+          for (int i = 0; i < kPackSize; ++i) total[pack * kPackSize + i] += run[pack][i];
+          run[pack] = splat(0);
+        }
       }
     });
   });

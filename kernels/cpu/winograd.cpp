@@ -1,7 +1,6 @@
 #include "kernels/cpu/winograd.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/thread_pool.h"
 #include "kernels/cpu/gemm.h"
@@ -10,13 +9,20 @@
 namespace unet::kernels::cpu {
 namespace {
 
-int64_t tune(const char* name, int64_t value) { const char* v = getenv(name); return v ? atol(v) : value; }
-
 constexpr int64_t kTaps = 9;
-/// The channels of a filter that are transformed at a time.
-const int64_t kFilterDepth = tune("FD", 32);
 
-/// `count` items in the fewest blocks of at most `most`, all about equal and in whole micro-kernels.
+// Block sizes, for an L2 of 1 MiB and panels of 64 channels. 36 planes of 24 tiles by 104 channels
+// are 360 KiB, and so are 36 planes of sums for 40 tiles.
+constexpr int64_t kShallowTiles = 24;  // Tiles a block, up to kShallowDepth channels.
+constexpr int64_t kShallowDepth = 128;
+constexpr int64_t kDeepTiles = 48;
+constexpr int64_t kTilesPerFilter = 66;  // When each block transforms the filters again.
+constexpr int64_t kFilterDepth = 32;     // The channels of a filter transformed at a time.
+constexpr int64_t kSlabTiles = 128;      // For the weight gradient.
+constexpr int64_t kGradientRows = 54;
+
+/// `count` items in the fewest blocks of at most `most`, all about equal and in whole
+/// micro-kernels.
 int64_t even_block(int64_t count, int64_t most) {
   return std::min(count, round_up(ceil_div(count, ceil_div(count, most)), kMicroRows));
 }
@@ -39,10 +45,10 @@ class Pass {
         depth_(depth_of(input.shape)),
         panels_(output.pitch) {}
 
-  /// Transforming makes the filters four times and the input 2.25 times as large. The smaller of the
-  /// two is stored; the other is transformed in pieces that never leave the cache.
+  /// Transforming makes the filters four times and the input 2.25 times as large. The smaller of
+  /// the two is stored; the other is transformed in pieces that never leave the cache.
   void run() const {
-    if (tiling_.count() >= output_.pitch * tune("RG", 100) / 100) {
+    if (tiling_.count() >= output_.pitch) {
       stream_tiles();
     } else {
       stream_filters();
@@ -53,7 +59,8 @@ class Pass {
   void stream_tiles() const {
     // A block reads all the filters, so deep layers take more tiles to pay for that, even though
     // their tiles then outgrow L2.
-    const int64_t block = even_block(tiling_.count(), depth_ <= 128 ? tune("T1", 24) : tune("T2", 48));
+    const int64_t block =
+        even_block(tiling_.count(), depth_ <= kShallowDepth ? kShallowTiles : kDeepTiles);
     const Planes tile_layout = Planes::layout(block, spread(input_.pitch));
     const Planes sum_layout = Planes::layout(block, panels_.widest());
 
@@ -87,7 +94,7 @@ class Pass {
   }
 
   void stream_filters() const {
-    const int64_t block = even_block(tiling_.count(), tune("T3", 66));
+    const int64_t block = even_block(tiling_.count(), kTilesPerFilter);
     const Planes tile_layout = Planes::layout(tiling_.count(), spread(input_.pitch));
 
     const Scratch tiles = Scratch::shared(device_, tile_layout.floats());
@@ -122,7 +129,8 @@ class Pass {
   void transform_filter(int64_t panel, Range depth, float* taps, const Planes& out) const {
     const Range columns{panels_.first(panel), panels_.width(panel)};
     const int64_t floats = depth.count * columns.count;
-    for (int64_t tap = 0; tap < kTaps; ++tap) filter_.pack(tap, depth, columns, taps + tap * floats);
+    for (int64_t tap = 0; tap < kTaps; ++tap)
+      filter_.pack(tap, depth, columns, taps + tap * floats);
     transform_taps(taps, floats, out);
   }
 
@@ -166,10 +174,10 @@ void winograd_convolve(Device& device, const Padding& padding, ConstView input,
 void winograd_weight_grad(Device& device, const Padding& padding, ConstView x, ConstView dy,
                           GradView dw) {
   const Tiling tiling = Tiling::of(dy.shape, padding);
-  const int64_t slab = ceil_div(tiling.count(), ceil_div(tiling.count(), tune("SL", 128)));
+  const int64_t slab = ceil_div(tiling.count(), ceil_div(tiling.count(), kSlabTiles));
   const Panels panels(x.pitch);
   const int64_t outputs = dy.shape.c;
-  const int64_t block = even_block(outputs, tune("KB", 54));
+  const int64_t block = even_block(outputs, kGradientRows);
   const Planes x_layout = Planes::layout(slab, spread(x.pitch));
   const Planes dy_layout = Planes::layout(slab, spread(dy.pitch));
 

@@ -14,7 +14,8 @@ struct ConvPiece {
   int64_t y_pixel = 0;
   Shape x;
   Shape y;
-  Window window;  ///< A band is padded only at the image's own edges, and reads real rows elsewhere.
+  Window
+      window;  ///< A band is padded only at the image's own edges, and reads real rows elsewhere.
 };
 
 struct ConvPieces {

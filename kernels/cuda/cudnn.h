@@ -23,8 +23,8 @@ struct ConvEngine {
   bool reduced_precision_sums = false;
 };
 
-/// Takes the first of cuDNN's suggestions that is precompiled, repeatable, as exact as the call asks
-/// and fits the device's workspace. The device remembers the choice. Throws if there is none.
+/// Takes the first of cuDNN's suggestions that is precompiled, repeatable, as exact as the call
+/// asks and fits the device's workspace. The device remembers the choice. Throws if there is none.
 ConvEngine choose_engine(Device& device, const ConvCall& call);
 
 void run_cudnn(Stream& stream, const ConvCall& call, const ConvOperands& operands,

@@ -16,21 +16,30 @@ void check_cudnn(cudnnStatus_t status, const char* call);
 /// The tag by which cuDNN's untyped attribute calls know a C++ type.
 template <class T>
 constexpr cudnnBackendAttributeType_t attribute_type() {
-  if constexpr (std::is_same_v<T, int64_t>) return CUDNN_TYPE_INT64;
-  else if constexpr (std::is_same_v<T, float>) return CUDNN_TYPE_FLOAT;
-  else if constexpr (std::is_same_v<T, void*>) return CUDNN_TYPE_VOID_PTR;
-  else if constexpr (std::is_same_v<T, cudnnHandle_t>) return CUDNN_TYPE_HANDLE;
-  else if constexpr (std::is_same_v<T, cudnnDataType_t>) return CUDNN_TYPE_DATA_TYPE;
-  else if constexpr (std::is_same_v<T, cudnnConvolutionMode_t>) return CUDNN_TYPE_CONVOLUTION_MODE;
-  else if constexpr (std::is_same_v<T, cudnnBackendHeurMode_t>) return CUDNN_TYPE_HEUR_MODE;
-  else if constexpr (std::is_same_v<T, cudnnBackendNumericalNote_t>) return CUDNN_TYPE_NUMERICAL_NOTE;
+  if constexpr (std::is_same_v<T, int64_t>)
+    return CUDNN_TYPE_INT64;
+  else if constexpr (std::is_same_v<T, float>)
+    return CUDNN_TYPE_FLOAT;
+  else if constexpr (std::is_same_v<T, void*>)
+    return CUDNN_TYPE_VOID_PTR;
+  else if constexpr (std::is_same_v<T, cudnnHandle_t>)
+    return CUDNN_TYPE_HANDLE;
+  else if constexpr (std::is_same_v<T, cudnnDataType_t>)
+    return CUDNN_TYPE_DATA_TYPE;
+  else if constexpr (std::is_same_v<T, cudnnConvolutionMode_t>)
+    return CUDNN_TYPE_CONVOLUTION_MODE;
+  else if constexpr (std::is_same_v<T, cudnnBackendHeurMode_t>)
+    return CUDNN_TYPE_HEUR_MODE;
+  else if constexpr (std::is_same_v<T, cudnnBackendNumericalNote_t>)
+    return CUDNN_TYPE_NUMERICAL_NOTE;
   else {
     static_assert(std::is_same_v<T, cudnnBackendBehaviorNote_t>);
     return CUDNN_TYPE_BEHAVIOR_NOTE;
   }
 }
 
-/// A shared handle to one descriptor of cuDNN's graph API. It keeps alive those that were set in it.
+/// A shared handle to one descriptor of cuDNN's graph API. It keeps alive those that were set in
+/// it.
 class Descriptor {
  public:
   using Attribute = cudnnBackendAttributeName_t;

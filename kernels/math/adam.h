@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "kernels/adam.h"
-#include "kernels/step_status.h"
 #include "kernels/math/pack.h"
+#include "kernels/step_status.h"
 
 namespace unet::kernels::math {
 
@@ -60,8 +60,7 @@ struct Adam {
     const Pack g = load<float>(gradients, site) * f.unscale;
     const Pack m = load<float>(mean, site) * f.beta1 + g * f.rest1;
     const Pack v = load<float>(square, site) * f.beta2 + g * g * f.rest2;
-    const Pack direction =
-        each_lane([&](int i) { return m[i] / (std::sqrt(v[i] * f.debias2) + f.epsilon); });
+    const Pack direction = m / (sqrt(v * f.debias2) + splat(f.epsilon));
     const Pack w = load<float>(weights, site) * shrink - direction * step_size;
 
     store<float>(mean, site, m);

@@ -30,17 +30,16 @@ struct UnshiftMoments {
     const Lanes<double>& sum = lanes_at<double>(shifted, kSum, site.c);
     const Lanes<double>& squares = lanes_at<double>(shifted, kSumOfSquares, site.c);
     lanes_at<double>(moments, kSum, site.c) =
-        each_lane<double>([&](int i) { return sum[i] + count * origin[i]; });
-    lanes_at<double>(moments, kSumOfSquares, site.c) = each_lane<double>(
+        each_lane_as<double>([&](int i) { return sum[i] + count * origin[i]; });
+    lanes_at<double>(moments, kSumOfSquares, site.c) = each_lane_as<double>(
         [&](int i) { return squares[i] + origin[i] * (2 * sum[i] + count * origin[i]); });
-    lanes_at<double>(moments, kCount, site.c) = each_lane<double>([&](int) { return count; });
+    lanes_at<double>(moments, kCount, site.c) = each_lane_as<double>([&](int) { return count; });
   }
 };
 
 UNET_HOST_DEVICE void store_statistics(const View& statistics, const Site& site, const Pack& mean,
                                        const Pack& variance, float inverse_count) {
-  const Pack inverse_deviation = each_lane(
-      [&](int i) { return 1 / std::sqrt(variance[i] + static_cast<float>(kBatchNormEpsilon)); });
+  const Pack inverse_deviation = splat(1) / sqrt(variance + splat(kBatchNormEpsilon));
   store<float>(statistics, kMean, site.c, mean);
   store<float>(statistics, kInverseDeviation, site.c, inverse_deviation);
   store<float>(statistics, kInverseCount, site.c, splat(inverse_count));

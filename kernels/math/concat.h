@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "kernels/math/pack.h"
 
 namespace unet::kernels::math {
@@ -33,8 +31,7 @@ struct ConcatGrad {
                                   const int64_t& first_channel, const GradView& dx) {
     const Pack grad = load_channels<T>(dy, site.pixel, first_channel + site.c);
     // The other input's channels must not spill into this one's padding.
-    const int own = static_cast<int>(std::min<int64_t>(dx.shape.c - site.c, kPackSize));
-    store_grad<T>(dx, site, each_lane([&](int i) { return i < own ? grad[i] : 0.0F; }));
+    store_grad<T>(dx, site, first_lanes(grad, dx.shape.c - site.c));
   }
 };
 

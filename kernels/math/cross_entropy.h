@@ -43,7 +43,7 @@ struct Softmax {
 
 struct CountLabelled {
   static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& labels) {
-    return {Pack{{labels.as<uint8_t>()[site.pixel] == kIgnoredLabel ? 0.0F : 1.0F}}};
+    return {pack_of(labels.as<uint8_t>()[site.pixel] == kIgnoredLabel ? 0.0F : 1.0F)};
   }
 };
 
@@ -55,7 +55,7 @@ struct CrossEntropy {
     if (label >= logits.shape.c) return {};
     const Softmax softmax = Softmax::of<T>(logits, site.pixel);
     const auto logit = static_cast<float>(logits.as<T>()[site.pixel * logits.pitch + label]);
-    return {Pack{{std::log(softmax.sum) + (softmax.largest - logit)}}};
+    return {pack_of(std::log(softmax.sum) + (softmax.largest - logit))};
   }
 };
 
@@ -63,7 +63,7 @@ struct MeanLoss {
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& sum, const ConstView& count,
                                   const View& loss) {
     const double mean = *sum.as<double>() / std::fmax(*count.as<double>(), 1.0);
-    store<float>(loss, site, {{static_cast<float>(mean)}});
+    store<float>(loss, site, pack_of(static_cast<float>(mean)));
   }
 };
 
@@ -83,8 +83,8 @@ struct CrossEntropyGrad {
     const float weight = *dloss.as<float>() / static_cast<float>(*count.as<double>());
     for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
       const Pack probability = softmax.numerators<T>(logits, site.pixel, c) * (1 / softmax.sum);
-      const int lane = label - static_cast<int>(c);
-      const Pack truth = each_lane([&](int i) { return i == lane ? 1.0F : 0.0F; });
+      const Pack truth =
+          where_equal(lane_numbers(), splat(static_cast<float>(label - c)), splat(1));
       store_grad<T>(dlogits, site.pixel, c, (probability - truth) * weight);
     }
   }

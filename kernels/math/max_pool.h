@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/window.h"
 #include "kernels/math/pack.h"
+#include "kernels/window.h"
 
 namespace unet::kernels::math {
 
@@ -26,13 +26,13 @@ struct MaxPool {
       for (int64_t column = first_column; column < std::min(left + window.size, x.shape.w);
            ++column) {
         const Pack value = load<T>(x, x.pixel(site.n, row, column), site.c);
-        const float here = place(row, column);
-        UNET_VECTOR_LOOP
-        for (int i = 0; i < kPackSize; ++i) {
-          const bool keep = best[i] >= value[i] || best[i] != best[i];
-          winner[i] = keep ? winner[i] : here;
-          best[i] = keep ? best[i] : value[i];
-        }
+        const auto pick = [](const auto& old, const auto& next, const auto& kept,
+                             const auto& taken) {
+          return next > old || next != next ? taken
+                                            : kept;  // NOLINT(misc-redundant-expression): NaN.
+        };
+        winner = lanewise(pick, best, value, winner, splat(place(row, column)));
+        best = lanewise(pick, best, value, best, value);
       }
     }
     store<T>(y, site, best);
@@ -55,11 +55,10 @@ struct MaxPoolGrad {
       for (int64_t column = last_column; column >= 0 && x - column * window.stride < window.size;
            --column) {
         const int64_t pixel = dy.pixel(site.n, row, column);
-        const auto here = static_cast<float>(static_cast<int>(
-            (y - row * window.stride) * window.size + x - column * window.stride));
+        const auto here = static_cast<float>(
+            static_cast<int>((y - row * window.stride) * window.size + x - column * window.stride));
         const Pack winner = load<uint8_t>(winners, pixel, site.c);
-        const Pack grad = load<T>(dy, pixel, site.c);
-        total = total + each_lane([&](int i) { return winner[i] == here ? grad[i] : 0.0F; });
+        total = total + where_equal(winner, splat(here), load<T>(dy, pixel, site.c));
       }
     }
     store_grad<T>(dx, site, total);

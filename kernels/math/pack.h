@@ -8,6 +8,7 @@
 
 #include "core/host_device.h"
 #include "core/view.h"
+#include "kernels/math/lanes.h"
 
 namespace unet::kernels {
 
@@ -30,55 +31,6 @@ struct UpdateView : View {
   constexpr UpdateView(const View& view) : View(view) {}
 };
 
-/// Eight values as they lie in memory. The alignment makes the GPU move them 16 bytes at a time.
-template <class T>
-struct alignas(sizeof(T) == 1 ? 8 : 16) Lanes {
-  T lane[kPackSize];
-
-  UNET_HOST_DEVICE T& operator[](int i) { return lane[i]; }
-  UNET_HOST_DEVICE const T& operator[](int i) const { return lane[i]; }
-};
-
-using Pack = Lanes<float>;
-
-/// The lanes value(0) to value(7).
-template <class T = float, class Function>
-UNET_HOST_DEVICE Lanes<T> each_lane(const Function& value) {
-  Lanes<T> result;
-  UNET_VECTOR_LOOP
-  for (int i = 0; i < kPackSize; ++i) result[i] = static_cast<T>(value(i));
-  return result;
-}
-
-UNET_HOST_DEVICE Pack splat(float value) {
-  return each_lane([&](int) { return value; });
-}
-UNET_HOST_DEVICE Pack operator+(const Pack& a, const Pack& b) {
-  return each_lane([&](int i) { return a[i] + b[i]; });
-}
-UNET_HOST_DEVICE Pack operator-(const Pack& a, const Pack& b) {
-  return each_lane([&](int i) { return a[i] - b[i]; });
-}
-UNET_HOST_DEVICE Pack operator*(const Pack& a, const Pack& b) {
-  return each_lane([&](int i) { return a[i] * b[i]; });
-}
-UNET_HOST_DEVICE Pack operator*(const Pack& a, float b) {
-  return each_lane([&](int i) { return a[i] * b; });
-}
-
-/// Lets NaN through, so that a diverged network cannot hide behind its ReLUs.
-UNET_HOST_DEVICE Pack relu(const Pack& x) {
-  return each_lane([&](int i) { return x[i] < 0 ? 0.0F : x[i]; });
-}
-
-/// The gradient of a ReLU whose output was y.
-UNET_HOST_DEVICE Pack relu_grad(const Pack& y, const Pack& dy) {
-  return each_lane([&](int i) {
-    const float passed = dy[i];
-    return y[i] <= 0 ? 0.0F : passed;
-  });
-}
-
 /// The stored pack that starts at channel `c`, a multiple of 8.
 template <class T, class Byte>
 UNET_HOST_DEVICE auto& lanes_at(const BasicView<Byte>& view, int64_t pixel, int64_t c) {
@@ -88,10 +40,12 @@ UNET_HOST_DEVICE auto& lanes_at(const BasicView<Byte>& view, int64_t pixel, int6
 
 template <class T>
 UNET_HOST_DEVICE Pack load(const ConstView& view, int64_t pixel, int64_t c) {
-  // Narrow types are copied whole first, or the GPU would fetch them a lane at a time.
-  using Source = std::conditional_t<(sizeof(T) < 4), const Lanes<T>, const Lanes<T>&>;
-  Source stored = lanes_at<T>(view, pixel, c);
-  return each_lane([&](int i) { return stored[i]; });
+  if constexpr (std::is_same_v<T, float>) {
+    return reinterpret_cast<const Pack&>(lanes_at<T>(view, pixel, c));
+  } else {
+    const Lanes<T> stored = lanes_at<T>(view, pixel, c);  // Whole, not a lane at a time.
+    return each_lane([&](int i) { return stored[i]; });
+  }
 }
 
 template <class T>
@@ -106,7 +60,11 @@ UNET_HOST_DEVICE Pack load_row(const ConstView& table, const Site& site, int64_t
 
 template <class T>
 UNET_HOST_DEVICE void store(const View& view, int64_t pixel, int64_t c, const Pack& value) {
-  lanes_at<T>(view, pixel, c) = each_lane<T>([&](int i) { return value[i]; });
+  if constexpr (std::is_same_v<T, float>) {
+    reinterpret_cast<Pack&>(lanes_at<T>(view, pixel, c)) = value;
+  } else {
+    lanes_at<T>(view, pixel, c) = each_lane_as<T>([&](int i) { return value[i]; });
+  }
 }
 
 template <class T>

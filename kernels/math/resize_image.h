@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/resize_image.h"
 #include "kernels/math/pack.h"
+#include "kernels/resize_image.h"
 
 namespace unet::kernels::math {
 
@@ -60,20 +60,18 @@ struct ResizeImages {
         const uint8_t* line = packed.as<uint8_t>() + item.offset + row * item.extent.w * bands;
         return columns.filter([&](int64_t column) {
           std::array<float, 4> value{};
-          for (int i = 0; i < 4; ++i) value[i] = line[column * bands + std::min(first + i, bands - 1)];
+          for (int i = 0; i < 4; ++i)
+            value[i] = line[column * bands + std::min(first + i, bands - 1)];
           return value;
         });
       });
     };
     const std::array<float, 4> low = four_bands(site.c);
     const std::array<float, 4> high = four_bands(site.c + 4);
-    const Pack level{{low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]}};
+    const Pack level = pack_of(low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]);
 
-    const Pack mean = load_row(normalization, site, 0);
-    const Pack deviation = load_row(normalization, site, 1);
-    store<T>(y, site, each_lane([&](int i) {
-               return site.c + i < bands ? (level[i] / 255 - mean[i]) / deviation[i] : 0.0F;
-             }));
+    const Pack centred = level / splat(255) - load_row(normalization, site, 0);
+    store<T>(y, site, first_lanes(centred / load_row(normalization, site, 1), bands - site.c));
   }
 };
 

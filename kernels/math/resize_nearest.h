@@ -35,7 +35,7 @@ struct ResizeNearest {
   static UNET_HOST_DEVICE void at(const Site& site, const NearestAxis& rows,
                                   const NearestAxis& columns, const ConstView& x, const View& y) {
     const int64_t source = x.pixel(site.n, rows.source(site.y), columns.source(site.x));
-    lanes_at<T>(y, site.pixel, site.c) = lanes_at<T>(x, source, site.c);
+    store<T>(y, site, load<T>(x, source, site.c));
   }
 };
 

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "kernels/step_status.h"
 #include "kernels/math/pack.h"
+#include "kernels/step_status.h"
 
 namespace unet::kernels::math {
 
 struct CountNonFinite {
   static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& values) {
-    const Pack value = load<float>(values, site);
-    return {each_lane([&](int i) { return value[i] * 0 == 0 ? 0.0F : 1.0F; })};
+    return {splat(1) - where_equal(load<float>(values, site) * 0, splat(0), splat(1))};
   }
 };
 

@@ -11,7 +11,9 @@
 namespace unet::kernels {
 
 template <class Math>
-concept Untyped = requires { &Math::at; };
+concept Untyped = requires {
+  &Math::at;
+};
 
 template <class Math, bool = Untyped<Math>>
 struct SignatureOf {

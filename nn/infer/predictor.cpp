@@ -52,8 +52,8 @@ Predictor::Result Predictor::predict(std::span<const uint8_t> pixels, Extent ext
 Tensor Predictor::network_input(std::span<const uint8_t> pixels, Extent extent) const {
   const int64_t bands = info_.normalization.bands();
   if (extent.h <= 0 || extent.w <= 0 || std::ssize(pixels) != extent.pixels() * bands) {
-    throw InputError("predict: {} bytes are not an image of {} with {} bands", pixels.size(), extent,
-                     bands);
+    throw InputError("predict: {} bytes are not an image of {} with {} bands", pixels.size(),
+                     extent, bands);
   }
   constexpr int64_t kTable = sizeof(kernels::PackedItem);
   const kernels::PackedItem item{.image = {kTable, extent}};

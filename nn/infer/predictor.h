@@ -22,7 +22,8 @@ class Predictor {
 
   const ModelInfo& info() const { return info_; }
 
-  /// pixels: H × W × bands. The logits are enlarged to the image's size before the classes are chosen.
+  /// pixels: H × W × bands. The logits are enlarged to the image's size before the classes are
+  /// chosen.
   Result predict(std::span<const uint8_t> pixels, Extent extent, bool keep_logits) const;
 
  private:

@@ -22,7 +22,8 @@ std::vector<ParameterStore::Slot> lay_out(const std::vector<NamedParameter>& par
   int64_t offset = 0;
   for (const NamedParameter& named : order) {
     const Shape shape = named.parameter->stored_shape();
-    slots.push_back({named, offset, round_up(shape.pixels() * padded(shape.c), kernels::kAdamChunk)});
+    slots.push_back(
+        {named, offset, round_up(shape.pixels() * padded(shape.c), kernels::kAdamChunk)});
     offset += slots.back().size;
   }
   return slots;

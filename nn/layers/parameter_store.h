@@ -12,8 +12,8 @@ namespace unet {
 
 /// Gives a module's parameters memory on one context. Those that are trained lie in one flat
 /// buffer, and their gradients in another like it, so that Adam is one launch and a gradient bucket
-/// is a slice. The order is decoder, encoder filters, encoder norms, each from the last layer to the
-/// first: the order in which gradients are finished, with the frozen ones in one run.
+/// is a slice. The order is decoder, encoder filters, encoder norms, each from the last layer to
+/// the first: the order in which gradients are finished, with the frozen ones in one run.
 class ParameterStore : Immovable {
  public:
   enum class Use : uint8_t { kInference, kTraining };
@@ -46,7 +46,8 @@ class ParameterStore : Immovable {
   void set_frozen(bool frozen);
   bool is_frozen(const Slot& slot) const { return frozen_ && slot.named.parameter->freezes(); }
 
-  /// Ends a backward pass: gradients that it did not reach become zero, and the next pass overwrites.
+  /// Ends a backward pass: gradients that it did not reach become zero, and the next pass
+  /// overwrites.
   void finish_gradients() const;
 
  private:

@@ -4,7 +4,8 @@
 
 namespace unet {
 
-// The plain ops. Convolution and batch norm can do each of them on the way, with no pass of its own.
+// The plain ops. Convolution and batch norm can do each of them on the way, with no pass of its
+// own.
 
 /// bias: fp32 [C].
 Tensor add_bias(const Tensor& x, const Tensor& bias);

@@ -8,8 +8,8 @@ Tensor conv2d(const Tensor& x, const ConvOperands& operands, const Finish& finis
   enum Input : uint8_t { kX, kFilter, kBias, kResidual };
   const Op op("conv2d", {x, operands.filter, operands.bias, finish.residual});
   const Window& window = operands.window;
-  op.require(window.fits(x.extent()), "a window of {} with its padding does not fit {}", window.size,
-             x.shape());
+  op.require(window.fits(x.extent()), "a window of {} with its padding does not fit {}",
+             window.size, x.shape());
   op.require(operands.filter.defined(), "the filter is undefined");
   op.expect("a filter", operands.filter,
             kernels::filter_shape(operands.out_channels, window.size, x.channels()), x.dtype());

@@ -12,8 +12,9 @@ Tensor max_pool(const Tensor& x, const kernels::Window& window) {
              x.shape(), kernels::kLargestPool);
 
   Tensor y = op.output(x.shape().with_extent(window.output(x.extent())));
-  const Tensor winners =
-      op.records() ? op.output(y.shape().with_channels(padded(y.channels())), DType::kU8) : Tensor();
+  const Tensor winners = op.records()
+                             ? op.output(y.shape().with_channels(padded(y.channels())), DType::kU8)
+                             : Tensor();
   kernels::max_pool(op.stream(), window, x.view(), y.mutable_view(), winners.mutable_view());
 
   op.on_backward(y, [window, winners](Backward& pass) {

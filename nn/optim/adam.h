@@ -10,7 +10,7 @@ namespace unet {
 class Adam {
  public:
   struct State {
-    Tensor mean;         ///< Laid out as the store's weights are.
+    Tensor mean;  ///< Laid out as the store's weights are.
     Tensor square;
     Tensor steps;        ///< I64 [1].
     Tensor loss_scale;   ///< fp32 [1]; always 1 unless the precision is fp16.

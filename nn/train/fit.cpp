@@ -63,7 +63,8 @@ class Fit {
                        .images_per_second = images / progress.seconds};
     if (!setup_.dataset.valid.empty()) {
       const Validation validation = rank_.validate(setup_.valid_batches());
-      if (!std::isfinite(validation.loss)) diverged("the validation loss is NaN or infinite after", progress);
+      if (!std::isfinite(validation.loss))
+        diverged("the validation loss is NaN or infinite after", progress);
       result.valid_loss = validation.loss;
       for (const Metric& metric : setup_.metrics) {
         result.metrics.push_back(metric.score(validation.confusion));
@@ -80,7 +81,8 @@ class Fit {
     save_model(model_path_, rank_.learner().store(), setup_.model);
   }
 
-  /// In fp16, overflowing gradients are routine: the device has skipped the step and halved the scale.
+  /// In fp16, overflowing gradients are routine: the device has skipped the step and halved the
+  /// scale.
   void check(const kernels::StepStatus& status, const Progress& progress) const {
     if (!std::isfinite(status.loss)) diverged("the loss became NaN or infinite at", progress);
     if (!status.usable() && status.loss_scale < kLeastLossScale) {
@@ -89,13 +91,12 @@ class Fit {
   }
 
   [[noreturn]] void diverged(std::string_view what, const Progress& progress) const {
-    throw Error(
-        "{} step {} of epoch {}; try a lower --lr{} or a larger --batch-size. {}", what,
-        progress.step, progress.epoch,
-        setup_.model.precision == Precision::kFp16 ? ", --precision bf16 or fp32," : "",
-        epochs_done_ == 0
-            ? "No model was saved"
-            : fmt::format("{} still holds epoch {}", model_path_.string(), epochs_done_));
+    throw Error("{} step {} of epoch {}; try a lower --lr{} or a larger --batch-size. {}", what,
+                progress.step, progress.epoch,
+                setup_.model.precision == Precision::kFp16 ? ", --precision bf16 or fp32," : "",
+                epochs_done_ == 0
+                    ? "No model was saved"
+                    : fmt::format("{} still holds epoch {}", model_path_.string(), epochs_done_));
   }
 
   Rank& rank_;

@@ -48,13 +48,17 @@ HttpResponse http_get(const HttpRequest& request,
                       const std::function<void(std::string_view)>& sink) {
   curl_slist* list = nullptr;
   for (const std::string& header : request.headers) list = curl_slist_append(list, header.c_str());
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(list, curl_slist_free_all);
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(list,
+                                                                            curl_slist_free_all);
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(),
+                                                                   curl_easy_cleanup);
   if (!handle) throw Error("libcurl does not start");
 
   Transfer transfer{sink};
   std::array<char, CURL_ERROR_SIZE> detail{};
-  const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle.get(), option, value); };
+  const auto set = [&](CURLoption option, auto value) {
+    curl_easy_setopt(handle.get(), option, value);
+  };
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_HTTPHEADER, headers.get());
   set(CURLOPT_USERAGENT, "libunet");
@@ -70,7 +74,8 @@ HttpResponse http_get(const HttpRequest& request,
   set(CURLOPT_WRITEDATA, &transfer);
   set(CURLOPT_HEADERFUNCTION, on_header);
   set(CURLOPT_HEADERDATA, &transfer);
-  // The library ignores the variables by which people give Python and curl their proxy's certificate.
+  // The library ignores the variables by which people give Python and curl their proxy's
+  // certificate.
   for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
     if (const auto bundle = environment(variable)) set(CURLOPT_CAINFO, bundle->c_str());
   }

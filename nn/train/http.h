@@ -10,8 +10,9 @@ namespace unet {
 
 struct HttpRequest {
   std::string url;
-  std::vector<std::string> headers;  ///< Credentials among them do not follow a redirect to another host.
-  long timeout_seconds = 10;         ///< To connect, and then for the transfer to stall.
+  std::vector<std::string>
+      headers;                ///< Credentials among them do not follow a redirect to another host.
+  long timeout_seconds = 10;  ///< To connect, and then for the transfer to stall.
 };
 
 struct HttpResponse {
@@ -22,6 +23,7 @@ struct HttpResponse {
 };
 
 /// Follows redirects, and gives the body to `sink` piece by piece. Rethrows what `sink` throws.
-HttpResponse http_get(const HttpRequest& request, const std::function<void(std::string_view)>& sink);
+HttpResponse http_get(const HttpRequest& request,
+                      const std::function<void(std::string_view)>& sink);
 
 }  // namespace unet

@@ -19,7 +19,8 @@ namespace fs = std::filesystem;
 
 constexpr const char* kFileName = "model.safetensors";
 constexpr const char* kWaysOut =
-    "pass --pretrained FILE or --pretrained none, set HF_ENDPOINT to a mirror, or copy HF_HOME from "
+    "pass --pretrained FILE or --pretrained none, set HF_ENDPOINT to a mirror, or copy HF_HOME "
+    "from "
     "a machine that has run --download-only";
 
 fs::path repository(const fs::path& cache, std::string id) {
@@ -35,10 +36,12 @@ std::optional<std::string> hash_in(std::string text) {
   return text;
 }
 
-/// Files the download as the hub's own client does: a blob, linked from the snapshot that main names.
+/// Files the download as the hub's own client does: a blob, linked from the snapshot that main
+/// names.
 fs::path shelve(AtomicFile& download, const fs::path& home, HttpResponse response) {
   // A plain mirror may send neither header.
-  const std::string commit = hash_in(response.headers["x-repo-commit"]).value_or(std::string(40, '0'));
+  const std::string commit =
+      hash_in(response.headers["x-repo-commit"]).value_or(std::string(40, '0'));
   const std::string blob = hash_in(response.headers["x-linked-etag"])
                                .value_or(hash_in(response.headers["etag"]).value_or(commit));
   download.commit(blob);
@@ -110,7 +113,8 @@ fs::path Hub::fetch(const std::string& id, const Notice& note) const {
   note(fmt::format("downloading {}", id));
 
   const fs::path home = repository(cache, id);
-  std::optional<AtomicFile> download;  // Opened by the first byte, so that a refusal leaves no folder.
+  std::optional<AtomicFile>
+      download;  // Opened by the first byte, so that a refusal leaves no folder.
   const HttpResponse response = http_get(request, [&](std::string_view bytes) {
     if (!download) download.emplace(home / "blobs");
     download->write(bytes);
@@ -120,7 +124,8 @@ fs::path Hub::fetch(const std::string& id, const Notice& note) const {
     return fmt::format("cannot download {}: {}; {}", request.url, cause, kWaysOut);
   };
   if (response.status == 401 || response.status == 403 || response.status == 404) {
-    throw InputError("{}", failure(fmt::format("not found, or private (HTTP {})", response.status)));
+    throw InputError("{}",
+                     failure(fmt::format("not found, or private (HTTP {})", response.status)));
   }
   if (!response.failure.empty()) throw Error("{}", failure(response.failure));
   if (!download) throw Error("{}", failure("the answer was empty"));

@@ -1,6 +1,6 @@
 #include "nn/train/plan.h"
 
-#include <array>
+#include <vector>
 
 #include "nn/train/rank.h"
 
@@ -8,8 +8,9 @@ namespace unet {
 namespace {
 
 /// Only the last batch can be shorter than the first.
-std::array<data::BatchIndices, 2> first_and_last(const std::vector<data::BatchIndices>& batches) {
-  return {batches.front(), batches.back()};
+std::vector<data::BatchIndices> first_and_last(std::vector<data::BatchIndices> batches) {
+  if (batches.size() > 2) batches.erase(batches.begin() + 1, batches.end() - 1);
+  return batches;
 }
 
 }  // namespace
@@ -26,7 +27,7 @@ Plan plan_run(const Setup& setup, Context& context) {
     device.work() = {};
     rank.train_step({}, false);
     const Work work = device.work();
-    rank.train_step({}, false);
+    if (batches.size() > 1) rank.train_step({}, false);
     while (rank.learner().take_status(0)) continue;
     return work;
   };

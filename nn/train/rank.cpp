@@ -13,8 +13,8 @@ Rank::Rank(Context& context, const Setup& setup)
                .normalization = setup.model.normalization,
                .most_items = ceil_div(setup.sampler.batch_size, context.communicator().size())}),
       confusion_(context, std::ssize(setup.model.classes)),
-      valid_losses_(
-          Tensor::empty(context, Shape::matrix(std::ssize(setup.valid_batches()), 1), DType::kF32)) {}
+      valid_losses_(Tensor::empty(context, Shape::matrix(std::ssize(setup.valid_batches()), 1),
+                                  DType::kF32)) {}
 
 std::vector<data::BatchIndices> Rank::shares(std::span<const data::BatchIndices> batches) const {
   const Communicator& ranks = context_.communicator();

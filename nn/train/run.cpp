@@ -14,7 +14,8 @@ constexpr int64_t kMostBatchPixels = int64_t{1} << 38;
 ScheduleKind choose_schedule(const TrainOptions& options, const WeightSource& source) {
   if (options.schedule_kind) return *options.schedule_kind;
   // --freeze and a spread rate mean something only to the other schedules.
-  const bool by_hand = options.schedule.freeze || (options.schedule.rate && options.schedule.rate->spread);
+  const bool by_hand =
+      options.schedule.freeze || (options.schedule.rate && options.schedule.rate->spread);
   return source.kind == WeightSource::kRandom || by_hand ? ScheduleKind::kOneCycle
                                                          : ScheduleKind::kFineTune;
 }
@@ -23,7 +24,8 @@ Precision choose_precision(std::optional<Precision> asked, const DeviceInfo& dev
                            const Notice& warn) {
   if (device.backend == Backend::kCpu) {
     if (asked && *asked != Precision::kFp32) {
-      warn(fmt::format("the CPU computes in fp32, so --precision {} has no effect", name_of(*asked)));
+      warn(fmt::format("the CPU computes in fp32, so --precision {} has no effect",
+                       name_of(*asked)));
     }
     return Precision::kFp32;
   }
@@ -51,7 +53,8 @@ Run::Run(const TrainOptions& options, Observer& observer)
   context_ = std::make_unique<Context>(std::move(device), arithmetic);
 
   read_data(options);
-  weights_.emplace(source_.kind, source_.locate(!options.dry_run, note_), setup_.model.network(), warn_);
+  weights_.emplace(source_.kind, source_.locate(!options.dry_run, note_), setup_.model.network(),
+                   warn_);
 
   Context planning(Device::plan(device_info_.backend, device_options_), arithmetic);
   plan_ = plan_run(setup_, planning);
@@ -96,8 +99,8 @@ void Run::read_data(const TrainOptions& options) {
 
   const int64_t items = std::ssize(dataset.train);
   if (items < options.batch_size) {
-    warn_(fmt::format("there are only {} training images, so the batch size is {} and not {}", items,
-                      items, options.batch_size));
+    warn_(fmt::format("there are only {} training images, so the batch size is {} and not {}",
+                      items, items, options.batch_size));
   }
   setup_.sampler = {.items = items,
                     .batch_size = std::min(options.batch_size, items),
@@ -116,6 +119,8 @@ void Run::prepare() {
   weights_->load(rank_->learner().store(), setup_.seed);
 }
 
-void Run::train(const std::filesystem::path& model_path) { fit(*rank_, setup_, model_path, observer_); }
+void Run::train(const std::filesystem::path& model_path) {
+  fit(*rank_, setup_, model_path, observer_);
+}
 
 }  // namespace unet

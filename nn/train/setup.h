@@ -29,7 +29,8 @@ struct Setup {
 
   /// Every validation item once, in order.
   std::vector<data::BatchIndices> valid_batches() const {
-    const data::Sampler in_order{.items = std::ssize(dataset.valid), .batch_size = sampler.batch_size};
+    const data::Sampler in_order{.items = std::ssize(dataset.valid),
+                                 .batch_size = sampler.batch_size};
     return in_order.batches(0);
   }
 };

@@ -16,12 +16,13 @@ WeightSource WeightSource::choose(const fs::path& init, const std::string& pretr
   }
   if (pretrained == "none" || (pretrained == "auto" && architecture.hub_weights.empty())) return {};
   if (pretrained == "auto") return {kEncoderOnHub, std::string(architecture.hub_weights)};
-  if (fs::is_directory(pretrained)) return {kEncoderFile, fs::path(pretrained) / "model.safetensors"};
+  if (fs::is_directory(pretrained))
+    return {kEncoderFile, fs::path(pretrained) / "model.safetensors"};
   if (fs::exists(pretrained)) return {kEncoderFile, pretrained};
 
   const fs::path extension = fs::path(pretrained).extension();
-  const bool named_like_a_file =
-      extension == ".safetensors" || extension == ".pth" || extension == ".pt" || extension == ".bin";
+  const bool named_like_a_file = extension == ".safetensors" || extension == ".pth" ||
+                                 extension == ".pt" || extension == ".bin";
   if (Hub::is_id(pretrained) && !named_like_a_file) return {kEncoderOnHub, pretrained};
   throw InputError("--pretrained {}: no such file, and not auto, none or a hub id such as {}",
                    pretrained, architecture_named("resnet34").hub_weights);

@@ -14,7 +14,8 @@ namespace unet {
 
 struct ModelMatch {
   KeyMap keys;
-  /// If the file's last layer has another number of outputs, that number. The layer is not in `keys`.
+  /// If the file's last layer has another number of outputs, that number. The layer is not in
+  /// `keys`.
   int64_t other_outputs = 0;
 };
 
@@ -22,7 +23,8 @@ struct ModelMatch {
 ModelMatch match_model(const SafetensorsReader& file, const UNet& model,
                        std::string_view architecture);
 
-/// The encoder alone: torchvision's and timm's names, or fastai's. The rest of the file is passed over.
+/// The encoder alone: torchvision's and timm's names, or fastai's. The rest of the file is passed
+/// over.
 KeyMap match_encoder(const SafetensorsReader& file, const UNet& model,
                      std::string_view architecture);
 

@@ -43,8 +43,9 @@ std::string read_header(const InputFile& file) {
   const std::string start = file.read(0, std::min(file.size(), kLengthBytes + 1));
   if (std::ssize(start) <= kLengthBytes || start[kLengthBytes] != '{') {
     const bool pytorch = start.starts_with("PK") || start.starts_with("\x80");
-    throw InputError("{}: not a safetensors file{}", name,
-                     pytorch ? "; convert PyTorch's own format with safetensors.torch.save_file" : "");
+    throw InputError(
+        "{}: not a safetensors file{}", name,
+        pytorch ? "; convert PyTorch's own format with safetensors.torch.save_file" : "");
   }
   int64_t length = 0;
   std::memcpy(&length, start.data(), kLengthBytes);

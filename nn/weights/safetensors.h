@@ -49,7 +49,8 @@ class SafetensorsReader {
   std::map<std::string, Entry> entries_;
 };
 
-/// A tensor to be written. Its bytes are fetched when their turn comes, so one is in memory at a time.
+/// A tensor to be written. Its bytes are fetched when their turn comes, so one is in memory at a
+/// time.
 struct TensorSource {
   std::string key;
   DType dtype;

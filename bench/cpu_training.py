@@ -1,0 +1,91 @@
+"""Train ResNet-34's U-Net on the CPU with libunet and with fastai, on the same files and cores, and compare.
+
+    tests/peers/python bench/cpu_training.py
+
+The two take turns, each in a fresh process, so that both meet the same load on the machine.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measure import BIN, CLASSES, Result, run_libunet, run_measured, steady_rate, write_data
+
+EPOCHS = 4
+STEPS = 4  # in an epoch
+
+
+def train_fastai(data: Path, batch: int, threads: int) -> list[float]:
+    """Return each epoch's images a second, of training alone."""
+    import fastai.vision.all as fa
+    import torch
+
+    torch.set_num_threads(threads)
+    loaders = fa.DataBlock(
+        blocks=(fa.ImageBlock, fa.MaskBlock(list(range(CLASSES)))),
+        get_y=lambda path: data / "masks" / path.name,
+        splitter=fa.IndexSplitter([]),
+        batch_tfms=fa.Normalize.from_stats(*fa.imagenet_stats, cuda=False),
+    ).dataloaders(sorted((data / "images").iterdir()), bs=batch, num_workers=0, device="cpu")
+    marks: list[float] = []
+
+    def mark(_: object) -> None:
+        marks.append(time.perf_counter())
+
+    learner = fa.unet_learner(loaders, fa.resnet34, pretrained=False, n_out=CLASSES)
+    with learner.no_bar(), learner.no_logging():
+        learner.fit_one_cycle(EPOCHS, 1e-4, cbs=fa.Callback(before_train=mark, after_train=mark))
+    return [batch * STEPS / (end - start) for start, end in zip(marks[::2], marks[1::2], strict=True)]
+
+
+def run_fastai(data: Path, batch: int, threads: int) -> Result:
+    text, peak = run_measured([sys.executable, __file__, "--fastai-on", data, "--batch", batch, "--threads", threads])
+    return Result(steady_rate(json.loads(text.splitlines()[-1])), peak)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--bin", type=Path, default=BIN, help="the tools' folder")
+    parser.add_argument("--size", type=int, default=128)
+    parser.add_argument("--batch", type=int, default=8)
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--fastai-on", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.fastai_on:
+        print(json.dumps(train_fastai(options.fastai_on, options.batch, options.threads)))
+        return
+
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "OMP_NUM_THREADS"):  # they could only slow the peer
+        os.environ.pop(name, None)
+    ours: list[Result] = []
+    theirs: list[Result] = []
+    with tempfile.TemporaryDirectory() as folder:
+        data = Path(folder)
+        write_data(options.bin, data, options.batch * STEPS, options.size)
+        for _ in range(options.rounds):
+            device = ["--devices", "cpu", "--threads", options.threads]
+            ours.append(run_libunet(options.bin, data, options.batch, EPOCHS, *device))
+            theirs.append(run_fastai(data, options.batch, options.threads))
+
+    print(f"ResNet-34 U-Net, {CLASSES} classes, {options.batch}x{options.size}x{options.size}, ", end="")
+    print(f"{options.threads} threads; the median of {options.rounds} rounds")
+    for name, results in (("libunet", ours), ("fastai", theirs)):
+        rate = statistics.median(result.images_per_second for result in results)
+        peak = statistics.median(result.peak_bytes for result in results)
+        print(f"{name:8} {rate:6.2f} images/s  {peak / 2**30:5.2f} GiB at the peak")
+    speed = [a.images_per_second / b.images_per_second for a, b in zip(ours, theirs, strict=True)]
+    memory = statistics.median(a.peak_bytes / b.peak_bytes for a, b in zip(ours, theirs, strict=True))
+    print(f"{statistics.median(speed):.2f} times as fast ({min(speed):.2f} to {max(speed):.2f}), ", end="")
+    print(f"in {memory:.0%} of the memory")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,148 @@
+"""Check the format of all C++ and Python, and lint what has changed.
+
+clang-tidy takes seconds a file, so by default it sees only files that differ from the upstream branch, or, where
+there is no difference, from the commit a day before HEAD; UNET_LINT_BASE names another commit. A changed header is
+checked through one file that includes it. A file that has passed with the same content and headers is not run again.
+"""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "libunet-lint"
+PYTHON_TOOLS = ["ruff==0.14.0", "mypy==1.18.2"]
+CONFIGS = [".clang-tidy", "tests/.clang-tidy"]
+
+
+def git(*words: str) -> list[str]:
+    return subprocess.run(["git", *words], cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
+
+
+def project_files(*suffixes: str) -> list[str]:
+    names = git("ls-files", "--cached", "--others", "--exclude-standard")
+    if not names:
+        sys.exit("the lint needs a git checkout")
+    return sorted(name for name in names if name.endswith(suffixes) and (ROOT / name).exists())
+
+
+def changed_files() -> set[str] | None:
+    """None stands for all."""
+    base = [os.environ["UNET_LINT_BASE"]] if "UNET_LINT_BASE" in os.environ else git("merge-base", "HEAD", "@{u}")
+    if "UNET_LINT_BASE" not in os.environ and base in ([], git("rev-parse", "HEAD")):
+        committed = git("log", "-1", "--format=%ct")
+        base = git("rev-list", "-1", f"--before={int(committed[0]) - 86400}", "HEAD") if committed else []
+    if not base:
+        return None
+    return {*git("diff", "--name-only", base[0]), *git("ls-files", "--others", "--exclude-standard")}
+
+
+@functools.cache
+def direct_includes(name: str) -> list[str]:
+    found = re.findall(r'^#include "(.+)"', (ROOT / name).read_text(), re.MULTILINE)
+    return [header for header in found if (ROOT / header).exists()]
+
+
+@functools.cache
+def with_includes(name: str) -> frozenset[str]:
+    return frozenset([name]).union(*map(with_includes, direct_includes(name)))
+
+
+def choose_units(units: list[str], changed: set[str] | None) -> list[str]:
+    if changed is None:
+        return units
+    chosen = [unit for unit in units if unit in changed]
+    for header in sorted(changed):
+        if not any(header in with_includes(unit) for unit in chosen):
+            chosen += [unit for unit in units if header in with_includes(unit)][:1]
+    return chosen
+
+
+def cuda_flags(nvcc: Path) -> list[str]:
+    """What clang needs to parse a toolkit that is newer than itself."""
+    toolkit = nvcc.resolve().parent.parent
+    (CACHE / "include").mkdir(exist_ok=True)
+    (CACHE / "include/texture_fetch_functions.h").touch()
+    return [
+        *("--", "-x", "cuda", "-std=c++20", "--cuda-host-only", f"--cuda-path={toolkit}", "--cuda-gpu-arch=sm_86"),
+        *("-Wno-unknown-cuda-version", "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__", "-DUNET_HAS_CUDA=true", f"-I{ROOT}"),
+        *("-isystem", f"{toolkit}/include/cccl", "-isystem", f"{CACHE}/include"),
+    ]
+
+
+def tidy(build: Path, everything: bool) -> bool:
+    commands = json.loads((build / "compile_commands.json").read_text())
+    built = {os.path.relpath(command["file"], ROOT) for command in commands}
+    nvcc = re.search(r"^CMAKE_CUDA_COMPILER:\w+=(.+)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
+    compiler = nvcc[1] if nvcc else shutil.which("nvcc")
+    has_cuda = compiler is not None and any(name.endswith(".cu") for name in built)
+    units = [name for name in project_files(".cpp", ".cu") if has_cuda or name in built]
+    version = subprocess.check_output(["clang-tidy", "--version"]).splitlines()[0]
+
+    def check(unit: str) -> bool:
+        contents = [(ROOT / name).read_bytes() for name in [*CONFIGS, *sorted(with_includes(unit))]]
+        stamp = CACHE / hashlib.sha256(b"\0".join([version, unit.encode(), *contents])).hexdigest()
+        if stamp.exists():
+            return True
+        flags = cuda_flags(Path(str(compiler))) if unit.endswith(".cu") else ["-p", str(build), "--extra-arg=-w"]
+        done = subprocess.run(["clang-tidy", "--quiet", unit, *flags], cwd=ROOT, capture_output=True, text=True)
+        if done.returncode == 0:
+            stamp.touch()
+        else:
+            print(done.stdout or done.stderr, flush=True)
+        return done.returncode == 0
+
+    chosen = choose_units(units, None if everything else changed_files())
+    print(f"clang-tidy: {len(chosen)} of {len(units)} files", flush=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return all(list(pool.map(check, chosen)))
+
+
+def python_tool(name: str) -> str:
+    environment = CACHE / "-".join(PYTHON_TOOLS).replace("==", "-")
+    if not (environment / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
+        subprocess.run([environment / "bin/pip", "install", "--quiet", *PYTHON_TOOLS], check=True)
+        (environment / "ready").touch()
+    return str(environment / "bin" / name)
+
+
+def passes(*command: str) -> bool:
+    return subprocess.run(command, cwd=ROOT).returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="a configured build folder")
+    parser.add_argument("--all", action="store_true", help="run clang-tidy on every file")
+    parser.add_argument("--format", action="store_true", help="reformat the files, and check nothing")
+    options = parser.parse_args()
+    CACHE.mkdir(parents=True, exist_ok=True)
+    cpp, python = project_files(".h", ".cpp", ".cu", ".cuh"), project_files(".py")
+
+    if options.format:
+        results = [passes("clang-format", "-i", *cpp), passes(python_tool("ruff"), "format", "--no-cache", *python)]
+    else:
+        typed = [name for name in python if not name.startswith("tests/")]
+        results = [
+            passes("clang-format", "--dry-run", "--Werror", *cpp),
+            passes(python_tool("ruff"), "format", "--no-cache", "--check", *python),
+            passes(python_tool("ruff"), "check", "--no-cache", *python),
+            passes(python_tool("mypy"), "--cache-dir", str(CACHE / "mypy"), *typed),
+            tidy(options.build.resolve(), options.all),
+        ]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,126 @@
+// Arithmetic on eight values at once: one vector on the CPU, eight registers of a thread on the
+// GPU.
+#pragma once
+
+#include <cmath>
+
+#include "core/host_device.h"
+#include "core/shape.h"
+
+namespace unet::kernels {
+
+/// Eight values as they lie in memory. The alignment makes the GPU move them 16 bytes at a time.
+template <class T>
+struct alignas(sizeof(T) == 1 ? 8 : 16) Lanes {
+  T lane[kPackSize];
+
+  UNET_HOST_DEVICE T operator[](int i) const { return lane[i]; }
+};
+
+/// The lanes value(0) to value(7).
+template <class T, class Function>
+UNET_HOST_DEVICE Lanes<T> each_lane_as(const Function& value) {
+  Lanes<T> result;
+  UNET_VECTOR_LOOP
+  for (int i = 0; i < kPackSize; ++i) result.lane[i] = static_cast<T>(value(i));
+  return result;
+}
+
+// pack_of(values...) fills the first lanes, and zeros the rest.
+// lanewise(f, packs...) applies f to each lane. f is generic, and uses only operators and ?:.
+#ifdef __CUDACC__
+struct alignas(16) Pack {
+  float lane[kPackSize];
+
+  UNET_HOST_DEVICE float operator[](int i) const { return lane[i]; }
+};
+
+template <class... Floats>
+UNET_HOST_DEVICE Pack pack_of(Floats... values) {
+  return {{values...}};
+}
+
+template <class Function, class... Packs>
+UNET_HOST_DEVICE Pack lanewise(const Function& f, const Packs&... packs) {
+  Pack result;
+  UNET_VECTOR_LOOP
+  for (int i = 0; i < kPackSize; ++i) result.lane[i] = f(packs[i]...);
+  return result;
+}
+#else
+// GCC vectorises loops over an array too, but then copies it through the stack in halves, and the
+// stalls make these kernels three times slower.
+struct alignas(kPackSize * sizeof(float)) Pack {
+  using Vector __attribute__((vector_size(kPackSize * sizeof(float)))) = float;
+  Vector lane;
+
+  UNET_HOST_DEVICE float operator[](int i) const { return lane[i]; }
+};
+
+template <class... Floats>
+UNET_HOST_DEVICE Pack pack_of(Floats... values) {
+  return {Pack::Vector{values...}};
+}
+
+template <class Function, class... Packs>
+UNET_HOST_DEVICE Pack lanewise(const Function& f, const Packs&... packs) {
+  return {f(packs.lane...)};
+}
+#endif
+
+/// The pack value(0) to value(7). On the CPU it is slower than lanewise.
+template <class Function>
+UNET_HOST_DEVICE Pack each_lane(const Function& value) {
+  const auto at = [&](int i) { return static_cast<float>(value(i)); };
+  return pack_of(at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7));
+}
+
+UNET_HOST_DEVICE Pack splat(float x) { return pack_of(x, x, x, x, x, x, x, x); }
+UNET_HOST_DEVICE Pack lane_numbers() {
+  return each_lane([](int i) { return i; });
+}
+
+UNET_HOST_DEVICE Pack operator+(const Pack& a, const Pack& b) {
+  return lanewise([](const auto& x, const auto& y) { return x + y; }, a, b);
+}
+UNET_HOST_DEVICE Pack operator-(const Pack& a, const Pack& b) {
+  return lanewise([](const auto& x, const auto& y) { return x - y; }, a, b);
+}
+UNET_HOST_DEVICE Pack operator*(const Pack& a, const Pack& b) {
+  return lanewise([](const auto& x, const auto& y) { return x * y; }, a, b);
+}
+UNET_HOST_DEVICE Pack operator/(const Pack& a, const Pack& b) {
+  return lanewise([](const auto& x, const auto& y) { return x / y; }, a, b);
+}
+UNET_HOST_DEVICE Pack operator*(const Pack& a, float b) { return a * splat(b); }
+
+UNET_HOST_DEVICE Pack sqrt(const Pack& x) {
+  Pack result = x;
+  UNET_VECTOR_LOOP
+  for (int i = 0; i < kPackSize; ++i) result.lane[i] = std::sqrt(x[i]);
+  return result;
+}
+
+/// `value` in the lanes where a == b, and zero in the others.
+UNET_HOST_DEVICE Pack where_equal(const Pack& a, const Pack& b, const Pack& value) {
+  return lanewise([](const auto& x, const auto& y, const auto& v) { return x == y ? v : 0.0F; }, a,
+                  b, value);
+}
+
+/// The first `count` lanes, and zeros after them.
+UNET_HOST_DEVICE Pack first_lanes(const Pack& value, int64_t count) {
+  return lanewise([](const auto& v, const auto& i, const auto& n) { return i < n ? v : 0.0F; },
+                  value, lane_numbers(), splat(static_cast<float>(count)));
+}
+
+/// Lets NaN through, so that a diverged network cannot hide behind its ReLUs.
+UNET_HOST_DEVICE Pack relu(const Pack& x) {
+  return lanewise([](const auto& v) { return v < 0.0F ? 0.0F : v; }, x);
+}
+
+/// The gradient of a ReLU whose output was y.
+UNET_HOST_DEVICE Pack relu_grad(const Pack& y, const Pack& dy) {
+  return lanewise([](const auto& v, const auto& g) { return v <= 0.0F ? 0.0F : g; }, y, dy);
+}
+
+}  // namespace unet::kernels

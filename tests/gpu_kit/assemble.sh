@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Gathers what run.sh needs on a machine that has a GPU and nothing else of ours.
+# Usage: assemble.sh BUILD_FOLDER KIT_FOLDER
+set -euo pipefail
+source=$(dirname "$0")/../..
+build=$1
+kit=$2
+
+rm -rf "$kit"
+mkdir -p "$kit"/{bench,bin,lib,tests}
+install -s "$build"/bin/unet_* "$kit/bin"
+install -s "$build/tests/unet_tests" "$kit/tests"
+install "$source/tests/gpu_kit/run.sh" "$kit"
+cp "$source"/bench/{gpu_training,measure}.py "$kit/bench"
+
+# NVIDIA's libraries are too large, and the C library must be the machine's own.
+ldd "$kit"/bin/* "$kit"/tests/* | awk '$2 == "=>" {print $3}' | sort -u |
+  grep -vE '/lib(cu(dnn|blas|dart)|nccl|nv)[^/]*$|/lib(c|m|dl|rt|pthread|resolv)\.so' |
+  xargs cp -L -t "$kit/lib"
+
+megabytes=$(du -s --block-size=1MB "$kit" | cut -f1)
+echo "$kit has $megabytes MB. Copy it to a machine with a GPU, and run its run.sh."
+[ "$megabytes" -lt 50 ] || { echo "It should stay under 50 MB." >&2; exit 1; }

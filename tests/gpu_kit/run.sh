@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Checks and times libunet's CUDA path on GPU 0, within ten minutes, with no network or packages.
+# It needs NVIDIA's driver, and cuDNN 9 for the same CUDA as the build: installed, on LD_LIBRARY_PATH,
+# or inside PyTorch. Usage: run.sh [FOLDER_FOR_LOGS]
+set -uo pipefail
+kit=$(cd "$(dirname "$0")" && pwd)
+logs=${1:-$kit/logs}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$logs" "$work/lib"
+
+# The machine's own libraries come first, since they suit its C library.
+installed=$(PATH=$PATH:/sbin ldconfig -p)
+for library in "$kit"/lib/*; do
+  grep -qF "${library##*/} " <<<"$installed" || ln -s "$library" "$work/lib/"
+done
+wheels=$(python3 -c 'import glob, nvidia
+print(":".join(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")))' 2>/dev/null)
+export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$work/lib${wheels:+:$wheels}
+
+failed=0
+# step NAME SECONDS COMMAND...: the limits below add up to 570 seconds.
+step() {
+  local start=$SECONDS
+  if timeout "$2" "${@:3}" >"$logs/$1.log" 2>&1; then
+    echo "ok      $1 ($((SECONDS - start)) s)"
+  else
+    echo "FAILED  $1 (status $?)"
+    grep -m 20 -E 'FAILED|[Ee]rror' "$logs/$1.log"
+    failed=1
+  fi
+  tail -n 3 "$logs/$1.log" | sed 's/^/        /'
+}
+
+nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv,noheader 2>/dev/null
+"$kit/bin/unet_shapes" "$work/shapes" --count 256 --size 256 || exit 1
+train=("$kit/bin/unet_train" "$work/shapes" --devices 0 --pretrained none)
+step gpu 10 "${train[@]}" --arch tiny --epochs 0 --out "$work/probe"
+[ $failed = 0 ] || exit 1
+
+step tests 180 "$kit/tests/unet_tests" --gtest_filter='*gpu_*' --gtest_brief=1
+
+sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
+for tool in memcheck racecheck; do
+  if [ -z "$sanitizer" ]; then
+    echo "skipped $tool: there is no compute-sanitizer"
+  else
+    step $tool 60 "$sanitizer" --tool $tool --error-exitcode 1 "$kit/tests/unet_tests" --gtest_brief=1 \
+      --gtest_filter='*gpu_bf16-Conv/*:Training*'
+  fi
+done
+
+for precision in auto fp16 fp32; do
+  step train-$precision 40 "${train[@]}" --arch resnet34 --epochs 6 --lr 3e-4 --precision $precision \
+    --out "$work/$precision"
+done
+step predict 20 "$kit/bin/unet_predict" "$work/auto" "$work/shapes/images" --devices 0 --out "$work/masks"
+
+if python3 -c 'import torch' 2>/dev/null; then
+  step against-pytorch 120 python3 -B "$kit/bench/gpu_training.py" --bin "$kit/bin"
+else
+  echo "skipped against-pytorch: there is no PyTorch"
+fi
+exit $failed

@@ -1,0 +1,161 @@
+#include <gtest/gtest.h>
+#include <hwy/highway.h>
+#include <rapidcheck/gtest.h>
+
+#include <cmath>
+
+#include "core/error.h"
+#include "kernels/cuda/conv_pieces.h"
+#include "nn/ops/bias.h"
+#include "nn/ops/conv.h"
+#include "tests/support/files.h"
+#include "tests/support/op_case.h"
+
+namespace unet::test {
+namespace {
+
+Array naive_conv(const Array& x, const Array& w, const Window& window) {
+  const Padding& p = window.padding;
+  const Shape out{x.shape.n, (x.shape.h + p.top + p.bottom - window.size) / window.stride + 1,
+                  (x.shape.w + p.left + p.right - window.size) / window.stride + 1, w.shape.n};
+  return Array::of(out, [&](int64_t n, int64_t y, int64_t column, int64_t k) {
+    double sum = 0;
+    for (int64_t r = 0; r < window.size; ++r) {
+      for (int64_t s = 0; s < window.size; ++s) {
+        const int64_t in_y = y * window.stride + r - p.top;
+        const int64_t in_x = column * window.stride + s - p.left;
+        if (in_y < 0 || in_y >= x.shape.h || in_x < 0 || in_x >= x.shape.w) continue;
+        for (int64_t c = 0; c < x.shape.c; ++c) sum += x.at(n, in_y, in_x, c) * w.at(k, r, s, c);
+      }
+    }
+    return sum;
+  });
+}
+
+OpCase plain(const std::string& name, Shape x, int64_t outputs, Window window) {
+  const double deviation = 1 / std::sqrt(static_cast<double>(window.size * window.size * x.c));
+  return {.name = name,
+          .inputs = {activation(x, 1),
+                     {OpInput::kFilter,
+                      Array::normal({outputs, window.size, window.size, x.c}, 2, deviation)}},
+          .run =
+              [=](const Tensors& in) {
+                return conv2d(in[0], {outputs, window, in[1]});
+              },
+          .reference = [=](const Arrays& in) { return naive_conv(in[0], in[1], window); },
+          .fp32_tolerance = 2e-5};  // Winograd's transforms magnify rounding about tenfold.
+}
+
+/// With a bias, a residual and a ReLU: in one op, or in the plain ones that it replaces.
+OpCase finished(const std::string& name, Shape x, int64_t outputs, Window window, bool fused) {
+  OpCase op = plain(name, x, outputs, window);
+  op.inputs.push_back(vector_of(outputs, 3));
+  op.inputs.push_back(
+      activation(x.with_extent(window.output(x.extent())).with_channels(outputs), 4));
+  op.run = [=](const Tensors& in) {
+    if (fused) return conv2d(in[0], {outputs, window, in[1], in[2]}, {in[3], true});
+    return relu(unet::add(add_bias(conv2d(in[0], {outputs, window, in[1]}), in[2]), in[3]));
+  };
+  op.reference = [=](const Arrays& in) {
+    const Array y = add(naive_conv(in[0], in[1], window), in[3]);
+    return Array::of(y.shape, [&](auto n, auto r, auto s, auto c) {
+      return y.at(n, r, s, c) + in[2].values[c];
+    });
+  };
+  op.relu = true;
+  return op;
+}
+
+/// A workspace so small that a GPU must cut fp32 convolutions into pieces.
+OpCase in_pieces(OpCase op, int64_t workspace) {
+  op.device.workspace_bytes = workspace;
+  return op;
+}
+
+std::vector<OpCase> cases() {
+  const Window k3 = Window::same(3);
+  OpCase shortcut = plain("own_input_as_residual", {2, 6, 5, 11}, 11, k3);
+  shortcut.run = [=](const Tensors& in) {
+    return conv2d(in[0], {11, k3, in[1]}, {.residual = in[0]});
+  };
+  shortcut.reference = [=](const Arrays& in) { return add(naive_conv(in[0], in[1], k3), in[0]); };
+  return {
+      plain("many_tiles", {3, 29, 26, 5}, 7, k3),
+      plain("few_tiles_deep", {2, 5, 7, 70}, 83, k3),
+      plain("blocks_of_tiles_for_each_filter", {1, 33, 32, 3}, 83, k3),
+      plain("deeper_than_a_block", {1, 11, 12, 131}, 5, k3),
+      plain("tiny_map", {3, 2, 1, 20}, 9, k3),
+      plain("top_band", {2, 9, 8, 8}, 16, {3, 1, {1, 0, 1, 1}}),
+      plain("middle_band", {2, 9, 8, 8}, 16, {3, 1, {0, 0, 1, 1}}),
+      plain("strided_bottom_band", {1, 10, 7, 8}, 8, {3, 2, {0, 1, 1, 1}}),
+      plain("strided_odd", {2, 11, 9, 13}, 18, Window::same(3, 2)),
+      plain("stem", {2, 19, 14, 3}, 16, Window::same(7, 2)),
+      plain("pointwise", {2, 9, 7, 99}, 70, Window::same(1)),
+      plain("pointwise_many_pixels", {1, 60, 50, 99}, 3, Window::same(1)),
+      plain("pointwise_strided", {2, 8, 7, 12}, 20, Window::same(1, 2)),
+      plain("one_pixel_strided", {2, 1, 1, 8}, 8, Window::same(3, 2)),
+      finished("fused", {2, 10, 9, 19}, 21, k3, true),
+      finished("unfused", {2, 10, 9, 19}, 21, k3, false),
+      finished("fused_pointwise", {2, 5, 9, 19}, 21, Window::same(1), true),
+      shortcut,
+  };
+}
+
+UNET_TEST_OP(Conv, cases());
+
+class ConvInPieces : public OnTarget {};
+UNET_TEST_ON(ConvInPieces, fp32_targets());
+
+TEST_P(ConvInPieces, MatchesReference) {
+  constexpr int64_t kRoom = 32 << 10;  // For 3,072 elements a side.
+  check_op(in_pieces(plain("images", {5, 9, 9, 8}, 16, Window::same(3)), kRoom), GetParam());
+  check_op(in_pieces(plain("rows", {2, 37, 20, 8}, 16, Window::same(3)), kRoom), GetParam());
+  check_op(in_pieces(plain("stem", {1, 45, 20, 3}, 8, Window::same(7, 2)), kRoom), GetParam());
+  check_op(in_pieces(plain("skips", {1, 44, 20, 8}, 8, Window::same(1, 2)), kRoom), GetParam());
+}
+
+TEST(Conv, EveryVectorWidthMatchesReference) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    for (const OpCase& op : cases()) check_op(op, {});
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(Conv, RefusesAFilterOfAnotherShapeOrContext) {
+  const auto here = Target{}.open();
+  const auto there = Target{}.open();
+  const Tensor x = Tensor::zeros(*here, {1, 4, 4, 8}, DType::kF32);
+  const auto with_filter = [&](Context& context, int64_t channels) {
+    return message_of<Error>([&] {
+      conv2d(x, {8, Window::same(3), Tensor::zeros(context, {8, 3, 3, channels}, DType::kF32)});
+    });
+  };
+  EXPECT_THAT(with_filter(*here, 5),
+              AllOf(HasSubstr("conv2d"), HasSubstr("[8, 3, 3, 8]"), HasSubstr("[8, 3, 3, 5]")));
+  EXPECT_THAT(with_filter(*there, 8), HasSubstr("two contexts"));
+}
+
+RC_GTEST_PROP(ConvPieces, CoverTheOutputOnceWithinTheLimit, ()) {
+  const Window window =
+      Window::same(*rc::gen::element<int64_t>(1, 3, 7), *rc::gen::inRange<int64_t>(1, 3));
+  const auto side = rc::gen::resize(100, rc::gen::inRange<int64_t>(1, 60));
+  const Shape x{*rc::gen::inRange<int64_t>(1, 6), *side, *side, 8};
+  const Shape y = x.with_extent(window.output(x.extent())).with_channels(16);
+  const int64_t limit = x.w * 16 * (window.size + *side * *rc::gen::inRange<int64_t>(1, 4));
+
+  int64_t covered = 0;
+  for (const auto& piece : kernels::cuda::cut_convolution(window, x, y, limit).pieces) {
+    RC_ASSERT(piece.y_pixel == covered);
+    RC_ASSERT(piece.window.output(piece.x.extent()).h == piece.y.h);
+    RC_ASSERT(std::max(piece.x.pixels() * 8, piece.y.pixels() * 16) <= limit);
+    RC_ASSERT(piece.x_pixel + piece.x.pixels() <= x.pixels());
+    covered += piece.y.pixels();
+  }
+  RC_ASSERT(covered == y.pixels());
+}
+
+}  // namespace
+
+}  // namespace unet::test

@@ -1,0 +1,132 @@
+#include <cmath>
+#include <limits>
+
+#include "core/error.h"
+#include "kernels/step_status.h"
+#include "nn/layers/conv.h"
+#include "nn/optim/adam.h"
+#include "nn/optim/schedule.h"
+#include "nn/weights/state.h"
+#include "tests/support/array.h"
+#include "tests/support/target.h"
+
+namespace unet::test {
+namespace {
+
+struct ThreeGroups : Module {
+  Child<Conv> early{*this, "early", {3, 5}};
+  Child<Conv> middle{*this, "middle", {5, 20}};
+  Child<Conv> late{*this, "late", {20, 2}};
+
+  ThreeGroups() {
+    early.set_group(0);
+    middle.set_group(1);
+  }
+};
+
+class AdamTest : public OnTarget {
+ protected:
+  AdamTest() { load_state(store, 1); }
+
+  void step(const kernels::AdamSettings& settings, const kernels::StepStatus& status = {}) {
+    const Tensor on_device = Tensor::empty(context(), kernels::AdamSettings::kShape, DType::kF64);
+    const Tensor agreed = Tensor::empty(context(), kernels::StepStatus::kShape, DType::kF64);
+    on_device.write(std::vector{settings});
+    agreed.write(std::vector{status});
+    adam.step(on_device, agreed);
+  }
+
+  float loss_scale() const { return adam.state().loss_scale.read<float>()[0]; }
+
+  ThreeGroups model;
+  ParameterStore store{context(), model, ParameterStore::Use::kTraining};
+  Adam adam{store};
+};
+UNET_TEST_ON(AdamTest, all_targets());
+
+TEST_P(AdamTest, FollowsFastaisFormulaFrozenAndThenAfresh) {
+  Array weights = download(store.weights());
+  for (const bool frozen : {true, false}) {
+    store.set_frozen(frozen);
+    adam.restart();
+    Array mean{weights.shape};
+    Array square{weights.shape};
+    for (int t = 1; t <= 3; ++t) {
+      const kernels::AdamSettings s{
+          .rate = {1e-3, 1e-2, 1e-1}, .beta1 = 0.95 - 0.03 * t, .weight_decay = 0.3};
+      const Array g = Array::normal(weights.shape, t, 1e-4).rounded(DType::kF32);
+      store.gradients().write(
+          upload(context(), add({g.shape}, g, loss_scale()), DType::kF32).read<float>());
+      step(s);
+
+      for (const ParameterStore::Slot& slot : store.slots()) {
+        const bool filter = slot.named.name.ends_with("weight");
+        const int group = slot.named.parameter->group;
+        if (frozen && filter && group < 2) continue;
+        for (int64_t i = slot.offset; i < slot.offset + slot.size; ++i) {
+          const double m = mean.values[i] = s.beta1 * mean.values[i] + (1 - s.beta1) * g.values[i];
+          const double v = square.values[i] =
+              0.99 * square.values[i] + 0.01 * g.values[i] * g.values[i];
+          if (filter) weights.values[i] *= 1 - s.rate[group] * 0.3;
+          weights.values[i] -= s.rate[group] * m / (1 - std::pow(s.beta1, t)) /
+                               (std::sqrt(v / (1 - std::pow(0.99, t))) + 1e-5);
+        }
+      }
+      ASSERT_LT(relative_error(download(store.weights()), weights), 1e-6);
+    }
+  }
+  if (store.half_weights().defined()) {
+    EXPECT_EQ(download(store.half_weights()).values,
+              download(store.weights()).rounded(context().activation_dtype()).values);
+  }
+}
+
+TEST_P(AdamTest, AnUnusableStepChangesNothingButAnFp16Scale) {
+  const bool fp16 = GetParam().precision == Precision::kFp16;
+  const std::vector<float> before = store.weights().read<float>();
+  EXPECT_EQ(loss_scale(), fp16 ? 65536 : 1);
+  step({.rate = {1, 1, 1}}, {.bad_gradients = 1});
+  step({.rate = {1, 1, 1}}, {.loss = std::numeric_limits<double>::infinity()});
+  EXPECT_EQ(store.weights().read<float>(), before);
+  EXPECT_EQ(adam.state().steps.read<int64_t>()[0], 0);
+  EXPECT_EQ(loss_scale(), fp16 ? 16384 : 1);
+
+  adam.state().clean_steps.write(std::vector<int64_t>{1998});
+  step({});
+  EXPECT_EQ(loss_scale(), fp16 ? 16384 : 1);
+  step({});
+  EXPECT_EQ(loss_scale(), fp16 ? 32768 : 1);
+}
+
+TEST(Schedule, OneCycleMeetsItsCorners) {
+  const Phase phase = make_phases({.rate = LearningRate{0.5}}).at(0);
+  EXPECT_NEAR(phase.at(0, 8).rate[0], 0.5 / 25, 1e-12);
+  EXPECT_NEAR(phase.at(1, 8).rate[1], (0.5 / 25 + 0.5) / 2, 1e-12);
+  EXPECT_NEAR(phase.at(2, 8).rate[2], 0.5, 1e-12);
+  EXPECT_NEAR(phase.at(5, 8).rate[2], (0.5 + 0.5e-5) / 2, 1e-12);
+  EXPECT_NEAR(phase.at(0, 8).beta1, 0.95, 1e-12);
+  EXPECT_NEAR(phase.at(2, 8).beta1, 0.85, 1e-12);
+  EXPECT_NEAR(phase.at(5, 8).beta1, 0.90, 1e-12);
+}
+
+TEST(Schedule, FineTuneHasFastaisTwoPhases) {
+  const std::vector<Phase> phases = make_phases({.kind = ScheduleKind::kFineTune, .epochs = 4});
+  ASSERT_EQ(phases.size(), 2U);
+  EXPECT_TRUE(phases[0].frozen && !phases[1].frozen);
+  EXPECT_EQ(phases[0].epochs + 10 * phases[1].epochs, 41);
+  EXPECT_NEAR(phases[0].at(99, 100).rate[0], 2e-4, 1e-15);
+  EXPECT_NEAR(phases[0].at(99, 100).rate[2], 2e-3, 1e-15);
+  EXPECT_NEAR(phases[1].at(0, 10).rate[2], 1e-3 / 5, 1e-15);
+  EXPECT_NEAR(phases[1].at(3, 10).rate[0], 1e-5, 1e-15);
+  EXPECT_NEAR(phases[1].at(3, 10).rate[1], 1e-4, 1e-15);
+  EXPECT_THROW(make_phases({.kind = ScheduleKind::kFineTune, .freeze = true}), InputError);
+}
+
+TEST(Schedule, ACycleMayBeAllRiseOrAllFall) {
+  EXPECT_NEAR(make_phases({.pct_start = 0}).at(0).at(0, 4).rate[0], 1e-3, 1e-15);
+  EXPECT_NEAR(make_phases({.pct_start = 1}).at(0).at(2, 4).rate[0], (4e-5 + 1e-3) / 2, 1e-15);
+}
+
+}  // namespace
+
+}  // namespace unet::test

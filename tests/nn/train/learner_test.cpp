@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+
+#include "nn/train/fit.h"
+#include "nn/train/plan.h"
+#include "tests/support/training.h"
+
+namespace unet::test {
+namespace {
+
+class Training : public OnTarget {
+ protected:
+  TinyRun run;
+};
+UNET_TEST_ON(Training, all_targets());
+
+TEST_P(Training, FollowsTheFp32LossOver20Steps) {
+  const auto reference = Target{GetParam().device}.open();
+  const auto want = TinyRun::train(*run.start(*reference, 20), 20);
+  const auto got = TinyRun::train(*run.start(context(), 20), 20);
+  double worst = 0;
+  for (size_t step = 0; step < 20; ++step) {
+    ASSERT_TRUE(got[step].usable()) << "step " << step;
+    worst = std::max(worst, std::abs(got[step].loss / want[step].loss - 1));
+  }
+  std::cout << "the loss goes from " << got[0].loss << " to " << got[19].loss << ", at most "
+            << 100 * worst << "% from fp32's\n";
+  EXPECT_LE(worst, GetParam().precision == Precision::kFp32 ? 0 : 0.02);
+  EXPECT_LT(got[19].loss, 0.6 * got[0].loss);
+}
+
+TEST_P(Training, AWholeRunStaysInThePlannedArena) {
+  struct Silent : Observer {
+    void on_note(const std::string& /*text*/) override {}
+    void on_warning(const std::string& /*text*/) override {}
+    void on_progress(const Progress& /*progress*/) override {}
+    void on_epoch(const EpochResult& /*result*/) override {}
+  } observer;
+  Context planning(Device::plan(context().device().backend(), context().device().options()),
+                   {GetParam().precision});
+  const Plan plan = plan_run(run.setup(), planning);
+  Allocator& allocator = context().device().allocator();
+  allocator.reserve(plan.peak_bytes);
+
+  const auto rank = run.start(context(), 1);
+  const TempFolder folder;
+  fit(*rank, run.setup(), folder / "model.safetensors", observer);
+  EXPECT_EQ(allocator.reserved(), plan.peak_bytes);
+  EXPECT_EQ(allocator.peak(), plan.peak_bytes);
+
+  rank->start_training(run.setup().sampler.batches(0));
+  context().device().work() = {};
+  TinyRun::train(*rank, 1);
+  EXPECT_EQ(context().device().work(), plan.step);
+}
+
+class Fp16Training : public Training {};
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Fp16Training);
+UNET_TEST_ON(Fp16Training, (count_gpus().count > 0 ? std::vector{Target{{0}, Precision::kFp16}}
+                                                   : std::vector<Target>()));
+
+TEST_P(Fp16Training, AnOverflowSkipsTheStepAndHalvesTheScale) {
+  const auto rank = run.start(context(), 40);
+  const Adam::State& state = rank->learner().optimizer().state();
+  const std::vector<float> before = rank->learner().store().weights().read<float>();
+  double scale = 0x1p30;
+  state.loss_scale.write(std::vector<float>{static_cast<float>(scale), 0, 0, 0, 0, 0, 0, 0});
+
+  for (kernels::StepStatus status = TinyRun::train(*rank, 1)[0]; !status.usable();
+       status = TinyRun::train(*rank, 1)[0]) {
+    ASSERT_TRUE(std::isfinite(status.loss));
+    ASSERT_EQ(status.loss_scale, scale /= 2);
+    ASSERT_EQ(rank->learner().store().weights().read<float>(), before);
+    ASSERT_EQ(state.steps.read<int64_t>()[0], 0);
+  }
+  EXPECT_LT(scale, 0x1p30);
+  EXPECT_EQ(state.steps.read<int64_t>()[0], 1);
+  EXPECT_NE(rank->learner().store().weights().read<float>(), before);
+}
+
+}  // namespace
+
+}  // namespace unet::test

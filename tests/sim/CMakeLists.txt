@@ -1,0 +1,58 @@
+# unet_sim takes the place of unet_gpu: the same .cu files through the host compiler, and stand-ins
+# for what needs a GPU. It is test equipment, and is never installed.
+
+find_package(Boost 1.71 REQUIRED COMPONENTS context)
+pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
+
+# Adds .cu files to a target as C++. Each gets a stub, since a file has one language in a project.
+function(unet_simulate target)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source STEM name)
+    set(stub ${CMAKE_CURRENT_BINARY_DIR}/simulated/${name}.cpp)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    file(CONFIGURE OUTPUT ${stub}
+         CONTENT "#include \"tests/sim/language.h\"\n#include \"${source}\"\n")
+    target_sources(${target} PRIVATE ${stub})
+  endforeach()
+  target_compile_definitions(${target} PRIVATE UNET_SIMULATOR="tests/sim/launch.h")
+  target_compile_options(${target} PRIVATE -O2 -Wno-unknown-pragmas -fsanitize=alignment
+                         -fno-sanitize-recover=alignment)
+  target_link_libraries(${target} PRIVATE unet_options unet_cuda_headers)
+endfunction()
+
+add_library(unet_simulated_code OBJECT)
+get_target_property(device_sources unet_device_code SOURCES)
+unet_simulate(unet_simulated_code ${device_sources})
+
+add_library(unet_sim_runtime OBJECT cards.cpp convolution.cpp cudnn.cpp descriptors.cpp grid.cpp
+            launch.cpp machine.cpp memory.cpp runtime.cpp scheduler.cpp)
+target_link_libraries(unet_sim_runtime PUBLIC unet_core unet_cudnn Boost::context
+                      PkgConfig::OpenBlas nlohmann_json::nlohmann_json)
+
+add_library(unet_sim INTERFACE)
+target_link_libraries(unet_sim INTERFACE $<TARGET_OBJECTS:unet_simulated_code>
+                      $<TARGET_OBJECTS:unet_sim_runtime> unet_sim_runtime unet_kernels)
+foreach(call Create Destroy SetStream GetLastErrorString BackendCreateDescriptor
+             BackendDestroyDescriptor BackendSetAttribute BackendGetAttribute BackendExecute)
+  target_link_options(unet_sim INTERFACE LINKER:--wrap=cudnn${call})
+endforeach()
+
+add_custom_target(sim)
+foreach(tool IN LISTS UNET_TOOLS)
+  add_executable(sim_${tool})
+  target_link_libraries(sim_${tool} PRIVATE ${tool}_main unet_sim)
+  set_target_properties(sim_${tool} PROPERTIES OUTPUT_NAME ${tool}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/bin)
+  add_dependencies(sim sim_${tool})
+endforeach()
+
+add_library(unet_planted_faults OBJECT)
+unet_simulate(unet_planted_faults ${CMAKE_CURRENT_SOURCE_DIR}/planted.cu)
+
+# The same tests as unet_tests, of which it runs those on a GPU, and the simulator's own.
+add_executable(unet_sim_tests engines_test.cpp faults_test.cpp step_test.cpp)
+target_link_libraries(unet_sim_tests PRIVATE unet_test_cases unet_planted_faults unet_sim)
+set_target_properties(unet_sim_tests PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/tests)
+add_dependencies(unet_sim_tests sim)
+unet_add_shards(unet_sim_tests 6 --gtest_filter=*gpu_*:Sim*)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/dtype.h"
+
+namespace unet::sim {
+
+/// A packed NHWC tensor in real memory.
+struct ConvTensor {
+  DType dtype;
+  int64_t n, c, h, w;
+  std::byte* data;
+
+  int64_t elements() const { return n * c * h * w; }
+  int64_t bytes() const { return elements() * size_of(dtype); }
+};
+
+/// A convolution as cuDNN's descriptors state it.
+struct Convolution {
+  enum Result : uint8_t { kX, kW, kY };
+
+  Result result;
+  std::array<ConvTensor, 3> tensors;  ///< By Result.
+  std::array<int64_t, 2> padding;     ///< Top and left; the sizes imply the rest.
+  std::array<int64_t, 2> stride;
+  float alpha;
+  float beta;
+  bool tf32;
+
+  /// By im2col and OpenBLAS, summing in fp32 and rounding once to the result's type.
+  void run() const;
+};
+
+}  // namespace unet::sim

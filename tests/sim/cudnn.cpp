@@ -1,0 +1,208 @@
+// Stands in for the calls of cuDNN that need a GPU: the handle, and execution. What a plan does is
+// read from its descriptors alone, never from what the project meant by them.
+
+#include <cudnn_graph.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <set>
+#include <utility>
+
+#include "tests/sim/convolution.h"
+#include "tests/sim/descriptors.h"
+#include "tests/sim/machine.h"
+
+namespace unet::sim {
+namespace {
+
+using Name = cudnnBackendAttributeName_t;
+
+struct Handle {
+  int device;
+  cudaStream_t stream = nullptr;
+};
+
+Handle& handle_of(cudnnHandle_t handle) { return *reinterpret_cast<Handle*>(handle); }
+
+thread_local bool refused = false;
+
+cudnnStatus_t guarded_cudnn(const std::function<void(Machine&)>& call) {
+  refused = guarded(call) != cudaSuccess;
+  if (refused) take_last_error();
+  return refused ? CUDNN_STATUS_EXECUTION_FAILED : CUDNN_STATUS_SUCCESS;
+}
+
+void require(bool condition, const char* reason) {
+  if (!condition) throw Refusal(cudaErrorInvalidValue, reason);
+}
+
+struct OperationNames {
+  Convolution::Result result;
+  std::array<Name, 3> tensors;
+  Name convolution, alpha, beta;
+};
+
+OperationNames names_in(const Noted& operation) {
+#define NAME(pass, part) CUDNN_ATTR_OPERATION_CONVOLUTION_##pass##_##part
+#define NAMES(pass, x, w, y)                                                               \
+  {NAME(pass, x), NAME(pass, w), NAME(pass, y)}, NAME(pass, CONV_DESC), NAME(pass, ALPHA), \
+      NAME(pass, BETA)
+  switch (operation.type) {
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR:
+      return {Convolution::kY, NAMES(FORWARD, X, W, Y)};
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR:
+      return {Convolution::kX, NAMES(BWD_DATA, DX, W, DY)};
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR:
+      return {Convolution::kW, NAMES(BWD_FILTER, X, DW, DY)};
+    default: throw Refusal(cudaErrorNotSupported, "only convolutions are simulated");
+  }
+#undef NAMES
+#undef NAME
+}
+
+ConvTensor bind(const Machine& m, int device, const Noted& tensor, const Noted& pack) {
+  const auto dims = tensor.all<int64_t>(CUDNN_ATTR_TENSOR_DIMENSIONS);
+  const auto type = tensor.one<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE);
+  const DType half = type == CUDNN_DATA_HALF ? DType::kF16 : DType::kBF16;
+  ConvTensor bound{type == CUDNN_DATA_FLOAT ? DType::kF32 : half, dims.at(0), dims.at(1),
+                   dims.at(2), dims.at(3)};
+  require(tensor.all<int64_t>(CUDNN_ATTR_TENSOR_STRIDES) ==
+              std::vector<int64_t>{bound.h * bound.w * bound.c, 1, bound.w * bound.c, bound.c},
+          "a tensor is not packed NHWC");
+
+  const auto uids = pack.all<int64_t>(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
+  const auto uid = tensor.one<int64_t>(CUDNN_ATTR_TENSOR_UNIQUE_ID);
+  require(std::ranges::count(uids, uid) == 1, "a tensor's UID is not in the variant pack once");
+  void* const pointer = pack.all<void*>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS)
+                            .at(std::ranges::find(uids, uid) - uids.begin());
+  require(
+      std::bit_cast<int64_t>(pointer) % tensor.one<int64_t>(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT) == 0,
+      "a tensor is misaligned for its descriptor");
+  bound.data = m.memory.translate(device, pointer, bound.bytes());
+  return bound;
+}
+
+bool uses_tensor_cores(cudnnBackendDescriptor_t config) {
+  cudnnBackendDescriptor_t engine = nullptr;
+  int64_t count = 0;
+  std::array<cudnnBackendNumericalNote_t, CUDNN_NUMERICAL_NOTE_TYPE_COUNT> notes{};
+  cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine);
+  cudnnBackendGetAttribute(config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                           &count, &engine);
+  cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
+                           notes.size(), &count, notes.data());
+  cudnnBackendDestroyDescriptor(engine);
+  return std::count(notes.begin(), notes.begin() + count, CUDNN_NUMERICAL_NOTE_TENSOR_CORE) > 0;
+}
+
+Convolution read_plan(const Machine& m, int device, const Noted& plan, const Noted& pack) {
+  auto* const config = plan.one<cudnnBackendDescriptor_t>(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
+  const Noted& graph = noted(noted(config).source).linked(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
+  require(handle_of(graph.one<cudnnHandle_t>(CUDNN_ATTR_OPERATIONGRAPH_HANDLE)).device == device,
+          "a plan was made for another GPU");
+  require(graph.all<void*>(CUDNN_ATTR_OPERATIONGRAPH_OPS).size() == 1,
+          "only single operations are simulated");
+  const Noted& operation = graph.linked(CUDNN_ATTR_OPERATIONGRAPH_OPS);
+  const OperationNames names = names_in(operation);
+
+  const Noted& window = operation.linked(names.convolution);
+  require(window.one<cudnnConvolutionMode_t>(CUDNN_ATTR_CONVOLUTION_CONV_MODE) ==
+              CUDNN_CROSS_CORRELATION,
+          "the filter would be flipped");
+  require(window.one<cudnnDataType_t>(CUDNN_ATTR_CONVOLUTION_COMP_TYPE) == CUDNN_DATA_FLOAT,
+          "the sums would not be fp32");
+  require(window.all<int64_t>(CUDNN_ATTR_CONVOLUTION_DILATIONS) == std::vector<int64_t>{1, 1},
+          "dilation is not simulated");
+  const auto padding = window.all<int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS);
+  const auto stride = window.all<int64_t>(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
+
+  Convolution conv{.result = names.result,
+                   .padding = {padding.at(0), padding.at(1)},
+                   .stride = {stride.at(0), stride.at(1)},
+                   .alpha = operation.one<float>(names.alpha),
+                   .beta = operation.one<float>(names.beta)};
+  std::set<int64_t> uids;
+  for (size_t part = 0; part < conv.tensors.size(); ++part) {
+    const Noted& tensor = operation.linked(names.tensors[part]);
+    require(uids.insert(tensor.one<int64_t>(CUDNN_ATTR_TENSOR_UNIQUE_ID)).second,
+            "two tensors share a UID");
+    conv.tensors[part] = bind(m, device, tensor, pack);
+  }
+  conv.tf32 = conv.tensors[0].dtype == DType::kF32 && uses_tensor_cores(config);
+  return conv;
+}
+
+void execute(Machine& m, const Handle& handle, cudnnBackendDescriptor_t plan, const Noted& pack) {
+  SimStream& stream = m.current_stream(handle.stream);
+  require(stream.device == handle.device, "the handle belongs to another GPU");
+  const Convolution conv = read_plan(m, stream.device, noted(plan), pack);
+
+  Task task{"a convolution"};
+  for (size_t part = 0; part < conv.tensors.size(); ++part) {
+    task.accesses.push_back(
+        {conv.tensors[part].data, conv.tensors[part].bytes(), part == conv.result});
+  }
+  int64_t workspace_bytes = 0;
+  int64_t count = 0;
+  cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
+                           &count, &workspace_bytes);
+  std::byte* workspace = nullptr;
+  if (workspace_bytes > 0) {
+    workspace = m.memory.translate(
+        stream.device, pack.one<void*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE), workspace_bytes);
+    task.accesses.push_back({workspace, workspace_bytes, true});
+  }
+  for (const Access& a : task.accesses) {
+    for (const Access& b : task.accesses) {
+      require(&a == &b || !a.conflicts_with(b), "an output overlaps another operand");
+    }
+  }
+
+  task.run = [=] {
+    std::fill_n(workspace, workspace_bytes, std::byte{0xFF});
+    conv.run();
+  };
+  m.scheduler.enqueue(stream, std::move(task));
+  ++m.counters.launches;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" {
+
+cudnnStatus_t __wrap_cudnnCreate(cudnnHandle_t* handle) {
+  return guarded_cudnn([&](Machine& m) {
+    m.scheduler.forbid_in_capture("cudnnCreate");
+    const int device = Machine::current_device();
+    *handle = reinterpret_cast<cudnnHandle_t>(new Handle{device});
+  });
+}
+
+cudnnStatus_t __wrap_cudnnDestroy(cudnnHandle_t handle) {
+  delete &handle_of(handle);
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t __wrap_cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
+  handle_of(handle).stream = stream;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t __wrap_cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan,
+                                         cudnnBackendDescriptor_t pack) {
+  return guarded_cudnn([&](Machine& m) { execute(m, handle_of(handle), plan, noted(pack)); });
+}
+
+decltype(cudnnGetLastErrorString) __real_cudnnGetLastErrorString;
+
+void __wrap_cudnnGetLastErrorString(char* message, size_t size) {
+  if (!std::exchange(refused, false)) return __real_cudnnGetLastErrorString(message, size);
+  *fmt::format_to_n(message, size - 1, "{}", last_reason()).out = '\0';
+}
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+}  // namespace unet::sim

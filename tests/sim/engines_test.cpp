@@ -1,0 +1,78 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <iostream>
+#include <utility>
+
+#include "core/format.h"
+#include "core/tape.h"
+#include "kernels/cuda/cudnn.h"
+#include "nn/layers/parameter_store.h"
+#include "nn/models/unet.h"
+#include "tests/sim/machine.h"
+
+namespace unet::test {
+namespace {
+
+using kernels::cuda::ConvCall;
+
+/// The calls of one training pass of ResNet-34's U-Net.
+std::set<ConvCall> calls_of(Shape images, Precision precision) {
+  Context context(Device::plan(Backend::kCuda), {precision});
+  const UNet model({architecture_named("resnet34"), 3, 12});
+  const ParameterStore store(context, model, ParameterStore::Use::kTraining);
+  const ModeScope training(context, Mode::kTrain);
+  Tape tape(context);
+  const Tensor logits = model.forward(Tensor::empty(context, images, context.activation_dtype()));
+  tape.backward(logits, Tensor::empty(context, logits.shape(), logits.dtype()));
+  return context.device().attachment<kernels::cuda::PlannedConvCalls>().calls;
+}
+
+/// The real cuDNN chooses here, from the card's properties.
+class SimEngines : public testing::TestWithParam<const char*> {
+ protected:
+  ~SimEngines() override { sim::machine().card = usual; }
+
+  const sim::Card* usual = std::exchange(sim::machine().card, &sim::card_named(GetParam()));
+  std::unique_ptr<Device> gpu = Device::cuda(0);
+};
+INSTANTIATE_TEST_SUITE_P(, SimEngines,
+                         testing::Values("H100", "RTX3090", "RTX4090", "RTX5090", "T4"),
+                         [](const auto& card) { return card.param; });
+
+TEST_P(SimEngines, EveryHalfPrecisionConvolutionGetsTensorCores) {
+  int64_t count = 0;
+  int64_t coarse = 0;
+  int64_t workspace = 0;
+  for (const Precision precision : {Precision::kBf16, Precision::kFp16}) {
+    if (!supports(gpu->info(), precision)) continue;
+    for (const Shape images :
+         {Shape{16, 800, 800, 3}, Shape{16, 1200, 1200, 3}, Shape{1, 6000, 3000, 3}}) {
+      for (const ConvCall& call : calls_of(images, precision)) {
+        const kernels::cuda::ConvEngine engine = choose_engine(*gpu, call);
+        EXPECT_TRUE(engine.tensor_cores) << call.describe();
+        EXPECT_LT(std::max(call.x.pixels() * call.x.c, call.y.pixels() * call.y.c),
+                  int64_t{1} << 31);
+        ++count;
+        coarse += int{engine.reduced_precision_sums};
+        workspace = std::max(workspace, engine.workspace_bytes);
+      }
+    }
+  }
+  std::cout << count << " calls, " << coarse << " with 16-bit sums, at most "
+            << format_bytes(workspace) << " of workspace\n";
+  EXPECT_GT(count, 200);
+}
+
+TEST_P(SimEngines, Fp32NeverGetsThemAndTf32Does) {
+  for (const Precision precision : {Precision::kFp32, Precision::kTf32}) {
+    if (!supports(gpu->info(), precision)) continue;
+    for (const ConvCall& call : calls_of({4, 800, 800, 3}, precision)) {
+      EXPECT_EQ(choose_engine(*gpu, call).tensor_cores, call.tf32) << call.describe();
+    }
+  }
+}
+
+}  // namespace
+
+}  // namespace unet::test

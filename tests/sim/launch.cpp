@@ -1,0 +1,37 @@
+#include "tests/sim/launch.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "tests/sim/grid.h"
+#include "tests/sim/machine.h"
+
+namespace unet::sim {
+
+void submit(cudaStream_t stream, dim3 blocks, dim3 threads,
+            const std::vector<KernelOperand>& operands, const std::function<void()>& kernel) {
+  guarded([&](Machine& m) {
+    SimStream& queue = m.current_stream(stream);
+    check_launch_size(blocks, threads);
+
+    Task task{"a kernel"};
+    for (const KernelOperand& operand : operands) {
+      const ConstView& view = operand.view;
+      std::byte* const real = m.memory.translate(queue.device, view.data, view.bytes());
+      const int64_t alignment = is_padded(view.dtype) ? 16 : size_of(view.dtype);
+      if (std::bit_cast<uintptr_t>(view.data) % alignment != 0) {
+        throw Refusal(cudaErrorMisalignedAddress,
+                      fmt::format("a view is misaligned for loads of {} bytes", alignment));
+      }
+      operand.relocate(real);
+      task.accesses.push_back({real, view.bytes(), operand.writes});
+      m.counters.kernel_bytes += operand.traffic;
+    }
+    task.run = [=, &m] { run_grid(blocks, threads, kernel, m.scheduler.random()); };
+    m.scheduler.enqueue(queue, std::move(task));
+    ++m.counters.launches;
+  });
+}
+
+}  // namespace unet::sim
