@@ -28,15 +28,20 @@ class FlushSubnormals : Immovable {
   static constexpr unsigned kFlushOperands = 0x40;
   unsigned saved_ = _mm_getcsr();
 };
+
+void relax() { _mm_pause(); }
 #else
 struct FlushSubnormals {};
+
+void relax() {}
 #endif
 
 /// Waits until `value` differs from `old`, and returns it. Kernels follow each other within
-/// microseconds, far sooner than a sleeping thread wakes, so it polls for a moment first.
+/// microseconds, far sooner than a sleeping thread wakes, so it polls for a moment first. It does
+/// not yield: on a busy machine, that gives the core away for milliseconds.
 int await_change(const std::atomic<int>& value, int old) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
-  while (value == old && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  while (value == old && std::chrono::steady_clock::now() < deadline) relax();
   value.wait(old);
   return value;
 }
@@ -70,7 +75,7 @@ ThreadPool::ThreadPool(int threads) {
 ThreadPool::~ThreadPool() { stop(); }
 
 void ThreadPool::stop() noexcept {
-  loop_ = nullptr;
+  stopping_ = true;
   ++generation_;
   generation_.notify_all();
   for (std::thread& worker : workers_) worker.join();
@@ -79,23 +84,26 @@ void ThreadPool::stop() noexcept {
 void ThreadPool::run(const Loop& loop) {
   loop_ = &loop;
   next_task_ = 0;
+  door_ = kOpen;
   if (loop.count > 1 && !workers_.empty()) {
-    busy_workers_ = size() - 1;
     ++generation_;
     generation_.notify_all();
   }
   take_tasks(0);
-  for (int busy = busy_workers_; busy != 0;) busy = await_change(busy_workers_, busy);
+  // Only workers that came in are waited for, so one that is slow to wake holds nobody up.
+  for (int inside = door_ -= kOpen; inside != 0;) inside = await_change(door_, inside);
   loop_ = nullptr;
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
 void ThreadPool::serve(int thread) {
-  for (int seen = 0;;) {
-    seen = await_change(generation_, seen);
-    if (loop_ == nullptr) return;
+  for (int seen = await_change(generation_, 0); !stopping_;
+       seen = await_change(generation_, seen)) {
+    int door = door_;
+    while (door >= kOpen && !door_.compare_exchange_weak(door, door + 1)) continue;
+    if (door < kOpen) continue;
     take_tasks(thread);
-    if (--busy_workers_ == 0) busy_workers_.notify_one();
+    if (--door_ == 0) door_.notify_one();
   }
 }
 

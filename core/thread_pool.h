@@ -44,12 +44,15 @@ class ThreadPool : Immovable {
   void take_tasks(int thread) noexcept;
   void stop() noexcept;
 
-  const Loop* loop_ = nullptr;  // Null at a new generation tells the workers to leave.
+  static constexpr int kOpen = 1 << 30;
+
+  const Loop* loop_ = nullptr;
   std::mutex error_mutex_;
   std::exception_ptr error_;
   std::vector<std::thread> workers_;
   std::atomic<int> generation_ = 0;
-  std::atomic<int> busy_workers_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<int> door_ = 0;  // The workers inside the loop, plus kOpen while more may enter.
   std::atomic<int64_t> next_task_ = 0;
 };
 

@@ -17,7 +17,7 @@ using Vector = hn::Vec<Tag>;
 
 constexpr int64_t kLanes = hn::MaxLanes(Tag());
 /// With 32 registers, 24 hold sums, 4 a row of B and the rest A. With 16, it is 12, 2 and 2.
-constexpr int kPanelVectors = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
+constexpr int kPanelVectors = kLanes == 16 || kLanes == 1 || HWY_ARCH_ARM_A64 ? 4 : 2;
 /// B's share of a pass over the rows: 32 KiB with AVX-512, so that it stays in L1.
 constexpr int64_t kDepthBlock = 128;
 
@@ -89,7 +89,8 @@ void multiply_panel(const Product& whole) {
 
 }  // namespace
 
-VectorUnit describe() { return {kLanes, kPanelVectors}; }
+/// Filters are packed four columns at a time, so without vectors four floats count as one.
+VectorUnit describe() { return kLanes == 1 ? VectorUnit{4, 1} : VectorUnit{kLanes, kPanelVectors}; }
 void multiply_any(const Product& product) { multiply_panel<kPanelVectors>(product); }
 
 }  // namespace unet::kernels::cpu::HWY_NAMESPACE

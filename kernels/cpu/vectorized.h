@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hwy/targets.h>
+#include "kernels/cpu/gemm.h"
 
 namespace unet::kernels::cpu {
 
@@ -21,9 +21,7 @@ __attribute__((flatten, target("avx2,fma"))) void run_avx2(const Body& body) {
 template <class Body>
 void vectorized(const Body& body) {
 #ifdef __x86_64__
-  // Asking Highway runs CPUID, which a virtual machine traps.
-  static const bool has_avx2 = (hwy::SupportedTargets() & HWY_AVX2) != 0;
-  if (has_avx2) return run_avx2(body);
+  if (vector_unit().lanes >= 8) return run_avx2(body);
 #endif
   run_baseline(body);
 }

@@ -30,7 +30,7 @@ void launch(Stream& stream, void (*kernel)(Parameters...), const Grid& grid,
 #ifdef UNET_SIMULATOR
   sim::launch(queue, grid.blocks, grid.threads, kernel, arguments...);
 #else
-  kernel<<<grid.blocks, grid.threads, 0, queue> > >(arguments...);
+  kernel<<<grid.blocks, grid.threads, 0, queue>>>(arguments...);
 #endif
   check_cuda(cudaGetLastError(), "a kernel launch");
 }

@@ -18,6 +18,8 @@ namespace {
 // Each test plants a fault, and shows that the sound form of the same code passes.
 class SimCatches : public testing::Test {
  protected:
+  void TearDown() override { cudaGetLastError(); }
+
   Tensor unwritten() const { return Tensor::empty(*gpu, Shape::vector(64), DType::kF32); }
   Tensor ramp(double first = 0) const {
     const auto value = [&](auto, auto, auto, int64_t c) { return first + static_cast<double>(c); };
@@ -144,7 +146,6 @@ TEST_F(SimCatches, AThreadThatSetNoDeviceAndTheDefaultStream) {
     EXPECT_EQ(cudaMemsetAsync(y.mutable_view().data, 0, 4, queue), cudaErrorInvalidDevice);
   }).join();
   EXPECT_NE(cudaMemsetAsync(y.mutable_view().data, 0, 4, nullptr), cudaSuccess);
-  cudaGetLastError();
 }
 
 TEST_F(SimCatches, CallsThatAreIllegalInACapture) {
