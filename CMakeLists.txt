@@ -14,6 +14,7 @@ include(Dependencies)
 # The layers, lowest first. Each includes and links only those before it.
 add_subdirectory(core)
 add_subdirectory(kernels)
+add_subdirectory(dist)
 add_subdirectory(data)
 add_subdirectory(nn)
 add_subdirectory(tools)

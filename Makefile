@@ -31,7 +31,7 @@ test: configure-tests
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
 
 test-full: test
-	$(MAKE) lint LINT=--all
+	$(MAKE) lint LINT_FLAGS=--all
 	$(CONFIGURE) sanitize
 	cmake --build $(BUILD)/sanitize -j $(JOBS)
 	ctest --test-dir $(BUILD)/sanitize -j $(JOBS) --output-on-failure --no-tests=error
@@ -39,11 +39,12 @@ test-full: test
 
 test-peers: configure-tests
 	$(NINJA)
+	@cmake/packages.sh peers
 	@tests/peers/run.sh $(BUILD)
 
 lint: configure-tests
 	@cmake/packages.sh lint
-	$(PYTHON) cmake/lint.py --build $(BUILD) $(LINT)
+	$(PYTHON) cmake/lint.py --build $(BUILD) $(LINT_FLAGS)
 
 format:
 	@cmake/packages.sh lint

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing for the named purposes: tools, tests, lint.
+# Installs the Debian packages that are missing for the named purposes: tools, tests, peers, lint.
 # Without the right to, it prints the one line to run. CUDA and cuDNN are left to the user.
 set -euo pipefail
 
 declare -A packages=(
   [tools]="g++ cmake ninja-build ccache pkg-config ca-certificates libcli11-dev libcurl4-openssl-dev
-           libfmt-dev libhwy-dev libpng-dev libstb-dev nlohmann-json3-dev zlib1g-dev"
+           libfmt-dev libgloo-dev libhwy-dev libpng-dev libstb-dev nlohmann-json3-dev zlib1g-dev"
   [tests]="libboost-context-dev libgmock-dev libgtest-dev libopenblas-dev librapidcheck-dev"
+  [peers]="iproute2 openmpi-bin"
   [lint]="clang-format clang-tidy git python3 python3-venv"
 )
 

@@ -1,7 +1,9 @@
 unet_layer(unet_core
-  SOURCES allocator.cpp context.cpp cpu_driver.cpp device.cpp device_list.cpp file.cpp format.cpp memory_check.cpp
+  SOURCES allocator.cpp context.cpp cpu_driver.cpp device.cpp device_list.cpp file.cpp format.cpp job_queue.cpp
+          memory_check.cpp checksum.cpp
           op.cpp plan_driver.cpp random.cpp stream.cpp tape.cpp tensor.cpp thread_pool.cpp
-  PUBLIC fmt::fmt Threads::Threads)
+  PUBLIC fmt::fmt Threads::Threads
+  PRIVATE ZLIB::ZLIB)
 
 if(UNET_HAS_CUDA)
   target_sources(unet_core PRIVATE cuda/driver.cpp)

@@ -103,7 +103,7 @@ std::byte* Allocator::take_top(int64_t size) {
 
 void Allocator::grow(int64_t size) {
   if (add_segment(std::max(size, kLeastGrowth))) return;
-  release_empty_segments();
+  trim();
   if (add_segment(size)) return;
   throw OutOfMemory(
       "out of memory on {}: {} more are needed, with {} in use and {} reserved; the limit is {} "
@@ -121,7 +121,7 @@ bool Allocator::add_segment(int64_t size) {
   return true;
 }
 
-void Allocator::release_empty_segments() {
+void Allocator::trim() {
   std::erase_if(segments_, [this](const Segment& segment) {
     if (segment.top > 0) return false;
     driver_.release(segment.base, segment.size);

@@ -68,6 +68,9 @@ class Allocator : Immovable {
   /// Grows the arena if it must; throws OutOfMemory if it cannot.
   Buffer allocate(int64_t bytes);
 
+  /// Gives the segments that hold no block back to the driver.
+  void trim();
+
   /// In check mode, throws if a block freed so far was written out of bounds.
   void verify();
 
@@ -92,7 +95,6 @@ class Allocator : Immovable {
   std::byte* take_top(int64_t size);
   void grow(int64_t size);
   bool add_segment(int64_t size);
-  void release_empty_segments();
   void free(std::byte* data, int64_t bytes) noexcept;
 
   Driver& driver_;

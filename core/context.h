@@ -40,7 +40,7 @@ class Context : Immovable {
   };
 
   Context(std::unique_ptr<Device> device, const Options& options,
-          std::unique_ptr<Communicator> communicator = std::make_unique<SoleRank>());
+          std::unique_ptr<Communicator> communicator = std::make_unique<NoPeers>());
 
   Device& device() const { return *device_; }
   Stream& stream() const { return device_->stream(); }

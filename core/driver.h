@@ -18,6 +18,7 @@ struct DeviceInfo {
   bool runs_kernels = true;  ///< False on a plan device, which only counts.
   bool has_bf16 = false;
   std::string name;
+  std::string uuid;  ///< Of a GPU.
 };
 
 /// The raw memory and queues of one device. Only Device and its parts call it. Stream and event
@@ -64,8 +65,9 @@ std::unique_ptr<Driver> make_cuda_driver(int index);
 /// The GPUs that this process can use.
 struct GpuCensus {
   int count = 0;
-  std::string reason;   ///< Why there are none.
-  bool faulty = false;  ///< The machine seems to have a GPU that cannot be used.
+  std::string reason;    ///< Why there are none.
+  std::string versions;  ///< Of CUDA and the driver.
+  bool faulty = false;   ///< The machine seems to have a GPU that cannot be used.
 };
 
 GpuCensus count_gpus();

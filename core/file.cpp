@@ -117,6 +117,13 @@ void AtomicFile::fail() const {
   throw Error("cannot write in {}: {}", folder_.string(), last_error());
 }
 
+void remove_drafts(const fs::path& folder) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(".unet-") && name.ends_with(".tmp")) fs::remove(entry);
+  }
+}
+
 void write_file(const fs::path& path, std::string_view content) {
   AtomicFile file(path.parent_path());
   file.write(content);

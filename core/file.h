@@ -59,6 +59,10 @@ class AtomicFile : Immovable {
   bool named_ = false;
 };
 
+/// Removes the named drafts that a killed process left in a folder. Nobody else may be writing
+/// there.
+void remove_drafts(const std::filesystem::path& folder);
+
 /// Replaces the file at `path` atomically.
 void write_file(const std::filesystem::path& path, std::string_view content);
 

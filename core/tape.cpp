@@ -27,7 +27,21 @@ bool Backward::try_donate(size_t input) {
 
 Tape::Tape(Context& context) : context_(context), outer_(std::exchange(context.tape_, this)) {}
 
-Tape::~Tape() { context_.tape_ = outer_; }
+Tape::~Tape() {
+  context_.tape_ = outer_;
+  for (const Node& node : nodes_) {
+    for (const auto& input : node.inputs) {
+      if (input) --input->uses;
+    }
+  }
+}
+
+void Tape::record(Node node) {
+  for (const auto& input : node.inputs) {
+    if (input) ++input->uses;
+  }
+  nodes_.push_back(std::move(node));
+}
 
 void Tape::backward(const Tensor& root, Tensor seed) {
   if (!root.gradient()) throw Error("backward: the root depends on nothing that wants a gradient");
@@ -41,9 +55,13 @@ void Tape::backward(const Tensor& root, Tensor seed) {
   while (!nodes_.empty()) {
     const Node node = std::move(nodes_.back());
     nodes_.pop_back();
-    if (!std::exchange(node.output->written, false)) continue;  // The root does not depend on it.
-    Backward pass(context_, std::exchange(node.output->value, {}), node.inputs);
-    node.backward(pass);
+    if (std::exchange(node.output->written, false)) {  // Otherwise the root does not depend on it.
+      Backward pass(context_, std::exchange(node.output->value, {}), node.inputs);
+      node.backward(pass);
+    }
+    for (const auto& input : node.inputs) {
+      if (input && --input->uses == 0 && input->written && input->on_complete) input->on_complete();
+    }
   }
 }
 

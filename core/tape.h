@@ -52,7 +52,7 @@ class Tape : Immovable {
   explicit Tape(Context& context);
   ~Tape();
 
-  void record(Node node) { nodes_.push_back(std::move(node)); }
+  void record(Node node);
 
   /// Propagates `seed`, the gradient of `root`, and may overwrite it. Each op's saved tensors and
   /// output gradient are freed as soon as it has run. The tape is empty afterwards.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -71,6 +72,9 @@ struct Gradient {
   DType dtype = DType::kF32;
   Tensor value;          ///< Allocated at the first contribution, unless the owner has set it.
   bool written = false;  ///< The first contribution overwrites, so nothing is zeroed beforehand.
+  int uses = 0;          ///< By recorded ops whose backward function has yet to run.
+  /// Called when a backward pass has made its last contribution.
+  std::function<void()> on_complete;
 };
 
 }  // namespace unet

@@ -1,11 +1,17 @@
 #include "data/dataset.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdlib>
 #include <exception>
+#include <functional>
 #include <map>
+#include <utility>
 
+#include "core/checksum.h"
 #include "core/error.h"
 #include "core/format.h"
 #include "core/labels.h"
@@ -60,14 +66,14 @@ bool same_aspect(Extent a, Extent b) {
   return std::abs(a.h * b.w - a.w * b.h) <= std::max({a.h, a.w, b.h, b.w});
 }
 
-/// Decodes an item's files, notes their sizes, and counts the mask's pixels by value.
-std::map<int, int64_t> inspect(Item& item) {
-  item.image_extent = decode_image(item.image).extent;
+/// Decodes an item's files, notes their extents, and counts the mask's pixels by value.
+std::map<int, int64_t> inspect(const Item& item, std::array<Extent, 2>& extents) {
+  const Extent image = decode_image(item.image).extent;
   const Mask mask = decode_mask(item.mask);
-  item.mask_extent = mask.extent;
-  if (!same_aspect(item.image_extent, mask.extent)) {
+  extents = {image, mask.extent};
+  if (!same_aspect(image, mask.extent)) {
     throw InputError("{}: the mask's size, {}, has another aspect ratio than its image's, {}",
-                     item.mask.string(), mask.extent, item.image_extent);
+                     item.mask.string(), mask.extent, image);
   }
 
   std::vector<int64_t> histogram(std::ranges::max(mask.values) + 1);
@@ -83,42 +89,58 @@ std::map<int, int64_t> inspect(Item& item) {
   return counts;
 }
 
-ValueCensus inspect_all(Dataset& dataset, int threads, const Notice& warn) {
-  std::vector<Item*> items;
-  for (std::vector<Item>* part : {&dataset.train, &dataset.valid}) {
-    for (Item& item : *part) items.push_back(&item);
-  }
-  std::vector<std::map<int, int64_t>> counts(items.size());
-  std::vector<std::exception_ptr> faults(items.size());
-  std::atomic<int64_t> known_fault = std::ssize(items);
-  ThreadPool(threads).for_each(std::ssize(items), [&](int64_t index, int /*thread*/) {
-    if (index > known_fault)
-      return;  // Earlier items go on, so the same file is always the one named.
+/// Training items first.
+template <class Set>
+auto& item_at(Set& dataset, size_t index) {
+  return index < dataset.train.size() ? dataset.train[index]
+                                      : dataset.valid[index - dataset.train.size()];
+}
+
+void for_each_item(const Dataset& dataset, int threads, const std::function<void(size_t)>& visit) {
+  std::vector<std::exception_ptr> faults(dataset.train.size() + dataset.valid.size());
+  std::atomic<int64_t> known_fault = std::ssize(faults);
+  ThreadPool(threads).for_each(std::ssize(faults), [&](int64_t index, int /*thread*/) {
+    // Earlier items go on, so the same file is always the one named.
+    if (index > known_fault) return;
     try {
-      counts[index] = inspect(*items[index]);
+      visit(index);
     } catch (const InputError&) {
       faults[index] = std::current_exception();
       known_fault = index;
     }
   });
-
-  ValueCensus census;
-  bool warned = false;
-  for (size_t index = 0; index < items.size(); ++index) {
-    if (faults[index]) std::rethrow_exception(faults[index]);
-    const Item& item = *items[index];
-    for (const auto& [value, pixels] : counts[index]) {
-      census.try_emplace(value, ValueUse{0, item.mask}).first->second.pixels += pixels;
-    }
-    if (item.mask_extent != item.image_extent && !std::exchange(warned, true)) {
-      warn(fmt::format("{} is {} but its image is {}; such masks are scaled to fit",
-                       item.mask.string(), item.mask_extent, item.image_extent));
-    }
+  for (const std::exception_ptr& fault : faults) {
+    if (fault) std::rethrow_exception(fault);
   }
-  return census;
+}
+
+uint32_t checksum_of(const fs::path& path) {
+  const InputFile file(path);
+  return checksum(file, file.size());
 }
 
 }  // namespace
+
+std::string Inspection::serialize() const {
+  nlohmann::json record{{"extents", nlohmann::json::array()}};
+  for (const auto& [image, mask] : extents)
+    record["extents"].push_back({image.h, image.w, mask.h, mask.w});
+  for (const auto& [value, use] : census)
+    record["census"].push_back({value, use.pixels, use.example.string()});
+  std::string bytes;
+  nlohmann::json::to_cbor(record, bytes);  // Unlike text, it takes paths that are not UTF-8.
+  return bytes;
+}
+
+Inspection Inspection::parse(const std::string& bytes) {
+  const nlohmann::json record = nlohmann::json::from_cbor(bytes);
+  Inspection inspection;
+  for (const auto& e : record["extents"])
+    inspection.extents.push_back({Extent{e[0], e[1]}, Extent{e[2], e[3]}});
+  for (const auto& use : record["census"])
+    inspection.census[use[0]] = {use[1], use[2].get<std::string>()};
+  return inspection;
+}
 
 Extent Dataset::typical_extent(int64_t most_pixels) const {
   std::vector<Extent> extents;
@@ -136,18 +158,53 @@ Extent Dataset::typical_extent(int64_t most_pixels) const {
   return {shrunk(median.h), shrunk(median.w)};
 }
 
-Dataset scan_dataset(const DataOptions& options, uint64_t seed, int threads, const Notice& warn) {
+Dataset find_dataset(const DataOptions& options, uint64_t seed, int threads, const Notice& warn) {
   const Layout layout = locate(options);
-  const std::vector<std::string> codes = find_codes(options);
-  Dataset dataset{.train = pair_files(layout.train, warn)};
+  Dataset dataset{.train = pair_files(layout.train, warn), .codes = find_codes(options)};
   if (layout.valid) {
     dataset.valid = pair_files(*layout.valid, warn);
   } else {
     split_off_validation(dataset, options.valid_share, seed);
   }
+  for_each_item(dataset, threads, [&](size_t index) {
+    Item& item = item_at(dataset, index);
+    item.image_checksum = checksum_of(item.image);
+    item.mask_checksum = checksum_of(item.mask);
+  });
+  return dataset;
+}
 
-  const ValueCensus census = inspect_all(dataset, threads, warn);
-  dataset.labelling = choose_labelling(census, codes, options.ignore);
+Inspection inspect_files(const Dataset& dataset, int threads, const Notice& warn) {
+  Inspection inspection;
+  inspection.extents.resize(dataset.train.size() + dataset.valid.size());
+  std::vector<std::map<int, int64_t>> counts(inspection.extents.size());
+  for_each_item(dataset, threads, [&](size_t index) {
+    counts[index] = inspect(item_at(dataset, index), inspection.extents[index]);
+  });
+
+  bool warned = false;
+  for (size_t index = 0; index < counts.size(); ++index) {
+    const fs::path& path = item_at(dataset, index).mask;
+    for (const auto& [value, pixels] : counts[index]) {
+      inspection.census.try_emplace(value, ValueUse{0, path}).first->second.pixels += pixels;
+    }
+    if (const auto [image, mask] = inspection.extents[index];
+        mask != image && !std::exchange(warned, true)) {
+      warn(fmt::format("{} is {} but its image is {}; such masks are scaled to fit", path.string(),
+                       mask, image));
+    }
+  }
+  return inspection;
+}
+
+void apply_inspection(Dataset& dataset, const Inspection& inspection, const DataOptions& options,
+                      const Notice& warn) {
+  for (size_t index = 0; index < inspection.extents.size(); ++index) {
+    item_at(dataset, index).image_extent = inspection.extents[index][0];
+    item_at(dataset, index).mask_extent = inspection.extents[index][1];
+  }
+  const ValueCensus& census = inspection.census;
+  dataset.labelling = choose_labelling(census, dataset.codes, options.ignore);
 
   dataset.class_pixels.resize(dataset.labelling.classes.size());
   int classes_seen = 0;
@@ -157,9 +214,14 @@ Dataset scan_dataset(const DataOptions& options, uint64_t seed, int threads, con
     dataset.class_pixels[index] = census.at(info.mask_value).pixels;
     classes_seen += int{!info.ignored};
   }
-  const std::string masks = layout.train.masks;
+  const std::string masks = dataset.train[0].mask.parent_path();
   if (classes_seen == 0) throw InputError("{}: every pixel of every mask is ignored", masks);
   if (classes_seen == 1) warn(fmt::format("the masks in {} have only one class", masks));
+}
+
+Dataset scan_dataset(const DataOptions& options, uint64_t seed, int threads, const Notice& warn) {
+  Dataset dataset = find_dataset(options, seed, threads, warn);
+  apply_inspection(dataset, inspect_files(dataset, threads, warn), options, warn);
   return dataset;
 }
 

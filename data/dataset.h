@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -20,10 +21,12 @@ struct DataOptions {
   std::vector<std::string> ignore;
 };
 
-/// Files that have all been decoded once and found sound.
 struct Dataset {
   std::vector<Item> train;
   std::vector<Item> valid;
+  std::vector<std::string> codes;
+
+  // Known, like the items' extents, once the files have been inspected.
   Labelling labelling;
   std::vector<int64_t> class_pixels;  ///< Over both parts.
 
@@ -31,8 +34,28 @@ struct Dataset {
   Extent typical_extent(int64_t most_pixels) const;
 };
 
-/// Finds, pairs, splits and checks the files, on `threads` threads. The split depends on the seed
-/// and the number of items alone. Throws InputError for the first bad file in their order.
+/// What decoding every file shows. One rank finds it out, and tells the others.
+struct Inspection {
+  std::vector<std::array<Extent, 2>> extents;  ///< Of each image and mask, training items first.
+  ValueCensus census;
+
+  std::string serialize() const;
+  static Inspection parse(const std::string& bytes);
+};
+
+// These work on `threads` threads, and throw InputError for the first bad file in the items' order.
+
+/// Finds, pairs and splits the files, and takes their checksums. The split depends on the seed and
+/// the number of items alone.
+Dataset find_dataset(const DataOptions& options, uint64_t seed, int threads, const Notice& warn);
+
+Inspection inspect_files(const Dataset& dataset, int threads, const Notice& warn);
+
+/// Fills in the extents and the classes.
+void apply_inspection(Dataset& dataset, const Inspection& inspection, const DataOptions& options,
+                      const Notice& warn);
+
+/// All three.
 Dataset scan_dataset(const DataOptions& options, uint64_t seed, int threads, const Notice& warn);
 
 }  // namespace unet::data

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -16,6 +17,8 @@ struct Item {
   std::string name;     ///< The image's path from its folder of images.
   Extent image_extent;  ///< Both are known once the files have been scanned.
   Extent mask_extent;
+  uint32_t image_checksum = 0;
+  uint32_t mask_checksum = 0;
 };
 
 struct FolderPair {

@@ -6,11 +6,11 @@
 #include <span>
 #include <vector>
 
+#include "core/job_queue.h"
 #include "core/normalization.h"
 #include "core/pinned_buffer.h"
 #include "core/tensor.h"
 #include "data/dataset.h"
-#include "data/job_queue.h"
 #include "data/sampler.h"
 
 namespace unet::data {

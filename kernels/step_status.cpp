@@ -5,12 +5,12 @@
 
 namespace unet::kernels {
 
-void gather_status(Stream& stream, ConstView loss, ConstView gradients, ConstView stop_wanted,
+void gather_status(Stream& stream, ConstView loss, ConstView gradients, ConstView wishes,
                    View status) {
   const Domain domain = Domain::of(gradients);
   const ScratchSums bad(stream, Sum<math::CountNonFinite>::result_shape(domain));
   Sum<math::CountNonFinite>::run(stream, domain, bad.view(), gradients);
-  Map<math::GatherStatus>::run(stream, Domain::single(), loss, bad.view(), stop_wanted, status);
+  Map<math::GatherStatus>::run(stream, Domain::single(), loss, bad.view(), wishes, status);
 }
 
 void adapt_loss_scale(Stream& stream, View status, View scale, View clean_steps) {

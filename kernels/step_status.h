@@ -5,22 +5,30 @@
 
 namespace unet::kernels {
 
+/// What a rank asks of all, 0 or 1 each; summed, how many ask.
+struct Wishes {
+  double stop = 0;
+  double save = 0;
+
+  static constexpr Shape kShape{1, 1, 1, 2};
+};
+
 /// What the ranks agree on in each step, by summing their records. It lies in device memory as
 /// fp64.
 struct StepStatus {
   double loss = 0;
   double bad_gradients = 0;  ///< How many are infinite or NaN.
-  double stop_wanted = 0;    ///< By how many ranks.
-  double loss_scale = 0;     ///< Not summed: the scale for the next step, filled in last.
+  Wishes wishes;
+  double loss_scale = 0;  ///< Not summed: the scale for the next step, filled in last.
 
-  static constexpr Shape kShape{1, 1, 1, 4};
+  static constexpr Shape kShape{1, 1, 1, 5};
 
   /// False if the step must change no weight. (x · 0 is 0 only for a finite x.)
   constexpr bool usable() const { return bad_gradients == 0 && loss * 0 == 0; }
 };
 
-/// Writes this rank's record. loss: fp32 [1]; gradients: fp32; stop_wanted: fp64 [1].
-void gather_status(Stream& stream, ConstView loss, ConstView gradients, ConstView stop_wanted,
+/// Writes this rank's record. loss: fp32 [1]; gradients: fp32; wishes: Wishes.
+void gather_status(Stream& stream, ConstView loss, ConstView gradients, ConstView wishes,
                    View status);
 
 inline constexpr float kFirstLossScale = 65536;

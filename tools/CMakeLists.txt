@@ -1,18 +1,18 @@
 unet_layer(unet_tools
-  SOURCES command_line.cpp console.cpp history.cpp npy.cpp option_kinds.cpp predict.cpp
-          run_folder.cpp shapes.cpp summary.cpp train.cpp train_options.cpp
+  SOURCES command_line.cpp console.cpp doctor.cpp history.cpp launch.cpp npy.cpp option_kinds.cpp
+          predict.cpp shapes.cpp summary.cpp train.cpp train_options.cpp
   PUBLIC unet_training
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(unet_tools PRIVATE UNET_VERSION="${PROJECT_VERSION}")
 
 # The mains are objects of their own, since tests/sim links them a second time.
-set(UNET_TOOLS unet_predict unet_shapes unet_train)
+set(UNET_TOOLS unet_doctor unet_predict unet_shapes unet_train)
 set(UNET_TOOLS ${UNET_TOOLS} PARENT_SCOPE)
 foreach(tool IN LISTS UNET_TOOLS)
   add_library(${tool}_main OBJECT ${tool}.cpp)
   target_link_libraries(${tool}_main PUBLIC unet_tools)
   add_executable(${tool})
-  target_link_libraries(${tool} PRIVATE ${tool}_main unet_gpu)
+  target_link_libraries(${tool} PRIVATE ${tool}_main unet_gpu unet_nccl)
   set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endforeach()
 add_custom_target(tools DEPENDS ${UNET_TOOLS})

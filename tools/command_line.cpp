@@ -61,6 +61,25 @@ class WrappingFormatter : public CLI::Formatter {
 
 }  // namespace
 
+Settings settings_of(const Command& command, Scope widest) {
+  Settings settings;
+  for (const OptionGroup& group : command.groups) {
+    for (const Option& option : group.options) {
+      if (option.scope <= widest) settings[option.name()] = as_utf8(option.get());
+    }
+  }
+  return settings;
+}
+
+int exit_status_of(const std::exception& error) {
+  return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
+}
+
+std::string cause_of(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of host memory"
+                                                                : error.what();
+}
+
 int run_command(const Command& command, int argc, char** argv, const std::function<int()>& body) {
   try {
     CLI::App app(command.summary, command.name);
@@ -78,15 +97,10 @@ int run_command(const Command& command, int argc, char** argv, const std::functi
       throw InputError("{} (see --help)", error.what());
     }
     return body();
-  } catch (const InputError& error) {
-    print_error(error.what());
-    return 2;
-  } catch (const std::bad_alloc&) {
-    print_error("out of host memory");
   } catch (const std::exception& error) {
-    print_error(error.what());
+    print_error(cause_of(error));
+    return exit_status_of(error);
   }
-  return 1;
 }
 
 }  // namespace unet::tools

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <string>
 #include <vector>
+
+#include "nn/train/identity.h"
 
 namespace unet::tools {
 
@@ -17,6 +20,7 @@ struct Option {
   /// The value, as it would be typed; "true" or "false" for a flag; empty if it is not set.
   std::function<std::string()> get;
   bool repeats = false;
+  Scope scope = Scope::kResult;
 
   bool is_flag() const { return value_name.empty(); }
   std::string name() const { return names.substr(0, names.find(',')); }
@@ -33,6 +37,12 @@ struct Command {
   std::vector<OptionGroup> groups;
   std::string examples;
 };
+
+/// The values of the options whose scope is `widest` or narrower.
+Settings settings_of(const Command& command, Scope widest);
+
+int exit_status_of(const std::exception& error);
+std::string cause_of(const std::exception& error);
 
 /// Parses the command line and runs `body`, whose result is the exit status. It prints any failure
 /// as one line, and returns 2 for bad usage or input and 1 for the rest.

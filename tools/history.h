@@ -13,7 +13,6 @@ class History {
   explicit History(const std::vector<std::string>& metrics);
 
   void add(const EpochResult& result) { rows_.push_back(result); }
-  bool empty() const { return rows_.empty(); }
 
   std::string csv() const;
   std::string table_header() const;

@@ -1,6 +1,7 @@
 #include "tools/option_kinds.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <utility>
@@ -50,6 +51,28 @@ int64_t parse_bytes(const std::string& text) {
   return static_cast<int64_t>(bytes);
 }
 
+double parse_duration(const std::string& text, double least) {
+  const bool on_a_clock = text.find(':') != std::string::npos;
+  double seconds = 0;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find_first_not_of("0123456789.", start), text.size());
+    const double amount = whole_text_as<double>(text.substr(start, end - start)).value_or(NAN);
+    const char unit = end < text.size() ? text[end] : 's';
+    if (on_a_clock) {  // Two fields could be hours and minutes, or minutes and seconds.
+      seconds = (unit == ':' || end == text.size()) && std::ranges::count(text, ':') == 2
+                    ? 60 * seconds + amount
+                    : NAN;
+    } else {
+      const size_t index = std::string_view("smhd").find(unit);
+      const bool bare_tail = end == text.size() && start > 0;  // As in 3h50.
+      seconds += index > 3 || bare_tail ? NAN : amount * std::array{1, 60, 3600, 86400}[index];
+    }
+    start = end + 1;
+  }
+  if (seconds >= least && seconds <= 1e8 && !text.ends_with(':')) return seconds;
+  throw InputError("expected at least {} s, as in 90, 45m, 3h50m or 3:50:00", least);
+}
+
 Extent parse_extent(const std::string& text) {
   const size_t cross = text.find_first_of("xX");
   const int64_t height = whole_text_as<int64_t>(text.substr(0, cross)).value_or(0);
@@ -80,13 +103,11 @@ Option text_option(const OptionText& text, std::string& variable) {
 }
 
 Option path_option(const OptionText& text, std::filesystem::path& variable) {
-  return option(
-      text,
-      [&variable](const std::string& given) {
-        if (given.empty()) throw InputError("expected a path, but it is empty");
-        variable = given;
-      },
-      [&variable] { return variable.string(); });
+  const auto set = [&variable](const std::string& given) {
+    if (given.empty()) throw InputError("expected a path, but it is empty");
+    variable = given;
+  };
+  return scoped(Scope::kProcess, option(text, set, [&variable] { return variable.string(); }));
 }
 
 Option real_option(const OptionText& text, double& variable, double least, double most) {
@@ -136,8 +157,9 @@ Option precision_option(const std::string& help, std::optional<Precision>& varia
 }
 
 Option threads_option(int& variable) {
-  return integer_option({"--threads", "N", "CPU threads. Default: the CPUs available."}, variable,
-                        1, 1024);
+  return integer_option(
+      {"--threads", "N", "CPU threads of each process. Default: its share of the CPUs available."},
+      variable, 1, 1024);
 }
 
 }  // namespace unet::tools

@@ -24,15 +24,23 @@ int64_t parse_integer(const std::string& text, int64_t least, int64_t most);
 double parse_real(const std::string& text, double least, double most);
 /// Such as 8GiB, 8G (the same), 500MB or 1048576.
 int64_t parse_bytes(const std::string& text);
+/// Seconds, from such as 90, 45m, 3h50m, 1d12h or 3:50:00.
+double parse_duration(const std::string& text, double least);
 /// N or HxW.
 Extent parse_extent(const std::string& text);
 
 Option option(const OptionText& text, std::function<void(const std::string&)> set,
               std::function<std::string()> get);
 
+inline Option scoped(Scope scope, Option option) {
+  option.scope = scope;
+  return option;
+}
+
 /// Sets `variable` to `value` if given.
 Option flag(const std::string& names, const std::string& help, bool& variable, bool value = true);
 Option text_option(const OptionText& text, std::string& variable);
+/// Its scope is the process, since paths differ between machines and folders move.
 Option path_option(const OptionText& text, std::filesystem::path& variable);
 Option real_option(const OptionText& text, double& variable, double least, double most);
 /// One of `choices`.

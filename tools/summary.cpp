@@ -54,8 +54,9 @@ Json describe(const Run& run) {
           {"size", {setup.model.size.h, setup.model.size.w}},
           {"batch_size", setup.sampler.batch_size},
           {"steps_per_epoch", setup.sampler.steps()},
-          {"schedule", name_of(run.schedule_kind())},
+          {"schedule", name_of(run.options().schedule.kind)},
           {"device", run.device().name},
+          {"ranks", run.ranks()},
           {"precision", name_of(setup.model.precision)},
           {"peak_bytes", run.plan().peak_bytes},
           {"flops", run.plan().step.flops},
@@ -82,14 +83,17 @@ std::vector<std::string> summary_lines(const Run& run) {
       fmt::format("classes   {}", class_shares(setup.dataset)),
       fmt::format("model     {} U-Net, {:.1f} M parameters, {}", setup.model.architecture,
                   static_cast<double>(parameter_count(setup)) / 1e6, describe(run.weight_source())),
-      fmt::format("epochs    {}: {}; each {} steps of {} images", name_of(run.schedule_kind()),
-                  fmt::join(phases, ", then "), setup.sampler.steps(), setup.sampler.batch_size),
-      fmt::format("device    {}{}, in {}", run.device().name,
-                  on_cpu ? fmt::format(" on {} threads", run.device_options().threads) : "",
+      fmt::format("epochs    {}: {}; each {} steps of {} images",
+                  name_of(run.options().schedule.kind), fmt::join(phases, ", then "),
+                  setup.sampler.steps(), setup.sampler.batch_size),
+      fmt::format("device    {}{}{}, in {}",
+                  run.ranks() > 1 ? fmt::format("{} ranks, the first on ", run.ranks()) : "",
+                  run.device().name,
+                  on_cpu ? fmt::format(" with {} threads", run.device_options().threads) : "",
                   name_of(setup.model.precision)),
-      fmt::format("plan      {} of memory, {:.1f} GFLOP a step",
-                  format_bytes(run.plan().peak_bytes),
-                  static_cast<double>(run.plan().step.flops) / 1e9)};
+      fmt::format(
+          "plan      {} of memory, {:.1f} GFLOP a step{}", format_bytes(run.plan().peak_bytes),
+          static_cast<double>(run.plan().step.flops) / 1e9, run.ranks() > 1 ? ", on each" : "")};
 }
 
 std::string summary_json(const Run& run) { return dump(describe(run), -1); }

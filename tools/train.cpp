@@ -3,25 +3,31 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "data/dump.h"
+#include "dist/signals.h"
 #include "nn/train/run.h"
 #include "tools/console.h"
 #include "tools/history.h"
-#include "tools/run_folder.h"
 #include "tools/summary.h"
 
 namespace unet::tools {
 namespace {
 
-/// Shows a run on the terminal and keeps its history.csv.
+/// Leaves a file alone if it has that content already.
+void update_file(const std::filesystem::path& path, const std::string& content) {
+  if (!exists(path) || read_file(path) != content) write_file(path, content);
+}
+
+/// Shows rank 0's view of a run on the terminal, and keeps its history.csv.
 class Reporter final : public Observer {
  public:
   explicit Reporter(const TrainOptions& options) : history_(options.metrics) {}
 
-  void begin(const RunFolder& folder, int64_t epochs) {
-    folder_ = folder;
-    epochs_ = epochs;
-    write_file(folder_.history(), history_.csv());
-    print_result(history_.table_header());
+  void begin(const Run& run) {
+    path_ = run.folder().history();
+    epochs_ = run.setup().epochs();
+    for (const EpochResult& result : run.state().history) history_.add(result);
+    update_file(path_, history_.csv());
+    if (!is_finished(run.setup(), run.state())) print_result(history_.table_header());
   }
 
   void on_note(const std::string& text) override { print_note(text); }
@@ -40,13 +46,13 @@ class Reporter final : public Observer {
 
   void on_epoch(const EpochResult& result) override {
     history_.add(result);
-    write_file(folder_.history(), history_.csv());
+    write_file(path_, history_.csv());
     print_result(history_.table_row(result));
   }
 
  private:
   History history_;
-  RunFolder folder_;
+  std::filesystem::path path_;
   int64_t epochs_ = 0;
 };
 
@@ -60,9 +66,27 @@ void download_only(const TrainOptions& options) {
   }
 }
 
+/// The arguments, with the run's own options in place of those typed.
+TrainArguments with_options(TrainArguments arguments, const TrainOptions& options) {
+  arguments.run = options;
+  return arguments;
+}
+
+Run::Surroundings surroundings(const TrainArguments& arguments, Launch& launch,
+                               Observer& observer) {
+  const auto settings = [&arguments](const TrainOptions& options, Scope scope) {
+    TrainArguments resolved = with_options(arguments, options);
+    return settings_of(train_command(resolved), scope);
+  };
+  return {launch.team(), launch.device(), launch.ranks(), settings, observer};
+}
+
 void dry_run(const TrainArguments& arguments) {
+  Launch launch(arguments.launch, true);
+  if (launch.rank() != 0) return;
   Reporter reporter(arguments.run);
-  const Run run(arguments.run, reporter);
+  Run run(arguments.run, surroundings(arguments, launch, reporter));
+  run.check();
   if (!arguments.dump_items.empty()) {
     const Setup& setup = run.setup();
     data::dump_items(setup.dataset, setup.model.size, setup.model.normalization,
@@ -75,23 +99,64 @@ void dry_run(const TrainArguments& arguments) {
   }
 }
 
-void real_run(const Command& command, TrainOptions& options) {
-  const RunFolder folder = RunFolder::choose(options.out);
-  options.out = folder.path;
-  Reporter reporter(options);
-  Run run(options, reporter);
-  run.prepare();
-
-  write_file(folder.config(), config_json(command, run));
+void announce(const TrainArguments& arguments, const Run& run) {
+  const RunState& state = run.state();
+  if (run.resumes() && is_finished(run.setup(), state)) {
+    print_note(fmt::format("{} has finished already; nothing is left to do",
+                           run.folder().path().string()));
+    return;
+  }
+  TrainArguments resolved = with_options(arguments, run.options());
+  write_file(run.folder().config(), config_json(train_command(resolved), run));
   for (const std::string& line : summary_lines(run)) print_note(line);
-  reporter.begin(folder, run.setup().epochs());
-  run.train(folder.model());
-  print_result(fmt::format("saved {}", folder.model().string()));
+  if (run.resumes())
+    print_note(fmt::format("resuming after {} epochs and {} steps", state.epochs_done(),
+                           state.epoch.steps));
+}
+
+void conclude(const Run& run, const std::optional<Interruption>& interruption) {
+  const RunState& state = run.state();
+  if (interruption) {
+    print_note(fmt::format(
+        "stopped by {} after {} epochs and {} steps; --resume --out {} goes on from the checkpoint",
+        interruption->signal != 0 ? dist::signal_name(interruption->signal) : "--time-limit",
+        state.epochs_done(), state.epoch.steps, run.folder().path().string()));
+    return;
+  }
+  print_result(fmt::format("the model is {}", run.folder().model().string()));
+  if (!state.monitor.best) return;
+  print_result(fmt::format("the best {} was {:.4f}, in epoch {}: {}", run.setup().monitor.column(),
+                           *state.monitor.best, state.monitor.best_epoch,
+                           run.folder().best().string()));
+}
+
+int real_run(const TrainArguments& arguments) {
+  Launch launch(arguments.launch, false);
+  const bool leads = launch.team().leads();
+  Reporter reporter(arguments.run);
+  Observer silent;
+  std::optional<Interruption> interruption;
+  {
+    Run run(arguments.run, surroundings(arguments, launch, leads ? reporter : silent));
+    launch.guard([&] {
+      run.check();
+      run.prepare();
+      if (leads) {
+        announce(arguments, run);
+        reporter.begin(run);
+      }
+      interruption = run.train();
+      if (leads) conclude(run, interruption);
+      launch.team().barrier();
+    });
+  }
+  launch.team().finish();
+  return interruption && interruption->signal != 0 ? 128 + interruption->signal : 0;
 }
 
 }  // namespace
 
-int train(const Command& command, TrainArguments& arguments) {
+int train(const TrainArguments& arguments) {
   const bool dry = arguments.run.dry_run;
   if (!dry && arguments.json) throw InputError("--json goes with --dry-run");
   if (!dry && !arguments.dump_items.empty()) throw InputError("--dump-items goes with --dry-run");
@@ -103,7 +168,7 @@ int train(const Command& command, TrainArguments& arguments) {
   } else if (dry) {
     dry_run(arguments);
   } else {
-    real_run(command, arguments.run);
+    return real_run(arguments);
   }
   return 0;
 }

@@ -5,6 +5,6 @@
 namespace unet::tools {
 
 /// Does what unet_train was asked to, and returns its exit status.
-int train(const Command& command, TrainArguments& arguments);
+int train(const TrainArguments& arguments);
 
 }  // namespace unet::tools

@@ -73,8 +73,9 @@ OptionGroup data_options(TrainArguments& arguments) {
            [&run] { return run.size ? fmt::format("{}", *run.size) : ""; }),
        choice_option({"--resize", "MODE", "How images get to that size: squish scales each axis."},
                      arguments.resize, {"squish"}),
-       flag("--no-augment", "Train on the images as they are, as this version always does.",
-            arguments.no_augment),
+       scoped(Scope::kRanks,
+              flag("--no-augment", "Train on the images as they are, as this version always does.",
+                   arguments.no_augment)),
        flag("--no-shuffle", "Take the items in byte order of their names.", run.shuffle, false)}};
 }
 
@@ -88,10 +89,12 @@ OptionGroup model_options(TrainArguments& arguments) {
                      {"segment"}),
        choice_option({"--arch", "NAME", fmt::format("The encoder: {}.", fmt::join(names, ", "))},
                      run.architecture, names),
-       text_option({"--pretrained", "WEIGHTS",
-                    "The encoder's first weights: auto (ImageNet's, from the Hugging Face hub), "
-                    "none, a safetensors file, or a hub id."},
-                   run.pretrained),
+       scoped(Scope::kProcess,
+              text_option(
+                  {"--pretrained", "WEIGHTS",
+                   "The encoder's first weights: auto (ImageNet's, from the Hugging Face hub), "
+                   "none, a safetensors file, or a hub id."},
+                  run.pretrained)),
        path_option({"--init", "FILE",
                     "All first weights, from a safetensors file with fastai's names. Replaces "
                     "--pretrained."},
@@ -117,8 +120,9 @@ OptionGroup training_options(TrainArguments& arguments) {
              run.schedule_kind = static_cast<ScheduleKind>(found - kScheduleNames.begin());
            },
            [&run] { return run.schedule_kind ? name_of(*run.schedule_kind) : ""; }),
-       integer_option({"--epochs", "N", "Not counting fine-tune's frozen ones."}, schedule.epochs,
-                      0, kMostOfAnything),
+       scoped(Scope::kRanks,
+              integer_option({"--epochs", "N", "Not counting fine-tune's frozen ones."},
+                             schedule.epochs, 0, kMostOfAnything)),
        integer_option({"--freeze-epochs", "N", "fine-tune's epochs with the encoder frozen."},
                       schedule.freeze_epochs, 0, kMostOfAnything),
        flag("--freeze", "Keep the encoder frozen through one-cycle or constant.", schedule.freeze),
@@ -135,46 +139,80 @@ OptionGroup training_options(TrainArguments& arguments) {
             "0.25."},
            [&schedule](const std::string& given) { schedule.pct_start = parse_real(given, 0, 1); },
            [&schedule] { return schedule.pct_start ? fmt::to_string(*schedule.pct_start) : ""; }),
-       integer_option({"--batch-size", "N", "Images in a step."}, run.batch_size, 1,
+       integer_option({"--batch-size", "N", "Images in a step, over all ranks."}, run.batch_size, 1,
                       kMostOfAnything),
        integer_option({"--steps-per-epoch", "N", "Default: one pass over the images."},
                       run.steps_per_epoch, 1, 1'000'000),
        choice_option({"--loss", "NAME", "ce: cross-entropy."}, arguments.loss, {"ce"}),
        list_option({"--metrics", "A,B",
                     "Of accuracy, error_rate, foreground_acc, dice, jaccard and iou:CLASS."},
-                   run.metrics)}};
+                   run.metrics),
+       text_option({"--monitor", "COLUMN",
+                    "What picks best.safetensors and stops early: a loss or a metric. Default: "
+                    "valid_loss."},
+                   run.monitor),
+       integer_option(
+           {"--patience", "N", "End a phase after so many epochs in a row without improvement."},
+           run.patience, 1, kMostOfAnything),
+       real_option({"--min-delta", "F", "An improvement must be larger than this."}, run.min_delta,
+                   0, 1e9)}};
 }
 
-OptionGroup device_options(TrainOptions& run) {
-  return {"Devices",
-          {text_option({"--devices", "LIST",
-                        "auto (a GPU if there is one, else the CPU), cpu, or a GPU's number."},
-                       run.devices),
-           precision_option("auto is bf16 from Ampere on, fp16 before, and fp32 on the CPU.",
-                            run.precision),
-           option(
-               {"--memory-limit", "SIZE",
-                "The most device memory to take, such as 8GiB. Default: what is free."},
-               [&run](const std::string& given) { run.memory_limit = parse_bytes(given); },
-               [&run] { return run.memory_limit > 0 ? std::to_string(run.memory_limit) : ""; }),
-           threads_option(run.threads)}};
+OptionGroup device_options(TrainArguments& arguments) {
+  TrainOptions& run = arguments.run;
+  OptionGroup group{"Devices", launch_options(arguments.launch)};
+  group.options.push_back(option(
+      {"--memory-limit", "SIZE",
+       "The most device memory that a rank takes, such as 8GiB. Default: what is free."},
+      [&run](const std::string& given) { run.memory_limit = parse_bytes(given); },
+      [&run] { return run.memory_limit > 0 ? std::to_string(run.memory_limit) : ""; }));
+  group.options.push_back(threads_option(run.threads));
+  for (Option& option : group.options) option.scope = Scope::kProcess;
+
+  // Resuming has rules of its own for these two.
+  group.options.push_back(scoped(
+      Scope::kRanks,
+      flag("--sync-bn", "Take batch norm's statistics over all ranks.", run.sync_batch_norm)));
+  group.options.push_back(
+      scoped(Scope::kRanks,
+             precision_option("auto is bf16 from Ampere on, fp16 before, and fp32 on the CPU.",
+                              run.precision)));
+  return group;
 }
 
 OptionGroup output_options(TrainArguments& arguments) {
-  return {
+  TrainOptions& run = arguments.run;
+  OptionGroup group{
       "Output",
-      {path_option({"--out", "DIR", "The run's folder. Default: runs/<date-time>."},
-                   arguments.run.out),
+      {path_option({"--out", "DIR", "The run's folder. Default: runs/<date-time>."}, run.out),
+       flag("--resume", "Go on from that folder's checkpoint, or start if it has none.",
+            run.resume),
+       option(
+           {"--time-limit", "DURATION", "Save and stop within this time, such as 3h50m."},
+           [&run](const std::string& given) {
+             run.time_limit_seconds = parse_duration(given, 0.001);
+           },
+           [&run] {
+             return run.time_limit_seconds > 0 ? fmt::to_string(run.time_limit_seconds) : "";
+           }),
        flag("--dry-run",
-            "Check every file and print the plan; train and download nothing. The GPU need not be "
+            "Check every file and print the plan; train and download nothing. The GPUs need not be "
             "there.",
-            arguments.run.dry_run),
+            run.dry_run),
        flag("--json", "With --dry-run: print the plan as one JSON object.", arguments.json),
        path_option(
            {"--dump-items", "DIR", "With --dry-run: write each item as the network gets it."},
            arguments.dump_items),
        flag("--download-only", "Put the pretrained weights in the cache, and stop.",
             arguments.download_only)}};
+  for (Option& option : group.options) option.scope = Scope::kProcess;
+  group.options.insert(
+      group.options.begin() + 2,
+      scoped(Scope::kRanks,
+             integer_option({"--checkpoint-every", "STEPS",
+                             "Besides after each epoch. Default: every ten minutes."},
+                            run.checkpoint_every, 1, kMostOfAnything)));
+  return group;
 }
 
 }  // namespace
@@ -187,9 +225,11 @@ Command train_command(TrainArguments& arguments) {
   return {"unet_train",
           "Trains a U-Net to segment images, as fastai's unet_learner does.",
           {data_options(arguments), model_options(arguments), training_options(arguments),
-           device_options(arguments.run), output_options(arguments)},
+           device_options(arguments), output_options(arguments)},
           R"(  Fine-tune a pretrained ResNet-34:
     unet_train camvid --ignore Void --out runs/camvid
+  Use two GPUs, and go on from where the last job stopped:
+    unet_train camvid --devices 0,1 --sync-bn --out runs/long --resume --time-limit 3h50m
   Try something small first:
     unet_train --images photos --masks labels --arch tiny --size 128 --epochs 5
   Check the files, and see what the run would need on a GPU:

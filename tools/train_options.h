@@ -5,11 +5,13 @@
 
 #include "nn/train/options.h"
 #include "tools/command_line.h"
+#include "tools/launch.h"
 
 namespace unet::tools {
 
 struct TrainArguments {
   TrainOptions run;
+  LaunchArguments launch;
 
   // Each has one value, which scripts may spell out.
   std::string task = "segment";

@@ -3,6 +3,6 @@
 int main(int argc, char** argv) {
   using namespace unet::tools;
   TrainArguments arguments;
-  const Command command = train_command(arguments);
-  return run_command(command, argc, argv, [&] { return train(command, arguments); });
+  arguments.launch.command_line.assign(argv, argv + argc);
+  return run_command(train_command(arguments), argc, argv, [&] { return train(arguments); });
 }

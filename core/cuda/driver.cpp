@@ -1,6 +1,10 @@
 #include "core/driver.h"
 
 #include <cuda_runtime_api.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
 
 #include "core/cuda/check.h"
 #include "core/error.h"
@@ -26,7 +30,9 @@ class CudaDriver final : public Driver {
     check_cuda(cudaGetDeviceProperties(&properties, index_), "cudaGetDeviceProperties");
     return {.backend = Backend::kCuda,
             .has_bf16 = properties.major >= 8,
-            .name = fmt::format("GPU {} ({})", index_, properties.name)};
+            .name = fmt::format("GPU {} ({})", index_, properties.name),
+            .uuid = fmt::format(
+                "{:02x}", fmt::join(std::bit_cast<std::array<uint8_t, 16>>(properties.uuid), ""))};
   }
 
   void activate() const override { check_cuda(cudaSetDevice(index_), "cudaSetDevice"); }
@@ -146,7 +152,11 @@ GpuCensus count_gpus() {
 
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess && count > 0) return {.count = count};
+  if (status == cudaSuccess && count > 0) {
+    return {.count = count,
+            .versions = fmt::format("CUDA {}.{}, a driver for CUDA {}.{}", CUDART_VERSION / 1000,
+                                    CUDART_VERSION % 1000 / 10, driver / 1000, driver % 1000 / 10)};
+  }
   cudaGetLastError();
   if (status == cudaSuccess || status == cudaErrorNoDevice) {
     return {.reason = "the NVIDIA driver shows no GPU"};

@@ -196,6 +196,11 @@ ConvEngine choose_engine(Device& device, const ConvCall& call) {
   return device.attachment<Cudnn>().plan(call).engine;
 }
 
+std::string cudnn_version() {
+  const size_t version = cudnnGetVersion();
+  return fmt::format("cuDNN {}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+}
+
 void run_cudnn(Stream& stream, const ConvCall& call, const ConvOperands& operands,
                const Buffer& workspace) {
   auto& cudnn = stream.device().attachment<Cudnn>();

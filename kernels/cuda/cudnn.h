@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "core/allocator.h"
 #include "core/stream.h"
@@ -26,6 +27,9 @@ struct ConvEngine {
 /// Takes the first of cuDNN's suggestions that is precompiled, repeatable, as exact as the call
 /// asks and fits the device's workspace. The device remembers the choice. Throws if there is none.
 ConvEngine choose_engine(Device& device, const ConvCall& call);
+
+/// Such as "cuDNN 9.19.0".
+std::string cudnn_version();
 
 void run_cudnn(Stream& stream, const ConvCall& call, const ConvOperands& operands,
                const Buffer& workspace);

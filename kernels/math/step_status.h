@@ -13,11 +13,11 @@ struct CountNonFinite {
 
 struct GatherStatus {
   static UNET_HOST_DEVICE void at(const Site& /*site*/, const ConstView& loss,
-                                  const ConstView& bad_counts, const ConstView& stop_wanted,
+                                  const ConstView& bad_counts, const ConstView& wishes,
                                   const View& status) {
     double bad = 0;
     for (int64_t i = 0; i < bad_counts.elements(); ++i) bad += bad_counts.as<double>()[i];
-    *status.as<StepStatus>() = {*loss.as<float>(), bad, *stop_wanted.as<double>(), 0};
+    *status.as<StepStatus>() = {*loss.as<float>(), bad, *wishes.as<Wishes>(), 0};
   }
 };
 

@@ -29,6 +29,24 @@ std::vector<ParameterStore::Slot> lay_out(const std::vector<NamedParameter>& par
   return slots;
 }
 
+/// One buffer for all parameters of a role.
+Tensor bind_untrained(Context& context, std::vector<NamedParameter> parameters,
+                      Parameter::Role role, DType dtype) {
+  std::erase_if(parameters,
+                [&](const NamedParameter& named) { return named.parameter->role != role; });
+  int64_t elements = 0;
+  for (const auto& [name, parameter] : parameters)
+    elements += parameter->stored_shape().pitch(dtype);
+  Tensor flat = Tensor::zeros(context, Shape::vector(elements), dtype);
+
+  int64_t offset = 0;
+  for (const auto& [name, parameter] : parameters) {
+    parameter->value = parameter->operand = flat.slice(offset, parameter->stored_shape());
+    offset += parameter->value.view().pitch;
+  }
+  return flat;
+}
+
 }  // namespace
 
 ParameterStore::ParameterStore(Context& context, const Module& module, Use use)
@@ -55,12 +73,8 @@ ParameterStore::ParameterStore(Context& context, const Module& module, Use use)
       parameter.operand.set_gradient(slot.gradient);
     }
   }
-  for (const auto& [name, parameter] : parameters_) {
-    if (parameter->trained()) continue;
-    const DType dtype = parameter->role == Parameter::kCounter ? DType::kI64 : DType::kF32;
-    parameter->value = Tensor::zeros(context, parameter->stored_shape(), dtype);
-    parameter->operand = parameter->value;
-  }
+  statistics_ = bind_untrained(context, parameters_, Parameter::kStatistic, DType::kF32);
+  counters_ = bind_untrained(context, parameters_, Parameter::kCounter, DType::kI64);
 }
 
 ParameterStore::~ParameterStore() {

@@ -39,6 +39,10 @@ class ParameterStore : Immovable {
   const Tensor& half_weights() const { return half_weights_; }  ///< Undefined in fp32.
   const Tensor& gradients() const { return gradients_; }        ///< Undefined for inference.
 
+  /// The running statistics, and their counters, each end to end.
+  const Tensor& statistics() const { return statistics_; }
+  const Tensor& counters() const { return counters_; }
+
   /// Must follow any write to the weights but Adam's.
   void refresh_half_weights() const;
 
@@ -54,7 +58,7 @@ class ParameterStore : Immovable {
   Context& context_;
   std::vector<NamedParameter> parameters_;
   std::vector<Slot> slots_;
-  Tensor weights_, half_weights_, gradients_;
+  Tensor weights_, half_weights_, gradients_, statistics_, counters_;
   bool frozen_ = false;
 };
 

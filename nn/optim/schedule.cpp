@@ -19,7 +19,7 @@ std::vector<Phase> fine_tune(const ScheduleOptions& options) {
   if (options.rate && options.rate->spread) {
     throw InputError("--schedule fine-tune spreads the rate itself; give --lr one number");
   }
-  const double rate = options.rate ? options.rate->high : 2e-3;
+  const double rate = options.rate ? options.rate->high : options.default_rate();
   return {{.epochs = options.freeze_epochs,
            .frozen = true,
            .peak = LearningRate{.high = rate, .spread = true}.by_group(),
@@ -27,16 +27,17 @@ std::vector<Phase> fine_tune(const ScheduleOptions& options) {
            .weight_decay = options.weight_decay},
           {.epochs = options.epochs,
            .peak = LearningRate{.high = rate / 2, .low = rate / 200, .spread = true}.by_group(),
-           .cycle = Phase::Cycle{options.pct_start.value_or(0.3), 5},
+           .cycle = Phase::Cycle{options.pct_start.value_or(options.default_pct_start()), 5},
            .weight_decay = options.weight_decay}};
 }
 
 Phase single_phase(const ScheduleOptions& options) {
   Phase phase{.epochs = options.epochs,
               .frozen = options.freeze,
-              .peak = options.rate.value_or(LearningRate{1e-3}).by_group(),
+              .peak = options.rate.value_or(LearningRate{options.default_rate()}).by_group(),
               .weight_decay = options.weight_decay};
-  if (options.kind == ScheduleKind::kOneCycle) phase.cycle = {options.pct_start.value_or(0.25), 25};
+  if (options.kind == ScheduleKind::kOneCycle)
+    phase.cycle = {options.pct_start.value_or(options.default_pct_start()), 25};
   return phase;
 }
 

@@ -50,6 +50,9 @@ struct ScheduleOptions {
   std::optional<LearningRate> rate;
   std::optional<double> pct_start;
   double weight_decay = 0.01;
+
+  double default_rate() const { return kind == ScheduleKind::kFineTune ? 2e-3 : 1e-3; }
+  double default_pct_start() const { return kind == ScheduleKind::kFineTune ? 0.3 : 0.25; }
 };
 
 /// The phases that have epochs. Throws InputError if the options contradict each other.

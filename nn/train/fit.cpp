@@ -1,116 +1,250 @@
 #include "nn/train/fit.h"
 
-#include <chrono>
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/error.h"
+#include "dist/signals.h"
+#include "nn/train/checkpoint.h"
 
 namespace unet {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
+using dist::Clock;
+using dist::seconds_since;
 
 /// Gradients that overflow fp16 even when scaled down are not a matter of scale.
 constexpr double kLeastLossScale = 1.0 / 1024;
+constexpr double kCheckpointSeconds = 600;
+/// Until a save has been timed, the disk is taken to be this slow.
+constexpr double kDiskBytesPerSecond = 100e6;
+
+bool phase_is_over(const Setup& setup, const RunState& state) {
+  return state.phase_epochs >= setup.phases[state.phase].epochs ||
+         setup.monitor.exhausted(state.monitor);
+}
 
 class Fit {
  public:
-  Fit(Rank& rank, const Setup& setup, const std::filesystem::path& model_path, Observer& observer)
-      : rank_(rank), setup_(setup), model_path_(model_path), observer_(observer) {}
+  Fit(Rank& rank, dist::Team& team, const Setup& setup, RunRecord& record,
+      const FitOptions& options, Observer& observer)
+      : rank_(rank),
+        team_(team),
+        setup_(setup),
+        record_(record),
+        state_(record.state),
+        options_(options),
+        observer_(observer),
+        on_cpu_(rank.context().device().backend() == Backend::kCpu),
+        save_seconds_(3 * static_cast<double>(rank.learner().store().weights().view().bytes()) /
+                      kDiskBytesPerSecond) {}
 
-  void run() {
-    if (setup_.phases.empty()) save();
-    for (const Phase& phase : setup_.phases) {
-      rank_.learner().begin_phase(phase.frozen);
-      for (int64_t epoch = 0; epoch < phase.epochs; ++epoch) run_epoch(phase, epoch);
+  std::optional<Interruption> run() {
+    // A run with no epochs is saved as it starts. One that was killed while saving catches up.
+    const bool never_saved = options_.folder != nullptr && !exists(options_.folder->checkpoint());
+    save(setup_.phases.empty() && never_saved);
+
+    while (!is_finished(setup_, state_)) {
+      if (phase_is_over(setup_, state_)) begin_next_phase();
+      if (!train_epoch() || !end_epoch()) {
+        save(true);
+        break;
+      }
+      if (!is_finished(setup_, state_) && agree_to_stop()) break;
     }
+    return interruption_;
   }
 
  private:
-  void run_epoch(const Phase& phase, int64_t epoch_in_phase) {
-    const Clock::time_point start = Clock::now();
-    const std::vector<data::BatchIndices> batches = setup_.sampler.batches(epochs_done_);
-    const int64_t steps = std::ssize(batches);
-    Progress progress{.epoch = epochs_done_ + 1, .steps = steps};
-    double loss_sum = 0;
-    double images = 0;
-
-    const auto read_statuses = [&](int64_t newer) {
-      while (const auto status = rank_.learner().take_status(newer)) {
-        const auto size = static_cast<double>(batches[progress.step++].size());
-        check(*status, progress);
-        loss_sum += status->loss * size;
-        images += size;
-        progress.loss = loss_sum / images;
-        progress.seconds = seconds_since(start);
-        observer_.on_progress(progress);
-      }
-    };
-    rank_.start_training(batches);
-    observer_.on_progress(progress);
-    for (int64_t step = 0; step < steps; ++step) {
-      rank_.train_step(phase.at(epoch_in_phase * steps + step, phase.epochs * steps), false);
-      read_statuses(Learner::kStatusDelay);
-    }
-    read_statuses(0);
-
-    EpochResult result{.epoch = progress.epoch,
-                       .train_loss = progress.loss,
-                       .images_per_second = images / progress.seconds};
-    if (!setup_.dataset.valid.empty()) {
-      const Validation validation = rank_.validate(setup_.valid_batches());
-      if (!std::isfinite(validation.loss))
-        diverged("the validation loss is NaN or infinite after", progress);
-      result.valid_loss = validation.loss;
-      for (const Metric& metric : setup_.metrics) {
-        result.metrics.push_back(metric.score(validation.confusion));
-      }
-    }
-    result.seconds = seconds_since(start);
-    save();
-    ++epochs_done_;
-    observer_.on_epoch(result);
+  void begin_next_phase() {
+    ++state_.phase;
+    state_.phase_epochs = 0;
+    state_.monitor.begin_phase();
+    rank_.learner().begin_phase(setup_.phases[state_.phase].frozen);
   }
 
-  void save() const {
+  /// False if the ranks have agreed to stop.
+  bool train_epoch() {
+    const Phase& phase = setup_.phases[state_.phase];
+    const std::vector<data::BatchIndices> batches = setup_.sampler.batches(state_.epochs_done());
+    const int64_t steps = std::ssize(batches);
+    rank_.start_training(std::span(batches).subspan(state_.epoch.steps));
+    show_progress();
+
+    lap_ = Clock::now();
+    for (int64_t step = state_.epoch.steps; step < steps;) {
+      rank_.train_step(phase.at(state_.phase_epochs * steps + step, phase.epochs * steps),
+                       wishes());
+      ++step;
+      // The CPU has finished the step already, and a stop should not cost it two more.
+      read_statuses(batches, on_cpu_ ? 0 : Learner::kStatusDelay);
+      const int64_t every = options_.checkpoint_steps;
+      const bool due = every > 0 && (state_.epochs_done() * steps + step) % every == 0;
+      if (step < steps && !due && agreed_.stop == 0 && agreed_.save == 0) continue;
+
+      read_statuses(batches, 0);
+      if (agreed_.stop > 0 && agree_to_stop()) return false;
+      if (step < steps) save(true);
+      agreed_ = {};
+      lap_ = Clock::now();
+    }
+    return true;
+  }
+
+  void read_statuses(const std::vector<data::BatchIndices>& batches, int64_t newer) {
+    RunState::Epoch& epoch = state_.epoch;
+    while (const auto status = rank_.learner().take_status(newer)) {
+      const auto images = static_cast<double>(batches[epoch.steps++].size());
+      check(*status);
+      agreed_ = {agreed_.stop + status->wishes.stop, agreed_.save + status->wishes.save};
+      const double seconds = seconds_since(std::exchange(lap_, Clock::now()));
+      step_seconds_ = std::max(seconds, 0.9 * step_seconds_);
+      epoch.loss_sum += status->loss * images;
+      epoch.images += images;
+      epoch.seconds += seconds;
+      show_progress();
+    }
+  }
+
+  void show_progress() const {
+    const RunState::Epoch& epoch = state_.epoch;
+    observer_.on_progress({.epoch = state_.epochs_done() + 1,
+                           .step = epoch.steps,
+                           .steps = setup_.sampler.steps(),
+                           .loss = epoch.loss_sum / std::max(epoch.images, 1.0),
+                           .seconds = epoch.seconds});
+  }
+
+  /// Validates and saves. False if the ranks have agreed to stop first.
+  bool end_epoch() {
+    const Clock::time_point start = Clock::now();
+    EpochResult result{.epoch = state_.epochs_done() + 1,
+                       .train_loss = state_.epoch.loss_sum / state_.epoch.images,
+                       .images_per_second = state_.epoch.images / state_.epoch.seconds};
+    if (!setup_.dataset.valid.empty()) {
+      // Asking drains a GPU's queue, so there it is done seldom.
+      const auto validation = rank_.validate(setup_.valid_batches(), [this](int64_t batch) {
+        return (on_cpu_ || batch % 16 == 15) && agree_to_stop();
+      });
+      if (!validation) return false;
+      if (!std::isfinite(validation->loss))
+        diverged("the validation loss is NaN or infinite after");
+      result.valid_loss = validation->loss;
+      for (const Metric& metric : setup_.metrics)
+        result.metrics.push_back(metric.score(validation->confusion));
+    }
+    result.seconds = state_.epoch.seconds + seconds_since(start);
+
+    state_.epoch = {};
+    ++state_.phase_epochs;
+    state_.history.push_back(result);
+    setup_.monitor.observe(result, state_.monitor);
+    save(true);
+    observer_.on_epoch(result);
+    if (setup_.monitor.exhausted(state_.monitor) &&
+        state_.phase_epochs < setup_.phases[state_.phase].epochs) {
+      observer_.on_note(fmt::format("stopping {}early: {} has not improved for {} epochs",
+                                    is_finished(setup_, state_) ? "" : "the frozen phase ",
+                                    setup_.monitor.column(), state_.monitor.stale_epochs));
+    }
+    return true;
+  }
+
+  /// Soon enough for the steps in flight and a save.
+  bool out_of_time() const {
+    const double steps = on_cpu_ ? 2 : 2 + Learner::kStatusDelay;
+    return options_.deadline &&
+           dist::after(steps * step_seconds_ + 1.5 * save_seconds_) > *options_.deadline;
+  }
+
+  kernels::Wishes wishes() {
+    wants_stop_ = wants_stop_ || dist::stop_signal() != 0 || out_of_time();
+    const bool overdue =
+        options_.checkpoint_steps == 0 && seconds_since(last_save_) > kCheckpointSeconds;
+    return {wants_stop_ ? 1.0 : 0.0, overdue && team_.leads() ? 1.0 : 0.0};
+  }
+
+  /// A collective on the host, which also tells every rank the signal.
+  bool agree_to_stop() {
+    rank_.context().stream().synchronize();
+    for (const std::string& wish :
+         team_.gather(wishes().stop > 0 ? std::to_string(dist::stop_signal()) : "")) {
+      if (!wish.empty() && (!interruption_ || interruption_->signal == 0))
+        interruption_ = {std::stoi(wish)};
+    }
+    return interruption_.has_value();
+  }
+
+  /// The checkpoint comes first. The models follow from it, so a kill in between loses nothing.
+  void save(bool with_checkpoint) {
+    const Clock::time_point start = Clock::now();
+    rank_.context().stream().synchronize();
     rank_.context().device().allocator().verify();
-    save_model(model_path_, rank_.learner().store(), setup_.model);
+    team_.set_unhurried(true);
+    if (const RunFolder* folder = options_.folder) {
+      if (with_checkpoint)
+        save_checkpoint(folder->checkpoint(), rank_.learner(), setup_.model, record_);
+      const int64_t epoch = state_.epochs_done();
+      const auto update = [&](const std::filesystem::path& path) {
+        if (epoch_of(path) != epoch) save_model(path, rank_.learner().store(), setup_.model, epoch);
+      };
+      if (state_.epoch.steps == 0 && (epoch > 0 || setup_.phases.empty())) {
+        if (epoch > 0 && state_.monitor.best_epoch == epoch) update(folder->best());
+        update(folder->model());
+      }
+    }
+    team_.barrier();
+    team_.set_unhurried(false);
+    last_save_ = Clock::now();
+    if (with_checkpoint) save_seconds_ = seconds_since(start);
   }
 
   /// In fp16, overflowing gradients are routine: the device has skipped the step and halved the
   /// scale.
-  void check(const kernels::StepStatus& status, const Progress& progress) const {
-    if (!std::isfinite(status.loss)) diverged("the loss became NaN or infinite at", progress);
-    if (!status.usable() && status.loss_scale < kLeastLossScale) {
-      diverged("the gradients became NaN or infinite at", progress);
-    }
+  void check(const kernels::StepStatus& status) const {
+    if (!std::isfinite(status.loss)) diverged("the loss became NaN or infinite at");
+    if (!status.usable() && status.loss_scale < kLeastLossScale)
+      diverged("the gradients became NaN or infinite at");
   }
 
-  [[noreturn]] void diverged(std::string_view what, const Progress& progress) const {
+  [[noreturn]] void diverged(std::string_view what) const {
+    const int64_t done = state_.epochs_done();
     throw Error("{} step {} of epoch {}; try a lower --lr{} or a larger --batch-size. {}", what,
-                progress.step, progress.epoch,
+                state_.epoch.steps, done + 1,
                 setup_.model.precision == Precision::kFp16 ? ", --precision bf16 or fp32," : "",
-                epochs_done_ == 0
-                    ? "No model was saved"
-                    : fmt::format("{} still holds epoch {}", model_path_.string(), epochs_done_));
+                done == 0 ? "No model was saved"
+                          : fmt::format("The model is still that of epoch {}", done));
   }
 
   Rank& rank_;
+  dist::Team& team_;
   const Setup& setup_;
-  const std::filesystem::path& model_path_;
+  const RunRecord& record_;
+  RunState& state_;
+  const FitOptions& options_;
   Observer& observer_;
-  int64_t epochs_done_ = 0;
+  bool on_cpu_;
+
+  kernels::Wishes agreed_;
+  bool wants_stop_ = false;
+  std::optional<Interruption> interruption_;
+  Clock::time_point lap_;
+  Clock::time_point last_save_;
+  double step_seconds_ = 0;
+  double save_seconds_;
 };
 
 }  // namespace
 
-void fit(Rank& rank, const Setup& setup, const std::filesystem::path& model_path,
-         Observer& observer) {
-  Fit(rank, setup, model_path, observer).run();
+bool is_finished(const Setup& setup, const RunState& state) {
+  return setup.phases.empty() ||
+         (state.phase + 1 == std::ssize(setup.phases) && phase_is_over(setup, state));
+}
+
+std::optional<Interruption> fit(Rank& rank, dist::Team& team, const Setup& setup, RunRecord& record,
+                                const FitOptions& options, Observer& observer) {
+  return Fit(rank, team, setup, record, options, observer).run();
 }
 
 }  // namespace unet

@@ -1,15 +1,36 @@
 #pragma once
 
-#include <filesystem>
+#include <cstdint>
+#include <optional>
 
+#include "dist/team.h"
 #include "nn/train/observer.h"
 #include "nn/train/rank.h"
+#include "nn/train/run_folder.h"
+#include "nn/train/run_record.h"
 
 namespace unet {
 
-/// Trains through all phases, and saves the model to `model_path` after each epoch. If the loss or
-/// the gradients stop being finite, it throws Error with the step and leaves that file as it was.
-void fit(Rank& rank, const Setup& setup, const std::filesystem::path& model_path,
-         Observer& observer);
+struct FitOptions {
+  const RunFolder* folder = nullptr;  ///< On the rank that writes.
+  int64_t checkpoint_steps = 0;       ///< 0: every ten minutes. Each epoch ends with one too.
+  std::optional<dist::Deadline> deadline;
+};
+
+/// Why a run ended before its last epoch. Its checkpoint has been saved.
+struct Interruption {
+  int signal = 0;  ///< 0: the deadline.
+};
+
+/// Whether a run in this state has no epoch left.
+bool is_finished(const Setup& setup, const RunState& state);
+
+/// Trains from `record.state` on, in the phase that the learner has begun. The ranks decide
+/// everything together: they see the same statuses at the same steps, and the same scores.
+///
+/// If the loss or the gradients stop being finite, it throws Error with the step, and leaves the
+/// files as they were.
+std::optional<Interruption> fit(Rank& rank, dist::Team& team, const Setup& setup, RunRecord& record,
+                                const FitOptions& options, Observer& observer);
 
 }  // namespace unet

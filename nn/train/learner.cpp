@@ -8,6 +8,7 @@ namespace unet {
 
 using kernels::AdamSettings;
 using kernels::StepStatus;
+using kernels::Wishes;
 
 static_assert(sizeof(AdamSettings) == AdamSettings::kShape.bytes(DType::kF64));
 static_assert(sizeof(StepStatus) == StepStatus::kShape.bytes(DType::kF64));
@@ -17,26 +18,50 @@ Learner::Learner(Context& context, const UNet::Options& options)
       model_(options),
       store_(context, model_, ParameterStore::Use::kTraining),
       adam_(store_),
-      controls_(Tensor::empty(context, Shape::vector(AdamSettings::kShape.c + 1), DType::kF64)),
+      controls_(Tensor::empty(context, Shape::vector(AdamSettings::kShape.c + Wishes::kShape.c),
+                              DType::kF64)),
       status_(Tensor::empty(context, StepStatus::kShape, DType::kF64)) {
   for (int64_t i = 0; i <= kStatusDelay; ++i) mailboxes_.emplace_back(context.device());
+  make_buckets();
 }
 
 void Learner::begin_phase(bool frozen) {
   store_.set_frozen(frozen);
   adam_.restart();
+  make_buckets();
 }
 
-void Learner::step(const data::Batch& batch, const AdamSettings& settings, bool stop_wanted) {
+void Learner::make_buckets() {
+  std::vector<dist::GradientBuckets::Member> members;
+  for (const ParameterStore::Slot& slot : store_.slots()) {
+    if (!store_.is_frozen(slot)) members.push_back({slot.gradient, slot.offset, slot.size});
+  }
+  buckets_.emplace(store_.gradients(), std::move(members));
+}
+
+void Learner::share_statistics() const {
+  context_.communicator().broadcast(context_.stream(), store_.statistics().mutable_view(), 0);
+}
+
+void Learner::share_state() const {
+  const Adam::State& adam = adam_.state();
+  for (const Tensor& part : {store_.weights(), store_.statistics(), store_.counters(), adam.mean,
+                             adam.square, adam.steps, adam.loss_scale, adam.clean_steps}) {
+    context_.communicator().broadcast(context_.stream(), part.mutable_view(), 0);
+  }
+  store_.refresh_half_weights();
+}
+
+void Learner::step(const data::Batch& batch, const AdamSettings& settings, const Wishes& wishes) {
   if (queued_ - read_ > kStatusDelay) throw Error("step: an earlier step's status is still unread");
   Stream& stream = context_.stream();
   Mailbox& box = mailbox(queued_++);
-  *box.controls.as<Controls>() = {settings, stop_wanted ? 1.0 : 0.0};
+  *box.controls.as<Controls>() = {settings, wishes};
   stream.upload(box.controls.as<void>(), controls_.mutable_view());
 
   const Tensor loss = compute_gradients(batch);
   kernels::gather_status(stream, loss.view(), store_.gradients().view(),
-                         controls_.slice(AdamSettings::kShape.c, Shape::vector(1)).view(),
+                         controls_.slice(AdamSettings::kShape.c, Wishes::kShape).view(),
                          status_.mutable_view());
   context_.communicator().all_reduce(stream, status_.mutable_view());
   adam_.step(controls_.slice(0, AdamSettings::kShape), status_);
@@ -52,7 +77,7 @@ Tensor Learner::compute_gradients(const data::Batch& batch) {
   Tensor loss = cross_entropy(model_.forward(batch.images), batch.labels, count);
   tape.backward(loss, adam_.scaled_seed());
   store_.finish_gradients();
-  context_.communicator().all_reduce(context_.stream(), store_.gradients().mutable_view());
+  buckets_->finish();
   return loss;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/pinned_buffer.h"
 #include "data/loader.h"
+#include "dist/buckets.h"
 #include "kernels/adam.h"
 #include "kernels/step_status.h"
 #include "nn/models/unet.h"
@@ -31,8 +32,13 @@ class Learner : Immovable {
   /// Freezes or unfreezes the encoder, and restarts the optimiser.
   void begin_phase(bool frozen);
 
+  /// Gives every rank rank 0's running statistics, or all its state.
+  void share_statistics() const;
+  void share_state() const;
+
   /// Queues a step on this rank's share of a batch.
-  void step(const data::Batch& batch, const kernels::AdamSettings& settings, bool stop_wanted);
+  void step(const data::Batch& batch, const kernels::AdamSettings& settings,
+            const kernels::Wishes& wishes);
 
   /// The oldest unread status, if at least `newer` steps have been queued after it. It must be read
   /// before kStatusDelay + 1 more are.
@@ -41,7 +47,7 @@ class Learner : Immovable {
  private:
   struct Controls {
     kernels::AdamSettings settings;
-    double stop_wanted;
+    kernels::Wishes wishes;
   };
 
   /// What passes between host and device for one step in flight.
@@ -57,12 +63,14 @@ class Learner : Immovable {
   };
 
   Mailbox& mailbox(int64_t step) { return mailboxes_[step % std::ssize(mailboxes_)]; }
+  void make_buckets();
   Tensor compute_gradients(const data::Batch& batch);
 
   Context& context_;
   UNet model_;
   ParameterStore store_;
   Adam adam_;
+  std::optional<dist::GradientBuckets> buckets_;
   Tensor controls_;
   Tensor status_;
   std::deque<Mailbox> mailboxes_;

@@ -29,11 +29,11 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  virtual void on_note(const std::string& text) = 0;
-  virtual void on_warning(const std::string& text) = 0;
-  virtual void on_progress(const Progress& progress) = 0;
-  /// After the epoch's model has been saved.
-  virtual void on_epoch(const EpochResult& result) = 0;
+  virtual void on_note(const std::string& /*text*/) {}
+  virtual void on_warning(const std::string& /*text*/) {}
+  virtual void on_progress(const Progress& /*progress*/) {}
+  /// After the epoch has been saved.
+  virtual void on_epoch(const EpochResult& /*result*/) {}
 };
 
 }  // namespace unet

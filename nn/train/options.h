@@ -29,12 +29,20 @@ struct TrainOptions {
   ScheduleOptions schedule;
   std::vector<std::string> metrics{"accuracy", "dice", "jaccard"};
 
+  std::string
+      monitor;  ///< Empty: the validation loss, or without a validation set the training loss.
+  int64_t patience = 0;
+  double min_delta = 0;
+
   std::optional<Precision> precision;
-  std::string devices = "auto";
+  bool sync_batch_norm = false;
   int64_t memory_limit = 0;
   int threads = 0;
 
   std::filesystem::path out;
+  bool resume = false;
+  int64_t checkpoint_every = 0;
+  double time_limit_seconds = 0;
   bool dry_run = false;
 };
 

@@ -25,9 +25,9 @@ Plan plan_run(const Setup& setup, Context& context) {
     rank.learner().begin_phase(frozen);
     rank.start_training(batches);
     device.work() = {};
-    rank.train_step({}, false);
+    rank.train_step({});
     const Work work = device.work();
-    if (batches.size() > 1) rank.train_step({}, false);
+    if (batches.size() > 1) rank.train_step({});
     while (rank.learner().take_status(0)) continue;
     return work;
   };

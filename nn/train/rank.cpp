@@ -29,15 +29,18 @@ void Rank::start_training(std::span<const data::BatchIndices> batches) {
   loader_.start(setup_.dataset.train, shares(batches));
 }
 
-void Rank::train_step(const kernels::AdamSettings& settings, bool stop_wanted) {
-  learner_.step(loader_.next(), settings, stop_wanted);
+void Rank::train_step(const kernels::AdamSettings& settings, const kernels::Wishes& wishes) {
+  learner_.step(loader_.next(), settings, wishes);
 }
 
-Validation Rank::validate(std::span<const data::BatchIndices> batches) {
+std::optional<Validation> Rank::validate(std::span<const data::BatchIndices> batches,
+                                         const std::function<bool(int64_t)>& abandon) {
+  learner_.share_statistics();
   Stream& stream = context_.stream();
   const Tensor losses = valid_losses_.slice(0, Shape::matrix(std::ssize(batches), 1));
   loader_.start(setup_.dataset.valid, shares(batches));
   for (int64_t index = 0; index < std::ssize(batches); ++index) {
+    if (abandon && abandon(index)) return std::nullopt;
     const data::Batch batch = loader_.next();
     const Tensor logits = learner_.model().forward(batch.images);
     const Tensor loss = cross_entropy(logits, batch.labels, count_labelled(batch.labels));

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,10 +29,13 @@ class Rank : Immovable {
   /// Begins loading this rank's shares of these batches of training items.
   void start_training(std::span<const data::BatchIndices> batches);
   /// Queues the step on the next of them.
-  void train_step(const kernels::AdamSettings& settings, bool stop_wanted);
+  void train_step(const kernels::AdamSettings& settings, const kernels::Wishes& wishes = {});
 
-  /// The result over all ranks, for these batches of validation items. Waits for the device.
-  Validation validate(std::span<const data::BatchIndices> batches);
+  /// The result over all ranks, for these batches of validation items, with rank 0's running
+  /// statistics. Waits for the device. `abandon` is asked before each batch, by its index; if it
+  /// says so, as it then must on every rank, there is no result and there can be no later one.
+  std::optional<Validation> validate(std::span<const data::BatchIndices> batches,
+                                     const std::function<bool(int64_t)>& abandon = {});
 
  private:
   std::vector<data::BatchIndices> shares(std::span<const data::BatchIndices> batches) const;

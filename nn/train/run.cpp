@@ -1,8 +1,14 @@
 #include "nn/train/run.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/error.h"
 #include "core/format.h"
-#include "nn/train/fit.h"
+#include "core/thread_pool.h"
+#include "dist/connect.h"
+#include "dist/devices.h"
+#include "nn/train/resume.h"
 
 namespace unet {
 namespace {
@@ -10,15 +16,8 @@ namespace {
 constexpr int64_t kDefaultPixels = int64_t{512} * 512;
 /// Far beyond any memory, and far below the counts of bytes that would overflow.
 constexpr int64_t kMostBatchPixels = int64_t{1} << 38;
-
-ScheduleKind choose_schedule(const TrainOptions& options, const WeightSource& source) {
-  if (options.schedule_kind) return *options.schedule_kind;
-  // --freeze and a spread rate mean something only to the other schedules.
-  const bool by_hand =
-      options.schedule.freeze || (options.schedule.rate && options.schedule.rate->spread);
-  return source.kind == WeightSource::kRandom || by_hand ? ScheduleKind::kOneCycle
-                                                         : ScheduleKind::kFineTune;
-}
+/// Below this, a batch norm's statistics are too noisy.
+constexpr int64_t kFewestImagesForNorm = 4;
 
 Precision choose_precision(std::optional<Precision> asked, const DeviceInfo& device,
                            const Notice& warn) {
@@ -29,98 +28,219 @@ Precision choose_precision(std::optional<Precision> asked, const DeviceInfo& dev
     }
     return Precision::kFp32;
   }
-  return asked.value_or(device.has_bf16 ? Precision::kBf16 : Precision::kFp16);
+  const Precision precision = asked.value_or(device.has_bf16 ? Precision::kBf16 : Precision::kFp16);
+  if (!supports(device, precision))
+    throw InputError("{} cannot compute in {}", device.name, name_of(precision));
+  return precision;
+}
+
+/// Stops the run if this rank's settings or data are not rank 0's.
+void require_agreement(dist::Team& team, const RunRecord& mine) {
+  if (team.size() == 1) return;
+  const RunRecord leaders =
+      RunRecord::from_json(team.broadcast(team.leads() ? mine.to_json() : ""));
+  for (const auto& difference : {first_difference(mine.settings, leaders.settings, "on rank 0"),
+                                 first_difference(mine.data, leaders.data, "on rank 0")}) {
+    if (difference) throw InputError("the ranks differ: {}", *difference);
+  }
+  team.barrier();
 }
 
 }  // namespace
 
-Run::Run(const TrainOptions& options, Observer& observer)
-    : observer_(observer),
-      note_([&observer](const std::string& text) { observer.on_note(text); }),
-      warn_([&observer](const std::string& text) { observer.on_warning(text); }),
-      source_(WeightSource::choose(options.init, options.pretrained,
-                                   architecture_named(options.architecture))),
-      schedule_kind_(choose_schedule(options, source_)) {
-  ScheduleOptions schedule = options.schedule;
-  schedule.kind = schedule_kind_;
-  setup_.phases = make_phases(schedule);
-  setup_.seed = options.seed;
-  for (const std::string& name : options.metrics) check_metric_name(name);
+Run::Run(TrainOptions options, Surroundings surroundings)
+    : options_(std::move(options)),
+      around_(std::move(surroundings)),
+      team_(around_.team),
+      note_([this](const std::string& text) { around_.observer.on_note(text); }),
+      warn_([this](const std::string& text) { around_.observer.on_warning(text); }),
+      precision_is_auto_(!options_.precision) {}
 
-  std::unique_ptr<Device> device = open_device(options);
-  const Context::Options arithmetic{choose_precision(options.precision, device_info_, warn_)};
-  setup_.model = {.architecture = options.architecture, .precision = arithmetic.precision};
-  context_ = std::make_unique<Context>(std::move(device), arithmetic);
-
-  read_data(options);
-  weights_.emplace(source_.kind, source_.locate(!options.dry_run, note_), setup_.model.network(),
-                   warn_);
-
-  Context planning(Device::plan(device_info_.backend, device_options_), arithmetic);
-  plan_ = plan_run(setup_, planning);
-  if (const int64_t limit = device_options_.memory_limit; limit > 0 && plan_.peak_bytes > limit) {
-    const std::string verdict = fmt::format(
-        "out of memory: {} images of {} need {}, but {} {}; lower --batch-size or --size",
-        setup_.sampler.batch_size, setup_.model.size, format_bytes(plan_.peak_bytes),
-        options.memory_limit > 0 ? "--memory-limit is" : device_info_.name + " has only",
-        format_bytes(limit));
-    if (!options.dry_run || options.memory_limit > 0) throw InputError("{}", verdict);
-    warn_(verdict);
-  }
+void Run::check() {
+  choose_schedule();
+  for (const std::string& name : options_.metrics) check_metric_name(name);
+  if (!options_.monitor.empty()) setup_.monitor = Monitor(options_.monitor, options_.metrics, 0, 0);
+  open_device();
+  require_agreement(team_, {.settings = around_.settings(options_, Scope::kRanks)});
+  if (team_.leads()) open_folder();
+  read_data();
+  choose_batches_and_scores();
+  choose_start();
+  make_plan();
 }
 
-std::unique_ptr<Device> Run::open_device(const TrainOptions& options) {
-  std::vector<DeviceId> devices = parse_devices(options.devices);
-  if (devices.size() > 1) throw InputError("--devices {}: a run takes one device", options.devices);
-  if (devices.empty()) devices = default_devices(note_, warn_);
-  const DeviceId id = devices.front();
+void Run::choose_schedule() {
+  source_ = WeightSource::choose(options_.init, options_.pretrained,
+                                 architecture_named(options_.architecture));
+  ScheduleOptions& schedule = options_.schedule;
+  // --freeze and a spread rate mean something only to the other schedules.
+  const bool by_hand = schedule.freeze || (schedule.rate && schedule.rate->spread);
+  const bool fine_tune = source_.kind != WeightSource::kRandom && !by_hand;
+  schedule.kind = options_.schedule_kind.value_or(fine_tune ? ScheduleKind::kFineTune
+                                                            : ScheduleKind::kOneCycle);
+  options_.schedule_kind = schedule.kind;
+  schedule.rate = schedule.rate.value_or(LearningRate{schedule.default_rate()});
+  schedule.pct_start = schedule.pct_start.value_or(schedule.default_pct_start());
+  setup_.phases = make_phases(schedule);
+  setup_.seed = options_.seed;
+}
 
-  device_options_ = {.memory_limit = options.memory_limit, .threads = options.threads};
-  const bool absent = options.dry_run && id.gpu && *id.gpu >= count_gpus().count;
-  std::unique_ptr<Device> device =
-      absent ? Device::plan(id.backend(), device_options_) : id.open(device_options_);
-  device_info_ = device->info();
-  device_options_ = device->options();
+void Run::open_device() {
+  const DeviceId id = around_.device;
+  dist::HostShare share = dist::share_host(team_, warn_);
+  if (options_.dry_run) share = {std::max(share.threads / ranks(), 1), ranks()};
+  device_options_ = {.memory_limit = options_.memory_limit,
+                     .threads = options_.threads > 0 ? options_.threads : share.threads};
+
+  const bool absent = options_.dry_run && id.gpu && *id.gpu >= count_gpus().count;
+  device_ = absent ? Device::plan(id.backend(), device_options_) : id.open(device_options_);
+  device_info_ = device_->info();
   if (absent) {
     device_info_.name = fmt::format("GPU {} (absent)", id.name());
-    device_options_.memory_limit = options.memory_limit;
+  } else if (options_.memory_limit == 0) {
+    device_options_.memory_limit = device_->options().memory_limit / (id.gpu ? 1 : share.ranks);
   }
-  return device;
+  options_.precision = choose_precision(options_.precision, device_info_, warn_);
+  setup_.model = {.architecture = options_.architecture, .precision = *options_.precision};
 }
 
-void Run::read_data(const TrainOptions& options) {
-  setup_.dataset = data::scan_dataset(options.data, options.seed, device_options_.threads, warn_);
-  const data::Dataset& dataset = setup_.dataset;
-  setup_.model.classes = dataset.labelling.classes;
-  setup_.model.size = options.size.value_or(dataset.typical_extent(kDefaultPixels));
-  for (const std::string& name : options.metrics) {
-    setup_.metrics.push_back(metric_named(name, setup_.model.classes));
+void Run::open_folder() {
+  if (!options_.dry_run) {
+    folder_.emplace(options_.out, options_.resume, warn_);
+    if (options_.resume && exists(folder_->checkpoint()))
+      checkpoint_.emplace(folder_->checkpoint());
   }
+  if (!checkpoint_) source_.require_file();
+}
 
-  const int64_t items = std::ssize(dataset.train);
-  if (items < options.batch_size) {
+void Run::read_data() {
+  data::Dataset& dataset = setup_.dataset;
+  dataset = data::find_dataset(options_.data, options_.seed, device_options_.threads, warn_);
+  record_.data = DataListing::of(dataset);
+  require_agreement(team_, {.data = record_.data});
+
+  // The files are the same everywhere, so rank 0 decodes them, on the cores that the others leave
+  // idle.
+  const int threads = options_.threads > 0 ? options_.threads : available_cpus();
+  const std::string inspection =
+      team_.leads() ? data::inspect_files(dataset, threads, warn_).serialize() : "";
+  data::apply_inspection(dataset, data::Inspection::parse(team_.broadcast(inspection)),
+                         options_.data, warn_);
+  setup_.model.classes = dataset.labelling.classes;
+  setup_.model.size = options_.size.value_or(dataset.typical_extent(kDefaultPixels));
+  options_.size = setup_.model.size;
+}
+
+void Run::choose_batches_and_scores() {
+  const int64_t items = std::ssize(setup_.dataset.train);
+  if (items < options_.batch_size) {
     warn_(fmt::format("there are only {} training images, so the batch size is {} and not {}",
-                      items, items, options.batch_size));
+                      items, items, options_.batch_size));
+    options_.batch_size = items;
+  }
+  if (options_.batch_size > kMostBatchPixels / setup_.model.size.pixels()) {
+    throw InputError("{} images of {} fit in no memory; lower --batch-size or --size",
+                     options_.batch_size, setup_.model.size);
+  }
+  if (const int64_t least = options_.batch_size / ranks();
+      ranks() > 1 && !options_.sync_batch_norm && least < kFewestImagesForNorm) {
+    warn_(
+        fmt::format("a rank gets only {} of each batch's {} images, too few for batch norm; pass "
+                    "--sync-bn, or a larger --batch-size",
+                    least, options_.batch_size));
   }
   setup_.sampler = {.items = items,
-                    .batch_size = std::min(options.batch_size, items),
-                    .shuffle = options.shuffle,
-                    .seed = options.seed,
-                    .fixed_steps = options.steps_per_epoch};
-  if (setup_.sampler.batch_size > kMostBatchPixels / setup_.model.size.pixels()) {
-    throw InputError("{} images of {} fit in no memory; lower --batch-size or --size",
-                     setup_.sampler.batch_size, setup_.model.size);
+                    .batch_size = options_.batch_size,
+                    .shuffle = options_.shuffle,
+                    .seed = options_.seed,
+                    .fixed_steps = options_.steps_per_epoch};
+
+  for (const std::string& name : options_.metrics)
+    setup_.metrics.push_back(metric_named(name, setup_.model.classes));
+  const bool validates = !setup_.dataset.valid.empty();
+  if (options_.monitor.empty())
+    options_.monitor = validates || options_.patience > 0 ? "valid_loss" : "train_loss";
+  if (!validates && options_.monitor != "train_loss") {
+    throw InputError(
+        "there is no validation set to measure {} on; add one, or pass --monitor train_loss",
+        options_.monitor);
   }
+  setup_.monitor =
+      Monitor(options_.monitor, options_.metrics, options_.patience, options_.min_delta);
+}
+
+void Run::choose_start() {
+  record_.settings = around_.settings(options_, Scope::kResult);
+  record_.epochs = options_.schedule.epochs;
+  record_.ranks = ranks();
+  record_.sync_batch_norm = options_.sync_batch_norm;
+  record_.precision = setup_.model.precision;
+  if (team_.leads()) record_.first_weights = source_.fingerprint();
+
+  std::string resumed;
+  if (checkpoint_) {
+    const RunRecord& saved = checkpoint_->record();
+    check_resume(
+        record_, saved,
+        {checkpoint_->name(), options_.schedule, setup_.sampler.steps(), precision_is_auto_}, note_,
+        warn_);
+    record_.first_weights = saved.first_weights;
+    resumed = RunRecord{.state = saved.state}.to_json();
+  } else if (team_.leads()) {
+    weights_.emplace(source_.kind, source_.locate(!options_.dry_run, note_), setup_.model.network(),
+                     warn_);
+  }
+  resumed = team_.broadcast(resumed);
+  resumes_ = !resumed.empty();
+  if (resumes_) record_.state = RunRecord::from_json(resumed).state;
+}
+
+void Run::make_plan() {
+  Context planning(Device::plan(device_info_.backend, device_options_), {setup_.model.precision},
+                   std::make_unique<NoPeers>(team_.rank(), ranks()));
+  plan_ = plan_run(setup_, planning);
+
+  const int64_t limit = device_options_.memory_limit;
+  if (limit == 0 || plan_.peak_bytes <= limit) return;
+  const std::string verdict = fmt::format(
+      "out of memory: {} images of {} need {}, but {} {}; lower --batch-size or --size",
+      ceil_div(options_.batch_size, ranks()), setup_.model.size, format_bytes(plan_.peak_bytes),
+      options_.memory_limit > 0 ? "--memory-limit is" : device_info_.name + " has only",
+      format_bytes(limit));
+  if (!options_.dry_run || options_.memory_limit > 0) throw InputError("{}", verdict);
+  warn_(verdict);
 }
 
 void Run::prepare() {
+  std::unique_ptr<Communicator> communicator = dist::connect(team_, *device_);
+  context_ = std::make_unique<Context>(
+      std::move(device_), Context::Options{setup_.model.precision, options_.sync_batch_norm},
+      std::move(communicator));
   context_->device().allocator().reserve(plan_.peak_bytes);
   rank_ = std::make_unique<Rank>(*context_, setup_);
-  weights_->load(rank_->learner().store(), setup_.seed);
+
+  Learner& learner = rank_->learner();
+  if (!setup_.phases.empty()) learner.begin_phase(setup_.phases.at(state().phase).frozen);
+  if (checkpoint_) checkpoint_->restore(learner);
+  if (weights_) weights_->load(learner.store(), setup_.seed);
+  checkpoint_.reset();  // Or its space on the disk would stay taken when it is replaced.
+  context_->communicator().barrier(context_->stream());
+  learner.share_state();
+  context_->stream().synchronize();
+
+  if (!folder_) return;
+  folder_->prepare();
+  options_.out = folder_->path();
 }
 
-void Run::train(const std::filesystem::path& model_path) {
-  fit(*rank_, setup_, model_path, observer_);
+std::optional<Interruption> Run::train() {
+  FitOptions fit_options{.folder = folder_ ? &*folder_ : nullptr,
+                         .checkpoint_steps = options_.checkpoint_every};
+  if (options_.time_limit_seconds > 0) {
+    fit_options.deadline = dist::after(options_.time_limit_seconds - dist::seconds_since(started_));
+  }
+  team_.defer_signals();
+  return fit(*rank_, team_, setup_, record_, fit_options, around_.observer);
 }
 
 }  // namespace unet

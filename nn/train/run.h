@@ -1,48 +1,85 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 
 #include "core/device_list.h"
-#include "nn/train/observer.h"
+#include "dist/team.h"
+#include "nn/train/checkpoint.h"
+#include "nn/train/fit.h"
 #include "nn/train/options.h"
 #include "nn/train/plan.h"
-#include "nn/train/rank.h"
 #include "nn/train/starting_weights.h"
 
 namespace unet {
 
-/// One run, from its options to its model.
-class Run {
+/// One rank's part in a run, from its options to its model. Its methods are collective, and only
+/// rank 0 reads weights or writes. If one throws, the team must fail before the run is destroyed,
+/// since destroying a communicator waits for the other ranks.
+class Run : Immovable {
  public:
-  /// Checks the options, then the device, the data and the weights, and plans the run. Whatever is
-  /// wrong with the input is thrown here, before anything is written. A dry run opens no GPU and
-  /// downloads nothing.
-  Run(const TrainOptions& options, Observer& observer);
+  struct Surroundings {
+    dist::Team& team;
+    DeviceId device;
+    int ranks = 1;  ///< A dry run has a team of one, and plans for this many.
+    /// The options of that scope and those before it.
+    std::function<Settings(const TrainOptions&, Scope)> settings;
+    Observer& observer;
+  };
 
+  Run(TrainOptions options, Surroundings surroundings);
+
+  /// Checks the options, the device, the data, the weights or the checkpoint, and plans the run.
+  /// Whatever is wrong with the input is thrown here, before anything is written. A dry run
+  /// downloads nothing, and its GPU need not be there.
+  void check();
+
+  /// Joins the devices, takes the planned memory, loads the weights, and makes the folder.
+  void prepare();
+
+  std::optional<Interruption> train();
+
+  /// With the defaults resolved.
+  const TrainOptions& options() const { return options_; }
   const Setup& setup() const { return setup_; }
   const Plan& plan() const { return plan_; }
   const WeightSource& weight_source() const { return source_; }
-  ScheduleKind schedule_kind() const { return schedule_kind_; }
   const DeviceInfo& device() const { return device_info_; }
   const DeviceOptions& device_options() const { return device_options_; }
-
-  /// Takes the planned memory and loads the first weights. Nothing has been written yet.
-  void prepare();
-  void train(const std::filesystem::path& model_path);
+  int ranks() const { return around_.ranks; }
+  const RunState& state() const { return record_.state; }
+  bool resumes() const { return resumes_; }
+  const RunFolder& folder() const { return folder_.value(); }  ///< On rank 0.
 
  private:
-  std::unique_ptr<Device> open_device(const TrainOptions& options);
-  void read_data(const TrainOptions& options);
+  void choose_schedule();
+  void open_device();
+  void open_folder();
+  void read_data();
+  void choose_batches_and_scores();
+  void choose_start();
+  void make_plan();
 
-  Observer& observer_;
+  TrainOptions options_;
+  Surroundings around_;
+  dist::Team& team_;
   Notice note_, warn_;
+  dist::Clock::time_point started_ = dist::Clock::now();
+  bool precision_is_auto_;
+
   WeightSource source_;
-  ScheduleKind schedule_kind_;
   DeviceInfo device_info_;
   DeviceOptions device_options_;
   Setup setup_;
   Plan plan_;
+  RunRecord record_;
+  bool resumes_ = false;
+
+  std::optional<RunFolder> folder_;
+  std::optional<Checkpoint> checkpoint_;
   std::optional<StartingWeights> weights_;
+  std::unique_ptr<Device> device_;  // Until the context takes it.
   std::unique_ptr<Context> context_;
   std::unique_ptr<Rank> rank_;
 };

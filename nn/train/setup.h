@@ -8,6 +8,7 @@
 #include "data/sampler.h"
 #include "nn/metrics/metric.h"
 #include "nn/optim/schedule.h"
+#include "nn/train/monitor.h"
 #include "nn/weights/model_file.h"
 
 namespace unet {
@@ -19,6 +20,7 @@ struct Setup {
   ModelInfo model;
   std::vector<Phase> phases;
   std::vector<Metric> metrics;
+  Monitor monitor;
   uint64_t seed = 0;
 
   int64_t epochs() const {

@@ -1,5 +1,6 @@
 #include "nn/train/starting_weights.h"
 
+#include "core/checksum.h"
 #include "core/error.h"
 #include "nn/train/hub.h"
 #include "nn/weights/matching.h"
@@ -10,10 +11,7 @@ namespace fs = std::filesystem;
 
 WeightSource WeightSource::choose(const fs::path& init, const std::string& pretrained,
                                   const Architecture& architecture) {
-  if (!init.empty()) {
-    if (!fs::exists(init)) throw InputError("--init {}: no such file", init.string());
-    return {kWholeModel, init};
-  }
+  if (!init.empty()) return {kWholeModel, init};
   if (pretrained == "none" || (pretrained == "auto" && architecture.hub_weights.empty())) return {};
   if (pretrained == "auto") return {kEncoderOnHub, std::string(architecture.hub_weights)};
   if (fs::is_directory(pretrained))
@@ -24,11 +22,26 @@ WeightSource WeightSource::choose(const fs::path& init, const std::string& pretr
   const bool named_like_a_file = extension == ".safetensors" || extension == ".pth" ||
                                  extension == ".pt" || extension == ".bin";
   if (Hub::is_id(pretrained) && !named_like_a_file) return {kEncoderOnHub, pretrained};
-  throw InputError("--pretrained {}: no such file, and not auto, none or a hub id such as {}",
-                   pretrained, architecture_named("resnet34").hub_weights);
+  return {kEncoderFile, pretrained};
+}
+
+void WeightSource::require_file() const {
+  if (kind == kRandom || kind == kEncoderOnHub || fs::exists(name)) return;
+  if (kind == kWholeModel) throw InputError("--init {}: no such file", name);
+  throw InputError("--pretrained {}: no such file, and not auto, none or a hub id such as {}", name,
+                   architecture_named("resnet34").hub_weights);
+}
+
+std::string WeightSource::fingerprint() const {
+  if (kind == kRandom) return "none";
+  if (kind == kEncoderOnHub) return name;
+  if (!fs::exists(name)) return "";
+  const InputFile file(name);
+  return fmt::format("a file with the checksum {:08x}", checksum(file, file.size()));
 }
 
 std::optional<fs::path> WeightSource::locate(bool download, const Notice& note) const {
+  require_file();
   if (kind == kRandom) return std::nullopt;
   if (kind != kEncoderOnHub) return name;
   const Hub hub = Hub::from_environment();

@@ -19,9 +19,15 @@ struct WeightSource {
   Kind kind = kRandom;
   std::string name;  ///< A path or a hub id.
 
-  /// Makes no request. Throws InputError if a named file is missing.
+  /// Makes no request, and a named file need not be there.
   static WeightSource choose(const std::filesystem::path& init, const std::string& pretrained,
                              const Architecture& architecture);
+
+  /// Throws InputError if it names a file that is missing.
+  void require_file() const;
+
+  /// Tells one source from another, wherever its file has moved. Empty if that file is missing.
+  std::string fingerprint() const;
 
   /// The file, if there is one: from the hub only if it is cached or `download` is set.
   std::optional<std::filesystem::path> locate(bool download, const Notice& note) const;

@@ -58,7 +58,10 @@ std::optional<std::string> encoder_name(const std::string& key) {
 ModelMatch match_model(const SafetensorsReader& file, const UNet& model,
                        std::string_view architecture) {
   ModelMatch match;
-  for (const auto& [key, entry] : file.entries()) match.keys.emplace(key, key);
+  for (const auto& [key, entry] : file.entries()) {
+    // A checkpoint is a model too.
+    if (!key.starts_with(kOptimizerPrefix) && key != kSealKey) match.keys.emplace(key, key);
+  }
   if (match.keys.contains("conv1.weight")) {
     throw InputError("{}: it holds only an encoder, which goes with --pretrained", file.name());
   }

@@ -15,6 +15,7 @@ using nlohmann::json;
 
 constexpr const char* kFormatKey = "libunet.format";
 constexpr const char* kModelKey = "libunet.model";
+constexpr const char* kEpochKey = "libunet.epoch";
 
 bool is_sound(const ModelInfo& info) {
   const Normalization& normalization = info.normalization;
@@ -27,7 +28,7 @@ bool is_sound(const ModelInfo& info) {
 
 }  // namespace
 
-Metadata to_metadata(const ModelInfo& info) {
+Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
   json classes = json::array();
   for (const ClassInfo& c : info.classes) {
     classes.push_back({{"name", c.name}, {"mask_value", c.mask_value}, {"ignored", c.ignored}});
@@ -41,7 +42,18 @@ Metadata to_metadata(const ModelInfo& info) {
                    {"deviation", info.normalization.deviation},
                    {"precision", name_of(info.precision)}};
   // Hugging Face's loaders ask for "format".
-  return {{"format", "pt"}, {kFormatKey, std::to_string(kModelFormat)}, {kModelKey, model.dump()}};
+  return {{"format", "pt"},
+          {kFormatKey, std::to_string(kModelFormat)},
+          {kModelKey, model.dump()},
+          {kEpochKey, std::to_string(epoch)}};
+}
+
+std::optional<int64_t> epoch_of(const std::filesystem::path& path) {
+  try {
+    return std::stoll(SafetensorsReader(path).metadata().at(kEpochKey));
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
 }
 
 ModelInfo read_model_info(const SafetensorsReader& file) {
@@ -77,8 +89,8 @@ ModelInfo read_model_info(const SafetensorsReader& file) {
 }
 
 void save_model(const std::filesystem::path& path, const ParameterStore& store,
-                const ModelInfo& info) {
-  write_safetensors(path, state_sources(store), to_metadata(info));
+                const ModelInfo& info, int64_t epoch) {
+  write_safetensors(path, state_sources(store), to_metadata(info, epoch));
 }
 
 }  // namespace unet

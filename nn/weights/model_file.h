@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "core/class_list.h"
@@ -31,12 +32,16 @@ struct ModelInfo {
 /// The longest side that a network may work at. It keeps every size in bytes far below 2^63.
 inline constexpr int64_t kLongestSide = 100'000;
 
-Metadata to_metadata(const ModelInfo& info);
+/// `epoch` counts those that the weights have finished.
+Metadata to_metadata(const ModelInfo& info, int64_t epoch);
+
+/// Nothing if the file is missing, damaged, or does not say.
+std::optional<int64_t> epoch_of(const std::filesystem::path& path);
 
 /// Throws InputError if the file is not a model, or is of a later format.
 ModelInfo read_model_info(const SafetensorsReader& file);
 
 void save_model(const std::filesystem::path& path, const ParameterStore& store,
-                const ModelInfo& info);
+                const ModelInfo& info, int64_t epoch);
 
 }  // namespace unet

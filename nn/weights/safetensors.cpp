@@ -8,6 +8,7 @@
 #include <cstring>
 #include <optional>
 
+#include "core/checksum.h"
 #include "core/error.h"
 #include "core/half.h"
 #include "core/shape.h"
@@ -20,6 +21,7 @@ using nlohmann::json;
 static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
 
 constexpr int64_t kLengthBytes = 8;
+constexpr int64_t kSealBytes = sizeof(uint32_t);
 constexpr const char* kMetadataKey = "__metadata__";
 
 /// The bytes of an element, for the types that are read here.
@@ -126,8 +128,22 @@ int64_t SafetensorsReader::read_integer(const std::string& key) const {
   return found.dtype == "I32" ? static_cast<int32_t>(value) : value;
 }
 
+void SafetensorsReader::verify_seal() const {
+  uint32_t stored = 0;
+  const int64_t sealed = file_.size() - kSealBytes;
+  file_.read(sealed, std::as_writable_bytes(std::span(&stored, 1)));
+  if (!entries_.contains(kSealKey) || checksum(file_, sealed) != stored) {
+    throw InputError("{}: corrupt or altered: its checksum does not match", name());
+  }
+}
+
 void write_safetensors(const std::filesystem::path& path, std::vector<TensorSource> tensors,
-                       const Metadata& metadata) {
+                       const Metadata& metadata, Seal seal) {
+  uint32_t so_far = 0;
+  if (seal == Seal::kChecksum) {
+    tensors.push_back(
+        {kSealKey, DType::kU8, {kSealBytes}, [&] { return to_bytes(std::vector{so_far}); }});
+  }
   // The widest first, so that every tensor is aligned for readers that map the file.
   std::ranges::stable_sort(tensors, std::greater(),
                            [](const TensorSource& tensor) { return size_of(tensor.dtype); });
@@ -148,15 +164,19 @@ void write_safetensors(const std::filesystem::path& path, std::vector<TensorSour
   text.resize(length, ' ');
 
   AtomicFile file(path.parent_path());
-  file.write(std::as_bytes(std::span(&length, 1)));
-  file.write(text);
+  const auto write = [&](std::span<const std::byte> bytes) {
+    file.write(bytes);
+    if (seal == Seal::kChecksum) so_far = checksum(bytes, so_far);
+  };
+  write(std::as_bytes(std::span(&length, 1)));
+  write(std::as_bytes(std::span(text)));
   for (const TensorSource& tensor : tensors) {
     const std::vector<std::byte> bytes = tensor.fetch();
     if (std::ssize(bytes) != bytes_of(tensor)) {
       throw Error("{} has {} bytes, but its shape needs {}", tensor.key, bytes.size(),
                   bytes_of(tensor));
     }
-    file.write(bytes);
+    write(bytes);
   }
   file.commit(path.filename());
 }

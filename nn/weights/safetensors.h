@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,9 @@ class SafetensorsReader {
   /// A single I64, I32 or floating-point value.
   int64_t read_integer(const std::string& key) const;
 
+  /// Throws InputError unless the file has a seal, and it matches. It reads the whole file.
+  void verify_seal() const;
+
  private:
   const Entry& entry(const std::string& key) const;
 
@@ -64,8 +68,12 @@ std::vector<std::byte> to_bytes(const std::vector<T>& values) {
   return {bytes.begin(), bytes.end()};
 }
 
+/// A seal is a last tensor of this name, U8 [4]: the CRC-32 of all the file's bytes before it.
+inline constexpr const char* kSealKey = "checksum";
+enum class Seal : uint8_t { kNone, kChecksum };
+
 /// Replaces the file atomically. If a fetch throws, the file stays as it was.
 void write_safetensors(const std::filesystem::path& path, std::vector<TensorSource> tensors,
-                       const Metadata& metadata);
+                       const Metadata& metadata, Seal seal = Seal::kNone);
 
 }  // namespace unet

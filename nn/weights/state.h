@@ -12,6 +12,9 @@ namespace unet {
 
 // Moves a model's state between files and a device, under fastai's names and without padding.
 
+/// Starts the keys of what a checkpoint holds besides the model.
+inline constexpr const char* kOptimizerPrefix = "optimizer.";
+
 /// For each parameter that a file supplies, by its name, the key that the file has it under.
 using KeyMap = std::map<std::string, std::string>;
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Checks and times libunet's CUDA path on GPU 0, within ten minutes, with no network or packages.
-# It needs NVIDIA's driver, and cuDNN 9 for the same CUDA as the build: installed, on LD_LIBRARY_PATH,
+# Checks and times libunet's CUDA path, within ten minutes, with no network or packages.
+# It needs NVIDIA's driver, cuDNN 9 and NCCL for the same CUDA as the build: installed, on LD_LIBRARY_PATH,
 # or inside PyTorch. Usage: run.sh [FOLDER_FOR_LOGS]
 set -uo pipefail
 kit=$(cd "$(dirname "$0")" && pwd)
@@ -19,7 +19,7 @@ print(":".join(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")))' 2>
 export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$work/lib${wheels:+:$wheels}
 
 failed=0
-# step NAME SECONDS COMMAND...: the limits below add up to 570 seconds.
+# step NAME SECONDS COMMAND...: the limits below add up to 590 seconds.
 step() {
   local start=$SECONDS
   if timeout "$2" "${@:3}" >"$logs/$1.log" 2>&1; then
@@ -38,7 +38,8 @@ train=("$kit/bin/unet_train" "$work/shapes" --devices 0 --pretrained none)
 step gpu 10 "${train[@]}" --arch tiny --epochs 0 --out "$work/probe"
 [ $failed = 0 ] || exit 1
 
-step tests 180 "$kit/tests/unet_tests" --gtest_filter='*gpu_*' --gtest_brief=1
+step doctor 30 "$kit/bin/unet_doctor"
+step tests 170 "$kit/tests/unet_tests" --gtest_filter='*gpu_*' --gtest_brief=1
 
 sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
 for tool in memcheck racecheck; do

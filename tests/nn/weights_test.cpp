@@ -115,11 +115,11 @@ TEST_F(Weights, AModelComesBackWholeAndANanNeverReplacesIt) {
   const ParameterStore from(*context, saved, ParameterStore::Use::kInference);
   const ParameterStore to(*context, loaded, ParameterStore::Use::kInference);
   load_state(from, 5);
-  save_model(path, from, info);
+  save_model(path, from, info, 1);
   const std::vector<float> want = from.weights().read<float>();
 
   from.weights().write(std::vector(want.size(), std::numeric_limits<float>::quiet_NaN()));
-  EXPECT_THAT(message_of<Error>([&] { save_model(path, from, info); }), HasSubstr("NaN"));
+  EXPECT_THAT(message_of<Error>([&] { save_model(path, from, info, 1); }), HasSubstr("NaN"));
   EXPECT_EQ(count_files(folder.path()), 1);
 
   const SafetensorsReader file(path);

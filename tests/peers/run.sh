@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Compares the tools with fastai: on the CPU, on the simulator if it is built, and on a GPU if there
-# is one. Usage: run.sh BUILD_FOLDER
+# is one. Then runs them under the launchers. Usage: run.sh BUILD_FOLDER
 set -euo pipefail
 here=$(dirname "$0")
 build=$1
@@ -8,7 +8,9 @@ build=$1
 "$here/python" "$here/parity.py" --bin "$build/bin"
 if [ -d "$build/sim/bin" ]; then
   "$here/python" "$here/parity.py" --bin "$build/sim/bin" --devices 0
+  "$here/python" "$here/parity.py" --bin "$build/sim/bin" --devices 0,1 sync-bn fine-tune
   if nvidia-smi -L >/dev/null 2>&1; then
     "$here/python" "$here/parity.py" --bin "$build/bin" --devices 0
   fi
 fi
+"$here/launchers.sh" "$build/bin"

@@ -26,8 +26,12 @@ unet_simulate(unet_simulated_code ${device_sources})
 
 add_library(unet_sim_runtime OBJECT cards.cpp convolution.cpp cudnn.cpp descriptors.cpp grid.cpp
             launch.cpp machine.cpp memory.cpp runtime.cpp scheduler.cpp)
-target_link_libraries(unet_sim_runtime PUBLIC unet_core unet_cudnn Boost::context
+target_link_libraries(unet_sim_runtime PUBLIC unet_dist unet_cudnn Boost::context
                       PkgConfig::OpenBlas nlohmann_json::nlohmann_json)
+
+if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+  target_sources(unet_sim_runtime PRIVATE nccl.cpp)
+endif()
 
 add_library(unet_sim INTERFACE)
 target_link_libraries(unet_sim INTERFACE $<TARGET_OBJECTS:unet_simulated_code>
@@ -50,7 +54,7 @@ add_library(unet_planted_faults OBJECT)
 unet_simulate(unet_planted_faults ${CMAKE_CURRENT_SOURCE_DIR}/planted.cu)
 
 # The same tests as unet_tests, of which it runs those on a GPU, and the simulator's own.
-add_executable(unet_sim_tests engines_test.cpp faults_test.cpp step_test.cpp)
+add_executable(unet_sim_tests engines_test.cpp faults_test.cpp nccl_test.cpp step_test.cpp)
 target_link_libraries(unet_sim_tests PRIVATE unet_test_cases unet_planted_faults unet_sim)
 set_target_properties(unet_sim_tests PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/tests)

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <vector>
 
 #include "tests/sim/cards.h"
 #include "tests/sim/memory.h"
@@ -17,6 +18,12 @@ struct Counters {
   int64_t drains = 0;       ///< Waits for a whole stream or device.
   int64_t launches = 0;     ///< Kernels and library calls.
   int64_t kernel_bytes = 0;
+
+  struct AllReduce {
+    int64_t bytes;
+    int64_t launches_before;
+  };
+  std::vector<AllReduce> all_reduces;
 };
 
 /// The simulated computer: four GPUs of one kind. UNET_SIM_CARD picks the kind (an H100 by

@@ -39,7 +39,7 @@ TEST_F(SimStep, AsksForNoMemoryAndLeavesTheDeviceWorkToDo) {
 
   machine.counters = {};
   for (int step = 0; step < 6; ++step) {
-    rank->train_step(TinyRun::kSettings, false);
+    rank->train_step(TinyRun::kSettings);
     EXPECT_EQ(rank->learner().take_status().has_value(), step >= 2);
     EXPECT_GT(machine.scheduler.pending_tasks(), plan.step.launches);
   }
@@ -59,7 +59,7 @@ TEST_F(SimStep, CanBeCapturedAndReplayed) {
     loader.start(run.setup().dataset.train, {{0, 1}});
     const data::Batch batch = loader.next();
     for (int step = 0; step < (replay ? 1 : 3); ++step) {
-      learner.step(batch, TinyRun::kSettings, false);
+      learner.step(batch, TinyRun::kSettings, {});
       learner.take_status(0);
     }
     if (replay) {
@@ -67,7 +67,7 @@ TEST_F(SimStep, CanBeCapturedAndReplayed) {
       cudaGraph_t graph = nullptr;
       cudaGraphExec_t executable = nullptr;
       cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);
-      learner.step(batch, TinyRun::kSettings, false);
+      learner.step(batch, TinyRun::kSettings, {});
       if (cudaStreamEndCapture(stream, &graph) != cudaSuccess) return std::vector<float>();
       cudaGraphInstantiate(&executable, graph);
       for (int step = 0; step < 2; ++step) cudaGraphLaunch(executable, stream);

@@ -7,8 +7,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 #include <sstream>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 
 #include "core/file.h"
@@ -23,6 +25,8 @@ std::vector<char*> pointers(Words& words) {
   return list;
 }
 
+}  // namespace
+
 Words split(const std::string& text, char separator) {
   Words parts;
   std::istringstream stream(text);
@@ -30,7 +34,43 @@ Words split(const std::string& text, char separator) {
   return parts;
 }
 
+bool eventually(const std::function<bool()>& condition) {
+  for (int attempt = 0; attempt < 60'000; ++attempt) {
+    if (condition()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return false;
+}
+
+namespace {
+
+/// From /proc/PID/stat. The state is 'Z' for a process that does not exist.
+std::pair<char, pid_t> state_and_parent(const std::string& process) {
+  std::string line;
+  std::getline(std::ifstream("/proc/" + process + "/stat"), line);
+  std::pair<char, pid_t> found{'Z', 0};
+  std::istringstream(line.substr(line.rfind(')') + 1)) >> found.first >> found.second;
+  return found;
+}
+
 }  // namespace
+
+std::vector<pid_t> children_of(pid_t parent) {
+  std::vector<pid_t> children;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const std::string name = entry.path().filename();
+    if (name[0] <= '9' && state_and_parent(name).second == parent)
+      children.push_back(std::stoi(name));
+  }
+  // Numbers wrap around, so they are counted from the parent's.
+  std::ranges::sort(children, {},
+                    [&](pid_t child) { return static_cast<unsigned>(child - parent); });
+  return children;
+}
+
+bool is_alive(pid_t process) { return state_and_parent(std::to_string(process)).first != 'Z'; }
+
+std::string Tool::output() const { return read_file(streams_ / "out"); }
 
 Tool::Tool(const Words& command, const Words& environment) {
   Words arguments = command;

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,7 @@ class Tool : Immovable {
   ~Tool();
 
   pid_t pid() const { return pid_; }
+  std::string output() const;  ///< So far.
   Outcome wait();
 
  private:
@@ -41,6 +43,16 @@ class Tool : Immovable {
 inline Outcome run(const Words& command, const Words& environment = {}) {
   return Tool(command, environment).wait();
 }
+
+/// Polls until `condition` holds. False if it has not after two minutes.
+bool eventually(const std::function<bool()>& condition);
+
+/// In the order in which they were started.
+std::vector<pid_t> children_of(pid_t parent);
+/// A zombie is not.
+bool is_alive(pid_t process);
+
+Words split(const std::string& text, char separator);
 
 /// A CSV file's column, by its name.
 std::vector<double> column(const std::filesystem::path& csv, const std::string& name);

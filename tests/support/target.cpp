@@ -27,6 +27,11 @@ std::vector<Target> all_targets() {
   return targets;
 }
 
+std::vector<Target> fp16_targets() {
+  if (count_gpus().count == 0) return {};
+  return {{{0}, Precision::kFp16}};
+}
+
 std::vector<Target> fp32_targets() {
   std::vector<Target> targets = all_targets();
   std::erase_if(targets, [](const Target& t) { return t.precision != Precision::kFp32; });

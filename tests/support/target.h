@@ -32,6 +32,7 @@ struct Target {
 /// build a simulated one. Their names start with "cpu" and "gpu".
 std::vector<Target> all_targets();
 std::vector<Target> fp32_targets();
+std::vector<Target> fp16_targets();
 
 /// A test with a fresh context, whose guards are verified at the end.
 class OnTarget : public testing::TestWithParam<Target> {

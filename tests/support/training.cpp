@@ -25,7 +25,7 @@ std::unique_ptr<Rank> TinyRun::start(Context& context, int64_t steps) const {
 std::vector<kernels::StepStatus> TinyRun::train(Rank& rank, int64_t steps) {
   std::vector<kernels::StepStatus> statuses;
   for (int64_t step = 0; step < steps; ++step) {
-    rank.train_step(kSettings, false);
+    rank.train_step(kSettings);
     const int64_t newer = step + 1 < steps ? Learner::kStatusDelay : 0;
     while (const auto status = rank.learner().take_status(newer)) statuses.push_back(*status);
   }

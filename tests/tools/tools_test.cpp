@@ -7,40 +7,15 @@
 #include "data/decode.h"
 #include "data/png.h"
 #include "nn/weights/safetensors.h"
-#include "tests/support/process.h"
+#include "tests/support/shapes.h"
 #include "tests/support/target.h"
 #include "tools/history.h"
 #include "tools/option_kinds.h"
-#include "tools/shapes.h"
 
 namespace unet::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-class Shapes {
- protected:
-  Shapes() { tools::write_shapes(data, {.count = 10, .size = {40, 56}}); }
-
-  Words train(const Words& more) const {
-    return Words{"unet_train", data, "--arch",    "tiny", "--batch-size", "4",
-                 "--epochs",   "1",  "--devices", "cpu",  "--out",        out} +
-           more;
-  }
-
-  /// One line that has all of `parts`, exit status 2, and nothing written.
-  void expect_refusal(const Words& command, const Words& parts) const {
-    const Outcome outcome = run(command);
-    EXPECT_EQ(outcome.status, 2) << outcome.err;
-    EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
-    for (const std::string& part : parts) EXPECT_THAT(outcome.err, HasSubstr(part));
-    EXPECT_FALSE(fs::exists(out));
-  }
-
-  TempFolder folder;
-  fs::path data = folder / "data";
-  fs::path out = folder / "run";
-};
 
 class Tools : public Shapes, public testing::Test {};
 class ToolsOn : public Shapes, public testing::TestWithParam<Target> {};
@@ -171,6 +146,13 @@ TEST(Options, SizesTakeTheirUsualSpellings) {
     EXPECT_THROW(tools::parse_bytes(bad), InputError) << bad;
     EXPECT_THROW(tools::parse_extent(bad), InputError) << bad;
   }
+}
+
+TEST(Options, DurationsTakeTheirUsualSpellings) {
+  for (const char* text : {"13800", "230m", "3h50m", "3:50:00", "0.125d50m0s"})
+    EXPECT_EQ(tools::parse_duration(text, 1), 13800) << text;
+  for (const char* bad : {"", "3h50", "3:50", "h", "3x", "-1", "1:2:3:", "0"})
+    EXPECT_THROW(tools::parse_duration(bad, 1), InputError) << bad;
 }
 
 TEST(History, AClassNameStaysOneFieldAndAbsentScoresStayEmpty) {

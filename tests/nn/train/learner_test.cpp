@@ -38,12 +38,6 @@ TEST_P(Training, FollowsTheFp32LossOver20Steps) {
 }
 
 TEST_P(Training, AWholeRunStaysInThePlannedArena) {
-  struct Silent : Observer {
-    void on_note(const std::string& /*text*/) override {}
-    void on_warning(const std::string& /*text*/) override {}
-    void on_progress(const Progress& /*progress*/) override {}
-    void on_epoch(const EpochResult& /*result*/) override {}
-  } observer;
   Context planning(Device::plan(context().device().backend(), context().device().options()),
                    {GetParam().precision});
   const Plan plan = plan_run(run.setup(), planning);
@@ -51,8 +45,12 @@ TEST_P(Training, AWholeRunStaysInThePlannedArena) {
   allocator.reserve(plan.peak_bytes);
 
   const auto rank = run.start(context(), 1);
-  const TempFolder folder;
-  fit(*rank, run.setup(), folder / "model.safetensors", observer);
+  dist::Team team({}, {});
+  RunRecord record;
+  Observer silent;
+  rank->learner().begin_phase(true);
+  fit(*rank, team, run.setup(), record, {}, silent);
+  EXPECT_EQ(record.state.epochs_done(), 2);
   EXPECT_EQ(allocator.reserved(), plan.peak_bytes);
   EXPECT_EQ(allocator.peak(), plan.peak_bytes);
 
@@ -64,8 +62,7 @@ TEST_P(Training, AWholeRunStaysInThePlannedArena) {
 
 class Fp16Training : public Training {};
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Fp16Training);
-UNET_TEST_ON(Fp16Training, (count_gpus().count > 0 ? std::vector{Target{{0}, Precision::kFp16}}
-                                                   : std::vector<Target>()));
+UNET_TEST_ON(Fp16Training, fp16_targets());
 
 TEST_P(Fp16Training, AnOverflowSkipsTheStepAndHalvesTheScale) {
   const auto rank = run.start(context(), 40);

@@ -10,7 +10,7 @@
 
 #include "core/immovable.h"
 
-namespace unet::data {
+namespace unet {
 
 /// Background threads that take jobs in order. Jobs not yet begun when it is destroyed are dropped.
 class JobQueue : Immovable {
@@ -29,4 +29,4 @@ class JobQueue : Immovable {
   std::vector<std::jthread> threads_;
 };
 
-}  // namespace unet::data
+}  // namespace unet

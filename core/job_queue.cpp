@@ -1,8 +1,8 @@
-#include "data/job_queue.h"
+#include "core/job_queue.h"
 
 #include <utility>
 
-namespace unet::data {
+namespace unet {
 
 JobQueue::JobQueue(int threads) {
   threads_.reserve(threads);
@@ -29,4 +29,4 @@ void JobQueue::serve(const std::stop_token& stop) {
   }
 }
 
-}  // namespace unet::data
+}  // namespace unet

@@ -1,0 +1,47 @@
+#include "dist/devices.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <thread>
+
+#include "core/error.h"
+#include "core/thread_pool.h"
+
+namespace unet::dist {
+
+DeviceId device_of(const Placement& placement, const std::vector<DeviceId>& devices) {
+  if (devices.size() == 1) return devices[0];
+  if (placement.local_rank >= std::ssize(devices)) {
+    throw InputError("{} has started more ranks on this machine than the {} of --devices",
+                     placement.launcher, devices.size());
+  }
+  return devices[placement.local_rank];
+}
+
+HostShare share_host(Team& team, const Notice& warn) {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  const std::string host = counted(name.data());
+  cpu_set_t mask;
+  CPU_ZERO(&mask);
+  sched_getaffinity(0, sizeof mask, &mask);
+
+  const std::string mine = host + encode(mask);
+  const std::vector<std::string> all = team.gather(mine);
+  const auto same_cpus = static_cast<int>(std::ranges::count(all, mine));
+  const auto same_host = static_cast<int>(std::ranges::count_if(
+      all, [&](const std::string& other) { return other.starts_with(host); }));
+
+  const auto cores = static_cast<int>(std::thread::hardware_concurrency());
+  if (team.placement().launcher == "mpirun" && CPU_COUNT(&mask) <= 2 && cores > 2 * same_host) {
+    warn(
+        "mpirun has pinned each rank to one core, which starves its decoders; pass it --bind-to "
+        "none");
+  }
+  return {std::max(available_cpus() / same_cpus, 1), same_host};
+}
+
+}  // namespace unet::dist

@@ -1,0 +1,87 @@
+#include "nn/train/run_record.h"
+
+#include <nlohmann/json.hpp>
+
+#include <limits>
+
+namespace unet {
+namespace {
+
+using nlohmann::json;
+
+// JSON has no NaN, and writes it as null.
+json nullable(const std::optional<double>& value) { return value ? json(*value) : json(); }
+std::optional<double> optional(const json& value) {
+  return value.is_null() ? std::nullopt : std::optional<double>(value);
+}
+
+json write_state(const RunState& state) {
+  json history = json::array();
+  for (const EpochResult& row : state.history) {
+    history.push_back({{"train_loss", row.train_loss},
+                       {"valid_loss", nullable(row.valid_loss)},
+                       {"metrics", row.metrics},
+                       {"seconds", row.seconds},
+                       {"images_per_second", row.images_per_second}});
+  }
+  return {{"phase", state.phase},
+          {"phase_epochs", state.phase_epochs},
+          {"steps", state.epoch.steps},
+          {"loss_sum", state.epoch.loss_sum},
+          {"images", state.epoch.images},
+          {"seconds", state.epoch.seconds},
+          {"best", nullable(state.monitor.best)},
+          {"best_epoch", state.monitor.best_epoch},
+          {"phase_best", nullable(state.monitor.phase_best)},
+          {"stale_epochs", state.monitor.stale_epochs},
+          {"history", history}};
+}
+
+RunState read_state(const json& j) {
+  RunState state{.phase = j.at("phase"),
+                 .phase_epochs = j.at("phase_epochs"),
+                 .epoch = {j.at("steps"), j.at("loss_sum"), j.at("images"), j.at("seconds")},
+                 .monitor = {optional(j.at("best")), j.at("best_epoch"),
+                             optional(j.at("phase_best")), j.at("stale_epochs")}};
+  for (const json& row : j.at("history")) {
+    EpochResult result{.epoch = state.epochs_done() + 1,
+                       .train_loss = row.at("train_loss"),
+                       .valid_loss = optional(row.at("valid_loss")),
+                       .seconds = row.at("seconds"),
+                       .images_per_second = row.at("images_per_second")};
+    for (const json& metric : row.at("metrics")) {
+      result.metrics.push_back(optional(metric).value_or(std::numeric_limits<double>::quiet_NaN()));
+    }
+    state.history.push_back(result);
+  }
+  return state;
+}
+
+}  // namespace
+
+std::string RunRecord::to_json() const {
+  return json{{"settings", settings},
+              {"data", {{"train", data.train}, {"valid", data.valid}, {"codes", data.codes}}},
+              {"first_weights", first_weights},
+              {"epochs", epochs},
+              {"ranks", ranks},
+              {"sync_bn", sync_batch_norm},
+              {"precision", name_of(precision)},
+              {"state", write_state(state)}}
+      .dump();
+}
+
+RunRecord RunRecord::from_json(const std::string& text) {
+  const json j = json::parse(text);
+  const json& data = j.at("data");
+  return {.settings = j.at("settings"),
+          .data = {data.at("train"), data.at("valid"), data.at("codes")},
+          .first_weights = j.at("first_weights"),
+          .epochs = j.at("epochs"),
+          .ranks = j.at("ranks"),
+          .sync_batch_norm = j.at("sync_bn"),
+          .precision = precision_named(j.at("precision").get<std::string>()).value(),
+          .state = read_state(j.at("state"))};
+}
+
+}  // namespace unet

@@ -1,0 +1,54 @@
+#include "tests/support/ranks.h"
+
+#include <cstdlib>
+#include <iostream>
+
+#include "core/environment.h"
+#include "dist/connect.h"
+#include "dist/team.h"
+
+namespace unet::test {
+
+std::string device_list(const Target& target, int count) {
+  if (target.device.gpu && count_gpus().count < count) return "";
+  std::string list;
+  for (int rank = 0; rank < count; ++rank) {
+    list.append(rank > 0 ? "," : "").append(target.device.gpu ? std::to_string(rank) : "cpu");
+  }
+  return list;
+}
+
+void on_ranks(int count, const Target& target, const std::function<void(Context&)>& body,
+              bool sync_batch_norm) {
+  const std::string devices = device_list(target, count);
+  if (devices.empty()) GTEST_SKIP() << "it needs " << count << " GPUs";
+
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  const std::string filter =
+      std::string("--gtest_filter=") + test.test_suite_name() + "." + test.name();
+  unsetenv("GTEST_TOTAL_SHARDS");
+  unsetenv("GTEST_SHARD_INDEX");
+  const bool started = environment("UNET_RANK").has_value();
+  dist::Team team(started ? dist::meet(dist::detect_placement().value(), 0, 60)
+                          : dist::start_ranks(count, {"rank", filter, "--gtest_brief=1"}),
+                  {120, [](const std::string& message) { std::cerr << message << '\n'; }});
+  {
+    std::unique_ptr<Device> device =
+        parse_devices(devices)[team.rank()].open({.threads = 1, .workspace_bytes = 8 << 20});
+    std::unique_ptr<Communicator> communicator = dist::connect(team, *device);
+    Context context(std::move(device), {target.precision, sync_batch_norm},
+                    std::move(communicator));
+    team.set_unhurried(false);
+    try {
+      body(context);
+    } catch (const std::exception& error) {
+      team.fail(1, error.what());
+    }
+    context.communicator().barrier(context.stream());
+  }
+  for (const std::string& result : team.gather(testing::Test::HasFailure() ? "failed" : ""))
+    EXPECT_EQ(result, "");
+  team.finish();
+}
+
+}  // namespace unet::test

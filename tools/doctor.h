@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tools/launch.h"
+
+namespace unet::tools {
+
+Command doctor_command(LaunchArguments& arguments);
+
+/// Returns the exit status: 1 if a check fails.
+int doctor(const LaunchArguments& arguments);
+
+}  // namespace unet::tools
