@@ -22,6 +22,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "libunet-lint"
 PYTHON_TOOLS = ["ruff==0.14.0", "mypy==1.18.2"]
+# From version 22 on it does not search system headers, which makes it four times as fast.
+TIDY = "clang-tidy-22"
 CONFIGS = [".clang-tidy", "tests/.clang-tidy"]
 
 
@@ -87,15 +89,22 @@ def tidy(build: Path, everything: bool) -> bool:
     compiler = nvcc[1] if nvcc else shutil.which("nvcc")
     has_cuda = compiler is not None and any(name.endswith(".cu") for name in built)
     units = [name for name in project_files(".cpp", ".cu") if has_cuda or name in built]
-    version = subprocess.check_output(["clang-tidy", "--version"]).splitlines()[0]
+    version = subprocess.check_output([TIDY, "--version"]).splitlines()[0]
 
     def check(unit: str) -> bool:
         contents = [(ROOT / name).read_bytes() for name in [*CONFIGS, *sorted(with_includes(unit))]]
         stamp = CACHE / hashlib.sha256(b"\0".join([version, unit.encode(), *contents])).hexdigest()
         if stamp.exists():
             return True
-        flags = cuda_flags(Path(str(compiler))) if unit.endswith(".cu") else ["-p", str(build), "--extra-arg=-w"]
-        done = subprocess.run(["clang-tidy", "--quiet", unit, *flags], cwd=ROOT, capture_output=True, text=True)
+        flags = (
+            cuda_flags(Path(str(compiler)))
+            if unit.endswith(".cu")
+            else [
+                "-p",
+                str(build),
+            ]
+        )
+        done = subprocess.run([TIDY, "--quiet", unit, *flags], cwd=ROOT, capture_output=True, text=True)
         if done.returncode == 0:
             stamp.touch()
         else:

@@ -8,7 +8,7 @@ declare -A packages=(
            libfmt-dev libgloo-dev libhwy-dev libpng-dev libstb-dev nlohmann-json3-dev zlib1g-dev"
   [tests]="libboost-context-dev libgmock-dev libgtest-dev libopenblas-dev librapidcheck-dev"
   [peers]="iproute2 openmpi-bin"
-  [lint]="clang-format clang-tidy git python3 python3-venv"
+  [lint]="clang-format clang-tidy-22 git python3 python3-venv"
 )
 
 if ! command -v dpkg-query >/dev/null; then

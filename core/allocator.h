@@ -31,7 +31,7 @@ class Buffer {
 
   template <class T>
   T* as() const {
-    return static_cast<T*>(static_cast<void*>(data_));
+    return reinterpret_cast<T*>(data_);
   }
 
  private:

@@ -54,7 +54,7 @@ Device::~Device() {
   try {
     stream_.synchronize();  // Queued work may still use the attachments.
   } catch (const std::exception&) {
-    // The device has failed, and whoever met the failure first has reported it.
+    // Reported by whoever met the device's failure first.
   }
 }
 

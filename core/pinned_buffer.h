@@ -17,7 +17,7 @@ class PinnedBuffer : Immovable {
 
   template <class T>
   T* as() const {
-    return static_cast<T*>(static_cast<void*>(data_));
+    return reinterpret_cast<T*>(data_);
   }
 
  private:

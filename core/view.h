@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "core/dtype.h"
+#include "core/host_device.h"
 #include "core/shape.h"
 
 namespace unet {
@@ -34,10 +35,9 @@ struct BasicView {
   }
 
   template <class T>
-  constexpr auto* as() const {
-    using Void = std::conditional_t<std::is_const_v<Byte>, const void, void>;
+  UNET_HOST_DEVICE auto* as() const {
     using Element = std::conditional_t<std::is_const_v<Byte>, const T, T>;
-    return static_cast<Element*>(static_cast<Void*>(data));
+    return reinterpret_cast<Element*>(data);
   }
 
   /// The pixels from `first_pixel` on, seen with another shape of the same channels.

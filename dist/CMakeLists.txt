@@ -1,6 +1,6 @@
 unet_layer(unet_dist
   SOURCES buckets.cpp connect.cpp devices.cpp gloo.cpp launcher.cpp link.cpp rendezvous.cpp
-          signals.cpp socket.cpp team.cpp watchdog.cpp
+          shared_sum.cpp signals.cpp socket.cpp team.cpp watchdog.cpp
   PUBLIC unet_core
   PRIVATE ${GLOO_LIBRARY})
 target_include_directories(unet_dist SYSTEM PRIVATE ${GLOO_INCLUDE_DIR})

@@ -15,6 +15,7 @@
 #include "core/format.h"
 #include "core/job_queue.h"
 #include "dist/connect.h"
+#include "dist/shared_sum.h"
 
 namespace unet::dist {
 namespace {
@@ -56,7 +57,8 @@ void sum_over(const std::shared_ptr<gloo::Context>& context, View values) {
 /// through it, which keeps their order.
 class GlooRanks final : public Communicator {
  public:
-  explicit GlooRanks(Team& team) : Communicator(team.rank(), team.size()), team_(team) {
+  explicit GlooRanks(Team& team)
+      : Communicator(team.rank(), team.size()), team_(team), shared_(SharedSum::open(team)) {
     gloo::transport::tcp::attr where;
     where.hostname = team.own_address();
     if (!team.placement().one_machine) where.iface = environment("GLOO_SOCKET_IFNAME").value_or("");
@@ -79,6 +81,9 @@ class GlooRanks final : public Communicator {
   void start_all_reduce(Stream& /*stream*/, View values) override {
     if (values.elements() == 0) return;
     start("an all-reduce", [this, values] {
+      if (shared_ && values.dtype == DType::kF32) {
+        return shared_->all_reduce(std::span(values.as<float>(), values.elements()));
+      }
       switch (values.dtype) {
         case DType::kF32: return sum_over<float>(context_, values);
         case DType::kF64: return sum_over<double>(context_, values);
@@ -151,6 +156,7 @@ class GlooRanks final : public Communicator {
   }
 
   Team& team_;
+  std::unique_ptr<SharedSum> shared_;
   std::shared_ptr<gloo::Context> context_;
   std::vector<std::future<void>> started_;
   JobQueue thread_{1};

@@ -59,7 +59,7 @@ class NcclRanks final : public Communicator {
       settle(ncclCommFinalize(comm_), "ncclCommFinalize");
       ncclCommDestroy(comm_);
     } catch (const std::exception&) {
-      // The run's results are on disk, and the process is about to end.
+      // Nothing is lost: the run's results are on disk, and the process is about to end.
     }
   }
 

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstdio>
 
 #include "dist/signals.h"
 
@@ -196,7 +195,8 @@ void Team::note_failure(const Failure& failure) {
 
 void Team::check(double seconds) {
   const int64_t begun = unhurried_ ? Watchdog::kUnhurried : begun_.load();
-  if ((since_pulse_ += seconds) >= kPulseSeconds && !finished_) {
+  since_pulse_ += seconds;
+  if (since_pulse_ >= kPulseSeconds && !finished_) {
     since_pulse_ = 0;
     for (Link& link : links_) link.post({Message::kPulse, begun, last_begun_.load()});
   }
@@ -206,12 +206,14 @@ void Team::check(double seconds) {
     note_failure({rank(), 128 + signal,
                   fmt::format("stopped by {} before any training", signal_name(signal))});
   }
-  if (alarm_ && (alarm_->first -= seconds) <= 0) note_failure({rank(), 1, alarm_->second});
+  if (alarm_) alarm_->first -= seconds;
+  if (alarm_ && alarm_->first <= 0) note_failure({rank(), 1, alarm_->second});
   if (!leads()) return;
 
   if (failure_) {
     if (size() == 1) abort_run(failure_->status, failure_->cause);
-    if ((failed_seconds_ += seconds) < kGraceSeconds) return;
+    failed_seconds_ += seconds;
+    if (failed_seconds_ < kGraceSeconds) return;
     abort_run(failure_->status, fmt::format("rank {}: {}", failure_->rank, failure_->cause));
   }
   watchdog_.note(0, begun, last_begun_.load());
@@ -228,7 +230,8 @@ void Team::check_link(Link& link, double seconds) {
 
   // Early enough for all to be gone by the timeout.
   const double patience = std::max(0.75 * timeout_seconds(), timeout_seconds() - 3);
-  if ((link.silent_seconds += seconds) < patience + (rank() > 1 ? 0.2 : 0)) return;
+  link.silent_seconds += seconds;
+  if (link.silent_seconds < patience + (rank() > 1 ? 0.2 : 0)) return;
   if (peer.process != 0) {
     // Woken, a stopped rank 0 finds the abort, and can clear up and give its exit status.
     link.post({Message::kAbort, 1});
@@ -242,7 +245,7 @@ void Team::abort_run(int status, const std::optional<std::string>& message) {
   if (message) options_.report(*message);  // First, since a launcher kills all once one has gone.
   for (Link& link : links_) link.post({Message::kAbort, status});
   for (const Link& link : links_) see_off(link.peer(), 1);
-  std::fflush(nullptr);
+
   _exit(status);
 }
 

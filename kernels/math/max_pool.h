@@ -28,8 +28,8 @@ struct MaxPool {
         const Pack value = load<T>(x, x.pixel(site.n, row, column), site.c);
         const auto pick = [](const auto& old, const auto& next, const auto& kept,
                              const auto& taken) {
-          return next > old || next != next ? taken
-                                            : kept;  // NOLINT(misc-redundant-expression): NaN.
+          // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+          return next > old || next != next ? taken : kept;
         };
         winner = lanewise(pick, best, value, winner, splat(place(row, column)));
         best = lanewise(pick, best, value, best, value);

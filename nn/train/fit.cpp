@@ -187,7 +187,8 @@ class Fit {
         save_checkpoint(folder->checkpoint(), rank_.learner(), setup_.model, record_);
       const int64_t epoch = state_.epochs_done();
       const auto update = [&](const std::filesystem::path& path) {
-        if (epoch_of(path) != epoch) save_model(path, rank_.learner().store(), setup_.model, epoch);
+        if (!with_checkpoint && epoch_of(path) == epoch) return;
+        save_model(path, rank_.learner().store(), setup_.model, epoch);
       };
       if (state_.epoch.steps == 0 && (epoch > 0 || setup_.phases.empty())) {
         if (epoch > 0 && state_.monitor.best_epoch == epoch) update(folder->best());

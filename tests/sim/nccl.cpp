@@ -80,6 +80,7 @@ struct Call {
                                 comm->rank, leg.says, peer, theirs));
     }
     std::vector<std::future<void>> sending;
+    sending.reserve(legs.size());
     for (const auto& entry : legs) {
       sending.push_back(std::async(std::launch::async, [this, &entry] {
         for (const Access& data : entry.second.sends) {

@@ -66,7 +66,7 @@ struct SimEvent {
 /// Streams and events. Work runs only when the host waits for it, in a seeded order that nothing
 /// but events constrains. Two streams that touch the same memory with no event between them are
 /// refused when the second is queued, whichever way the race would have gone.
-class Scheduler {
+class Scheduler {  // NOLINT(bugprone-random-generator-seed): it is meant to repeat.
  public:
   std::mt19937_64& random() { return random_; }
 

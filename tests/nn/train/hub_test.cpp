@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "nn/weights/safetensors.h"
 #include "tests/support/process.h"
+#include "tools/shapes.h"
 
 namespace unet::test {
 namespace {
@@ -74,8 +75,9 @@ class Download : public testing::Test {
     weights = read_file(folder / "w");
   }
 
-  Outcome fetch(const MockHub& server, const Words& environment = {}) const {
-    return run({"unet_train", "--arch", "resnet18", "--download-only"},
+  Outcome fetch(const MockHub& server, const Words& environment = {},
+                const Words& options = {"--download-only"}) const {
+    return run(Words{"unet_train", "--arch", "resnet18"} + options,
                environment + Words{"HF_ENDPOINT=" + server.url() + "/", "HF_HOME=" + home.string(),
                                    "HF_HUB_CACHE=", "HF_TOKEN=", "HF_HUB_OFFLINE=", "no_proxy=*"});
   }
@@ -110,6 +112,15 @@ TEST_F(Download, FillsTheHubsUsualCacheAndThenNeedsNoNetwork) {
   EXPECT_THAT(server.requests(),
               ElementsAre(HasSubstr("GET /timm/resnet18.tv_in1k/resolve/main/model.safetensors "),
                           HasSubstr("GET /cdn ")));
+}
+
+TEST_F(Download, OtherRanksWaitForItBeyondTheirTimeout) {
+  tools::write_shapes(folder / "data", {.count = 2, .size = {8, 8}});
+  MockHub server({"", ""});
+  const Outcome outcome = fetch(server, {"HF_HUB_DOWNLOAD_TIMEOUT=4"},
+                                {folder / "data", "--devices", "cpu,cpu", "--timeout", "2"});
+  EXPECT_THAT(outcome.err, HasSubstr("error: rank 0: cannot download"));
+  EXPECT_EQ(server.requests().size(), 1U);
 }
 
 TEST_F(Download, HeadersCannotNameAPathOutsideTheCache) {
