@@ -27,10 +27,13 @@ def write_data(tools: Path, folder: Path, count: int, size: int) -> None:
     (folder / "codes.txt").write_text("".join(f"class {index}\n" for index in range(CLASSES)))
 
 
-def run_measured(command: Sequence[object]) -> tuple[str, int]:
-    """Return a command's output and its peak resident memory."""
+def run_measured(command: Sequence[object], groups: list[int] | None = None) -> tuple[str, int]:
+    """Return a command's output and its peak resident memory. With `groups`, it leads a group, which is added there."""
     with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=subprocess.STDOUT)
+        words = [str(word) for word in command]
+        process = subprocess.Popen(words, stdout=output, stderr=output, start_new_session=groups is not None)
+        if groups is not None:
+            groups.append(process.pid)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
@@ -45,9 +48,13 @@ def steady_rate(rates: Sequence[float]) -> float:
     return statistics.median(rates[1:])
 
 
-def run_libunet(tools: Path, data: Path, batch: int, epochs: int, *more: object) -> Result:
+def run_libunet(
+    tools: Path, data: Path, batch: int, epochs: int, *more: object, groups: list[int] | None = None
+) -> Result:
     with tempfile.TemporaryDirectory() as out:
         options = ["--pretrained", "none", "--valid-pct", 0, "--no-augment", "--lr", 1e-4, "--out", out]
-        _, peak = run_measured([tools / "unet_train", data, *options, "--batch-size", batch, "--epochs", epochs, *more])
+        _, peak = run_measured(
+            [tools / "unet_train", data, *options, "--batch-size", batch, "--epochs", epochs, *more], groups
+        )
         with open(Path(out) / "history.csv", newline="") as file:
             return Result(steady_rate([float(row["images_per_second"]) for row in csv.DictReader(file)]), peak)

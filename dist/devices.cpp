@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <thread>
 
 #include "core/error.h"
@@ -41,7 +42,24 @@ HostShare share_host(Team& team, const Notice& warn) {
         "mpirun has pinned each rank to one core, which starves its decoders; pass it --bind-to "
         "none");
   }
-  return {std::max(available_cpus() / same_cpus, 1), same_host};
+  HostShare share{std::max(available_cpus() / same_cpus, 1), same_host};
+  if (CPU_COUNT(&mask) < same_cpus) return share;
+  const auto place = std::count(all.begin(), all.begin() + team.rank(), mine);
+  for (int cpu = 0, seen = 0; cpu < CPU_SETSIZE && same_cpus > 1; ++cpu) {
+    if (!CPU_ISSET(cpu, &mask)) continue;
+    if (seen * same_cpus / CPU_COUNT(&mask) == place) share.cpus.push_back(cpu);
+    ++seen;
+  }
+  return share;
+}
+
+void pin_process(const std::vector<int>& cpus) {
+  cpu_set_t mask;
+  CPU_ZERO(&mask);
+  for (const int cpu : cpus) CPU_SET(cpu, &mask);
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    sched_setaffinity(std::stoi(thread.path().filename()), sizeof mask, &mask);
+  }
 }
 
 }  // namespace unet::dist

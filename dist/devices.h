@@ -14,11 +14,16 @@ DeviceId device_of(const Placement& placement, const std::vector<DeviceId>& devi
 
 /// This rank's part of its machine, where it shares that with others.
 struct HostShare {
-  int threads = 1;  ///< Of the CPUs that it may use.
-  int ranks = 1;    ///< On the machine.
+  int threads = 1;        ///< Of the CPUs that it may use.
+  int ranks = 1;          ///< On the machine.
+  std::vector<int> cpus;  ///< Those that no other rank gets, where they were all given the same.
 };
 
 /// Collective. Warns if a launcher has pinned the rank to one core of many.
 HostShare share_host(Team& team, const Notice& warn);
+
+/// Keeps this process's threads, present and future, on those CPUs. CPU ranks wake each other many
+/// times a step, and Linux then tends to stack two on one core while another idles: 9% of the time.
+void pin_process(const std::vector<int>& cpus);
 
 }  // namespace unet::dist

@@ -92,6 +92,9 @@ void Run::open_device() {
   device_options_ = {.memory_limit = options_.memory_limit,
                      .threads = options_.threads > 0 ? options_.threads : share.threads};
 
+  // With cores to spare, the scheduler does better left alone.
+  if (!id.gpu && std::ssize(share.cpus) == device_options_.threads) own_cpus_ = share.cpus;
+
   const bool absent = options_.dry_run && id.gpu && *id.gpu >= count_gpus().count;
   device_ = absent ? Device::plan(id.backend(), device_options_) : id.open(device_options_);
   device_info_ = device_->info();
@@ -212,6 +215,7 @@ void Run::make_plan() {
 }
 
 void Run::prepare() {
+  if (!own_cpus_.empty()) dist::pin_process(own_cpus_);
   std::unique_ptr<Communicator> communicator = dist::connect(team_, *device_);
   context_ = std::make_unique<Context>(
       std::move(device_), Context::Options{setup_.model.precision, options_.sync_batch_norm},

@@ -71,6 +71,7 @@ class Run : Immovable {
   WeightSource source_;
   DeviceInfo device_info_;
   DeviceOptions device_options_;
+  std::vector<int> own_cpus_;
   Setup setup_;
   Plan plan_;
   RunRecord record_;
