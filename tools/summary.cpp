@@ -89,7 +89,9 @@ std::vector<std::string> summary_lines(const Run& run) {
       fmt::format("device    {}{}{}, in {}",
                   run.ranks() > 1 ? fmt::format("{} ranks, the first on ", run.ranks()) : "",
                   run.device().name,
-                  on_cpu ? fmt::format(" with {} threads", run.device_options().threads) : "",
+                  on_cpu ? fmt::format(" with {} thread{}", run.device_options().threads,
+                                       run.device_options().threads > 1 ? "s" : "")
+                         : "",
                   name_of(setup.model.precision)),
       fmt::format(
           "plan      {} of memory, {:.1f} GFLOP a step{}", format_bytes(run.plan().peak_bytes),
