@@ -33,8 +33,8 @@ test: configure-tests
 test-full: test
 	$(MAKE) lint LINT_FLAGS=--all
 	$(CONFIGURE) sanitize
-	cmake --build $(BUILD)/sanitize -j $(JOBS)
-	ctest --test-dir $(BUILD)/sanitize -j $(JOBS) --output-on-failure --no-tests=error
+	cmake --build $(BUILD)-sanitize -j $(JOBS)
+	ctest --test-dir $(BUILD)-sanitize -j $(JOBS) --output-on-failure --no-tests=error
 	@if [ -d $(BUILD)/sim ]; then $(MAKE) gpu-kit; fi
 
 test-peers: configure-tests
@@ -53,8 +53,8 @@ format:
 gpu-kit:
 	@cmake/packages.sh tools tests
 	cmake --log-level=NOTICE --preset all-gpus
-	cmake --build $(BUILD)/all-gpus -j $(JOBS) --target tools unet_tests
-	@tests/gpu_kit/assemble.sh $(BUILD)/all-gpus $(BUILD)/gpu-kit
+	cmake --build $(BUILD)-all-gpus -j $(JOBS) --target tools unet_tests
+	@tests/gpu_kit/assemble.sh $(BUILD)-all-gpus $(BUILD)/gpu-kit
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(BUILD)-all-gpus $(BUILD)-sanitize
