@@ -54,6 +54,7 @@ set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 # CMake 3.25 drops CUDA_STANDARD 20 without a word. Views and shapes are constexpr, not __device__.
 set(device_flags -std=c++20 --expt-relaxed-constexpr 
                  -Xcompiler=-Wall,-Wextra,-Wno-unknown-pragmas)
+list(APPEND device_flags -Xfatbin=-compress-all)  # Five architectures are 6 MB a program without.
 if(UNET_WERROR)
   list(APPEND device_flags -Werror=all-warnings)
 endif()
