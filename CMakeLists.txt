@@ -3,6 +3,7 @@ project(libunet VERSION 0.1.0 LANGUAGES CXX)
 
 set(UNET_CUDA AUTO CACHE STRING "Build for GPUs: ON, OFF, or AUTO if the toolkit and cuDNN are found")
 option(UNET_BUILD_TESTS "Build the tests and the GPU simulator" OFF)
+option(UNET_IMAGE_LIBRARIES "Use libjpeg-turbo, libpng and libtiff where they are found" ON)
 option(UNET_WERROR "Treat warnings as errors" OFF)
 set(UNET_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined")
 
@@ -22,4 +23,5 @@ add_subdirectory(tools)
 if(UNET_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -3,10 +3,11 @@
 BUILD := build
 JOBS ?= $(shell nproc)
 PYTHON ?= python3
+FUZZ_SECONDS ?= 60
 NINJA := cmake --build $(BUILD) -j $(JOBS)
 CONFIGURE = cmake --log-level=NOTICE $(if $(CUDA_ARCHS),"-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)") --preset
 
-.PHONY: all demo sim test test-full test-peers lint format gpu-kit clean configure configure-tests
+.PHONY: all demo sim test test-full test-peers fuzz bench lint format gpu-kit clean configure configure-tests
 .NOTPARALLEL:
 
 all: configure
@@ -35,12 +36,28 @@ test-full: test
 	$(CONFIGURE) sanitize
 	cmake --build $(BUILD)-sanitize -j $(JOBS)
 	ctest --test-dir $(BUILD)-sanitize -j $(JOBS) --output-on-failure --no-tests=error
+	$(CONFIGURE) minimal
+	cmake --build $(BUILD)-minimal -j $(JOBS) --target tools
+	examples/demo.sh $(BUILD)-minimal/bin $(BUILD)-minimal/demo
+	$(MAKE) fuzz
 	@if [ -d $(BUILD)/sim ]; then $(MAKE) gpu-kit; fi
 
 test-peers: configure-tests
 	$(NINJA)
 	@cmake/packages.sh peers
 	@tests/peers/run.sh $(BUILD)
+
+fuzz:
+	@cmake/packages.sh tools tests fuzz
+	$(CONFIGURE) fuzz
+	cmake --build $(BUILD)-fuzz -j $(JOBS) --target fuzz
+	@tests/fuzz/run.sh $(BUILD)-fuzz $(FUZZ_SECONDS)
+
+bench: configure-tests
+	$(NINJA) --target tools bench_loader
+	tests/peers/python bench/cpu_training.py
+	tests/peers/python bench/two_ranks.py
+	tests/peers/python bench/loading.py
 
 lint: configure-tests
 	@cmake/packages.sh lint
@@ -57,4 +74,4 @@ gpu-kit:
 	@tests/gpu_kit/assemble.sh $(BUILD)-all-gpus $(BUILD)/gpu-kit
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-all-gpus $(BUILD)-sanitize
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,all-gpus fuzz minimal sanitize)

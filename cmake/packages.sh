@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing for the named purposes: tools, tests, peers, lint.
+# Installs the Debian packages that are missing for the named purposes: tools, tests, peers, fuzz, lint.
 # Without the right to, it prints the one line to run. CUDA and cuDNN are left to the user.
 set -euo pipefail
 
 declare -A packages=(
   [tools]="g++ cmake ninja-build ccache pkg-config ca-certificates libcli11-dev libcurl4-openssl-dev
-           libfmt-dev libgloo-dev libhwy-dev libpng-dev libstb-dev nlohmann-json3-dev zlib1g-dev"
+           libfmt-dev libgloo-dev libhwy-dev libjpeg-dev libpng-dev libstb-dev libtiff-dev
+           nlohmann-json3-dev zlib1g-dev"
   [tests]="libboost-context-dev libgmock-dev libgtest-dev libopenblas-dev librapidcheck-dev"
-  [peers]="iproute2 openmpi-bin"
+  [peers]="chromium iproute2 openmpi-bin"
+  [fuzz]="clang-22 libclang-rt-22-dev"
   [lint]="clang-format clang-tidy-22 git python3 python3-venv"
 )
 

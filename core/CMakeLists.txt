@@ -1,9 +1,9 @@
 unet_layer(unet_core
   SOURCES allocator.cpp context.cpp cpu_driver.cpp device.cpp device_list.cpp file.cpp format.cpp job_queue.cpp
-          memory_check.cpp checksum.cpp
+          memory_check.cpp checksum.cpp framing.cpp
           op.cpp plan_driver.cpp random.cpp stream.cpp tape.cpp tensor.cpp thread_pool.cpp
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE ZLIB::ZLIB)
+  PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json)
 
 if(UNET_HAS_CUDA)
   target_sources(unet_core PRIVATE cuda/driver.cpp)

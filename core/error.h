@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <memory>
 #include <stdexcept>
+#include <string>
 #include <utility>
+#include <vector>
 
 namespace unet {
 
@@ -19,6 +22,19 @@ class Error : public std::runtime_error {
 class InputError : public Error {
  public:
   using Error::Error;
+};
+
+/// All that is wrong with a set of files, so that one attempt shows everything there is to mend.
+class BadFiles : public InputError {
+ public:
+  explicit BadFiles(std::vector<std::string> causes)
+      : InputError("{}", causes.at(0)),
+        causes_(std::make_shared<std::vector<std::string>>(std::move(causes))) {}
+
+  const std::vector<std::string>& causes() const { return *causes_; }
+
+ private:
+  std::shared_ptr<const std::vector<std::string>> causes_;  // Copying an exception must not throw.
 };
 
 /// A device cannot give the memory that was asked of it.

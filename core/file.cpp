@@ -61,6 +61,20 @@ std::string read_file(const fs::path& path) {
   return file.read(0, file.size());
 }
 
+std::string file_stamp(const fs::path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return "";
+  // Programs can set the time of the last write back, but not that of the last change.
+  return fmt::format("{} {} {}.{:09}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
+}
+
+fs::path resolved(const fs::path& path) {
+  std::error_code error;
+  const fs::path followed = fs::weakly_canonical(fs::absolute(path), error);
+  return error ? fs::absolute(path) : followed;
+}
+
 AtomicFile::AtomicFile(fs::path folder) : folder_(folder.empty() ? "." : std::move(folder)) {
   std::error_code error;
   fs::create_directories(folder_, error);
@@ -83,10 +97,16 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::write(std::span<const std::byte> bytes) {
+  write_at(end_, bytes);
+  end_ += std::ssize(bytes);
+}
+
+void AtomicFile::write_at(int64_t offset, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail();
+    offset += count;
     bytes = bytes.subspan(count);
   }
 }
@@ -95,8 +115,8 @@ fs::path AtomicFile::draft() const {
   return named_ ? temporary_ : fs::path(fmt::format("/proc/self/fd/{}", descriptor_));
 }
 
-void AtomicFile::commit(const fs::path& name) {
-  if (fsync(descriptor_) != 0) fail();
+void AtomicFile::commit(const fs::path& name, bool sync) {
+  if (sync && fsync(descriptor_) != 0) fail();
   if (!named_) {  // A link cannot replace a file, so it takes a rename too.
     if (linkat(AT_FDCWD, draft().c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       fail();
@@ -105,6 +125,7 @@ void AtomicFile::commit(const fs::path& name) {
   }
   if (rename(temporary_.c_str(), (folder_ / name).c_str()) != 0) fail();
   named_ = false;
+  if (!sync) return;
 
   // Makes the rename outlast a power cut. Some file systems cannot, and the file is whole anyway.
   if (const int folder = open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); folder >= 0) {

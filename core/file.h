@@ -32,6 +32,12 @@ class InputFile : Immovable {
 
 std::string read_file(const std::filesystem::path& path);
 
+/// A text that changes whenever the file does. Empty if there is no such file.
+std::string file_stamp(const std::filesystem::path& path);
+
+/// The absolute path with its links followed, whether or not the file exists.
+std::filesystem::path resolved(const std::filesystem::path& path);
+
 /// A file that appears whole or not at all: it is written beside its place, synced and renamed.
 /// Where the file system allows, it has no name until then, so even a killed process leaves
 /// nothing.
@@ -44,11 +50,15 @@ class AtomicFile : Immovable {
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
 
+  /// Writes at any place, without moving the one where write() goes on.
+  void write_at(int64_t offset, std::span<const std::byte> bytes);
+
   /// A path at which what has been written so far can be read.
   std::filesystem::path draft() const;
 
-  /// Gives the file its name in the folder, replacing any file of that name.
-  void commit(const std::filesystem::path& name);
+  /// Gives the file its name in the folder, replacing any file of that name. Without `sync`, a
+  /// power cut may damage it.
+  void commit(const std::filesystem::path& name, bool sync = true);
 
  private:
   [[noreturn]] void fail() const;
@@ -56,6 +66,7 @@ class AtomicFile : Immovable {
   std::filesystem::path folder_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
+  int64_t end_ = 0;
   bool named_ = false;
 };
 

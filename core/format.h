@@ -17,6 +17,9 @@ std::string format_bytes(int64_t bytes);
 /// Replaces control characters, so that a name from a user's file stays on its line of a terminal.
 std::string printable(std::string_view text);
 
+/// Replaces the bytes that are not part of a UTF-8 character, which JSON and HTML cannot hold.
+std::string as_utf8(const std::string& text);
+
 }  // namespace unet
 
 template <>

@@ -6,7 +6,7 @@
 
 namespace unet {
 
-/// The network gets (byte / 255 − mean) / deviation in each band.
+/// The network gets (level − mean) / deviation in each band, with levels from 0 to 1.
 struct Normalization {
   std::vector<float> mean;
   std::vector<float> deviation;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 
@@ -23,6 +24,41 @@ struct Extent {
   constexpr int64_t pixels() const { return h * w; }
   bool operator==(const Extent&) const = default;
 };
+
+/// A part of an image, which may reach beyond it.
+struct Rect {
+  int64_t top = 0;
+  int64_t left = 0;
+  int64_t h = 0;
+  int64_t w = 0;
+
+  static constexpr Rect all(Extent image) { return {0, 0, image.h, image.w}; }
+
+  constexpr Extent extent() const { return {h, w}; }
+  constexpr bool contains(int64_t y, int64_t x) const {
+    return y >= top && y < top + h && x >= left && x < left + w;
+  }
+  constexpr Rect within(Extent image) const {
+    const int64_t y = std::max<int64_t>(top, 0);
+    const int64_t x = std::max<int64_t>(left, 0);
+    return {y, x, std::min(top + h, image.h) - y, std::min(left + w, image.w) - x};
+  }
+  bool operator==(const Rect&) const = default;
+};
+
+/// Folds a position into [0, length) as mirrors at the edge pixels' centres would.
+constexpr int64_t mirrored(int64_t position, int64_t length) {
+  if (position >= 0 && position < length) return position;
+  if (length == 1) return 0;
+  const int64_t period = 2 * (length - 1);
+  const int64_t folded = (position < 0 ? -position : position) % period;
+  return folded < length ? folded : period - folded;
+}
+
+/// Of `in` pixels, the one under the centre of pixel `d` of `out` that span the same length.
+constexpr int64_t nearest(int64_t d, int64_t in, int64_t out) {
+  return (2 * d + 1) * in / (2 * out);
+}
 
 /// Every tensor is [N, H, W, C], C fastest. A vector is [1, 1, 1, C]; a filter is [K, R, S, C].
 /// `c` counts the real channels; the padding is a matter of storage.

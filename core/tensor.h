@@ -37,6 +37,11 @@ class Tensor {
   /// The memory from stored element `offset` on, seen with another shape. It tracks no gradient.
   Tensor slice(int64_t offset, Shape shape) const;
 
+  /// One image of a batch, in the same way.
+  Tensor image(int64_t n) const {
+    return slice(n * extent().pixels() * view_.pitch, shape().with_batch(1));
+  }
+
   /// Where this tensor's gradient collects, or null if it needs none.
   const std::shared_ptr<Gradient>& gradient() const { return gradient_; }
   void set_gradient(std::shared_ptr<Gradient> gradient) { gradient_ = std::move(gradient); }

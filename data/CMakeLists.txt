@@ -1,5 +1,23 @@
 unet_layer(unet_data
-  SOURCES classes.cpp codes.cpp dataset.cpp decode.cpp dump.cpp files.cpp layout.cpp
-          loader.cpp png.cpp sampler.cpp
+  SOURCES augmentation.cpp cache.cpp cached_raster.cpp canvas.cpp census.cpp classes.cpp codes.cpp
+          dataset.cpp dump.cpp files.cpp layout.cpp levels.cpp loader.cpp mask.cpp pairing.cpp
+          raster.cpp reduce.cpp requests.cpp sampler.cpp store.cpp survey.cpp survey_packing.cpp
+          text_file.cpp
+          decode/absent.cpp decode/encoded_file.cpp decode/exif.cpp decode/header.cpp
+          decode/open.cpp decode/stb.cpp
+          encode/png.cpp
   PUBLIC unet_kernels
-  PRIVATE PkgConfig::Stb PNG::PNG nlohmann_json::nlohmann_json)
+  PRIVATE PkgConfig::Stb ZLIB::ZLIB nlohmann_json::nlohmann_json)
+
+set(JPEG_sources decode/jpeg.cpp)
+set(PNG_sources decode/png.cpp)
+set(TIFF_sources decode/tiff.cpp decode/tiff_handle.cpp decode/tiff_samples.cpp encode/geotiff.cpp)
+foreach(format JPEG PNG TIFF)
+  if(UNET_IMAGE_LIBRARIES AND ${format}_FOUND)
+    target_sources(unet_data PRIVATE ${${format}_sources})
+    target_link_libraries(unet_data PRIVATE ${format}::${format})
+    target_compile_definitions(unet_data PRIVATE UNET_HAS_${format})
+  else()
+    message(NOTICE "libunet: building without a library for ${format}")
+  endif()
+endforeach()

@@ -2,32 +2,35 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/class_list.h"
+#include "core/notice.h"
+#include "data/census.h"
+#include "data/codes.h"
 
 namespace unet::data {
 
-struct ValueUse {
-  int64_t pixels = 0;
-  std::filesystem::path example;  ///< The first mask that has the value.
+struct SurveyedMask {
+  std::filesystem::path path;
+  MaskCensus census;
+
+  /// Its uses, by their stored values.
+  std::vector<std::pair<int, const MaskCensus::Use*>> stored(const MaskReading& reading) const;
 };
 
-/// The values that a set's masks hold.
-using ValueCensus = std::map<int, ValueUse>;
-
-/// One reading of mask values, for the whole set.
 struct Labelling {
   ClassList classes;
-  /// The label of each of the 65,536 values: a class, kIgnoredLabel, or -1 for one that is neither.
-  std::vector<int16_t> label_of;
+  MaskReading reading;
 };
 
-/// `codes` are class names, or empty; `ignore` has class names or stored values. The rules are in
-/// docs/training.md. Throws InputError, naming a mask, if a value is not covered.
-Labelling choose_labelling(const ValueCensus& census, const std::vector<std::string>& codes,
-                           const std::vector<std::string>& ignore);
+/// The one reading of a set's masks, by the rules in docs/data.md. `ignore` has class names or
+/// stored values. A line for each mask that the result does not suit is added to `faults`.
+Labelling choose_labelling(std::span<const SurveyedMask> masks, const Codes& codes,
+                           const std::vector<std::string>& ignore, std::vector<std::string>& faults,
+                           const Notice& warn);
 
 }  // namespace unet::data

@@ -1,14 +1,19 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "core/framing.h"
+#include "core/image_format.h"
+#include "core/normalization.h"
 #include "core/notice.h"
+#include "data/cache.h"
 #include "data/classes.h"
-#include "data/layout.h"
+#include "data/item.h"
 
 namespace unet::data {
 
@@ -17,45 +22,57 @@ struct DataOptions {
   std::filesystem::path images, targets;
   std::filesystem::path valid_images, valid_targets;
   double valid_share = 0.2;  ///< Used if there is no fixed validation set.
+  bool reads_valid_list = true;
   std::filesystem::path codes;
   std::vector<std::string> ignore;
+  int64_t bands = 0;  ///< 0: auto.
+  /// Absent: the median training image's, shrunk to about 512² pixels.
+  std::optional<Extent> size;
+  ResizeMode resize = ResizeMode::kSquish;
+  Cache::Options cache;
+};
+
+/// A pixel of a training image.
+struct Place {
+  int64_t item = 0;
+  int64_t pixel = 0;  ///< y · width + x.
+};
+
+/// What reading every file shows. One rank finds it out, and tells the others.
+struct Survey {
+  Framing framing;
+  ImageFormat format;
+  Normalization normalization;
+  Labelling labelling;
+  std::vector<int64_t> class_pixels;  ///< Over both parts.
+  std::vector<int64_t> train_pixels;
+  std::vector<std::vector<Place>> places;  ///< For tiles: some of each class's pixels.
 };
 
 struct Dataset {
   std::vector<Item> train;
   std::vector<Item> valid;
-  std::vector<std::string> codes;
+  bool has_valid_folder = false;
+  /// Of pairing. They wait to be reported with those of decoding.
+  std::vector<std::string> faults;
+  Codes codes;
+  std::shared_ptr<Cache> cache;
+  Survey survey;
 
-  // Known, like the items' extents, once the files have been inspected.
-  Labelling labelling;
-  std::vector<int64_t> class_pixels;  ///< Over both parts.
-
-  /// The size of the median training image, shrunk if need be to about `most_pixels`.
-  Extent typical_extent(int64_t most_pixels) const;
+  // Items are numbered through both parts, training ones first.
+  int64_t size() const { return std::ssize(train) + std::ssize(valid); }
+  const Item& item(int64_t index) const {
+    return index < std::ssize(train) ? train[index] : valid[index - std::ssize(train)];
+  }
+  Item& item(int64_t index) {
+    return index < std::ssize(train) ? train[index] : valid[index - std::ssize(train)];
+  }
 };
 
-/// What decoding every file shows. One rank finds it out, and tells the others.
-struct Inspection {
-  std::vector<std::array<Extent, 2>> extents;  ///< Of each image and mask, training items first.
-  ValueCensus census;
+/// Finds, pairs and splits the files, without opening an image.
+Dataset find_items(const DataOptions& options, uint64_t seed, const Notice& warn);
 
-  std::string serialize() const;
-  static Inspection parse(const std::string& bytes);
-};
-
-// These work on `threads` threads, and throw InputError for the first bad file in the items' order.
-
-/// Finds, pairs and splits the files, and takes their checksums. The split depends on the seed and
-/// the number of items alone.
+/// That, with the codes, the cache and the files' checksums: all that each rank does for itself.
 Dataset find_dataset(const DataOptions& options, uint64_t seed, int threads, const Notice& warn);
-
-Inspection inspect_files(const Dataset& dataset, int threads, const Notice& warn);
-
-/// Fills in the extents and the classes.
-void apply_inspection(Dataset& dataset, const Inspection& inspection, const DataOptions& options,
-                      const Notice& warn);
-
-/// All three.
-Dataset scan_dataset(const DataOptions& options, uint64_t seed, int threads, const Notice& warn);
 
 }  // namespace unet::data

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "core/normalization.h"
 #include "data/dataset.h"
 
 namespace unet::data {
@@ -10,7 +9,6 @@ namespace unet::data {
 /// Writes each item as the network gets it, to `folder`/images and `folder`/targets, and lists the
 /// validation items in `folder`/valid.txt. Throws InputError rather than overwrite one of its
 /// inputs.
-void dump_items(const Dataset& dataset, Extent size, const Normalization& normalization,
-                int threads, const std::filesystem::path& folder);
+void dump_items(const Dataset& dataset, int threads, const std::filesystem::path& folder);
 
 }  // namespace unet::data

@@ -13,7 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 bool has_image_extension(const fs::path& path) {
-  // Formats that cannot be decoded are listed too, so that they are refused and not passed over.
   constexpr std::array<std::string_view, 7> kExtensions{".png", ".jpg", ".jpeg", ".bmp",
                                                         ".gif", ".tif", ".tiff"};
   return std::ranges::count(kExtensions, lower_case(path.extension())) > 0;
@@ -31,7 +30,8 @@ void collect(const fs::path& root, const fs::path& below, std::set<fs::path> anc
   for (const fs::path& entry : entries) {
     if (std::error_code error; fs::is_directory(entry, error)) {
       collect(root, below / entry.filename(), ancestors, found);
-    } else if (has_image_extension(entry)) {
+    } else if (has_image_extension(entry) ||
+               (!entry.has_extension() && is_broken_link(entry))) {  // That may have been a folder.
       found.push_back(below / entry.filename());
     }
   }
@@ -44,6 +44,11 @@ std::string lower_case(std::string text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return text;
+}
+
+bool is_broken_link(const fs::path& path) {
+  std::error_code error;
+  return fs::is_symlink(path, error) && !fs::exists(path, error);
 }
 
 std::vector<fs::path> list_folder(const fs::path& folder) {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <map>
-#include <set>
 #include <string_view>
+#include <vector>
 
 #include "core/error.h"
 #include "data/files.h"
@@ -15,110 +14,79 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::initializer_list<std::string_view>;
 
-const Names kImageFolders{"images", "imgs"};
-const Names kMaskFolders{"masks", "labels", "annotations"};
+const Names kImageFolders{"images", "imgs", "leftimg8bit"};
+const Names kMaskFolders{"masks", "labels", "annotations", "gtfine", "targets"};
 const Names kTrainFolders{"train", "training"};
 const Names kValidFolders{"valid", "val", "validation"};
-const Names kMaskSuffixes{"_mask", "_label", "_seg", "_gt", "_p", "_l"};
 
-/// The subfolder with the first of these names that there is, in any letter case.
+/// The subfolder with the first of these names that there is, in any letter case. One with images
+/// goes before one without, since `labels` or `annotations` may hold boxes.
 std::optional<fs::path> subfolder(const fs::path& parent, Names names) {
   const std::vector<fs::path> entries = list_folder(parent);
+  std::vector<fs::path> found;
   for (const std::string_view name : names) {
     for (const fs::path& entry : entries) {
-      if (lower_case(entry.filename()) == name && fs::is_directory(entry)) return entry;
+      if (lower_case(entry.filename()) != name) continue;
+      if (is_broken_link(entry)) throw InputError("{}: a link to nothing", entry.string());
+      if (fs::is_directory(entry)) found.push_back(entry);
     }
   }
-  return std::nullopt;
+  if (found.empty()) return std::nullopt;
+  const auto filled = std::ranges::find_if(found, [&](const fs::path& folder) {
+    return found.size() > 1 && !list_images(folder).empty();
+  });
+  return filled == found.end() ? found[0] : *filled;
 }
 
-FolderPair both(const fs::path& images_parent, Names images_names, const fs::path& masks_parent,
-                Names masks_names) {
-  const auto images = subfolder(images_parent, images_names);
-  const auto masks = subfolder(masks_parent, masks_names);
-  if (!images) {
-    throw InputError("{}: no images: it has no folder '{}'; --images and --targets name any two",
-                     images_parent.string(), *images_names.begin());
-  }
-  if (!masks) {
-    throw InputError("{}: no masks: it has no folder '{}'; --images and --targets name any two",
-                     masks_parent.string(), *masks_names.begin());
-  }
-  return {*images, *masks};
+fs::path require(const fs::path& parent, Names names, std::string_view what) {
+  if (const auto folder = subfolder(parent, names)) return *folder;
+  throw InputError("{}: no {}: it has no folder '{}'; --images and --targets name any two",
+                   parent.string(), what, *names.begin());
 }
 
 FolderPair pair_in(const fs::path& parent) {
-  return both(parent, kImageFolders, parent, kMaskFolders);
+  fs::path images = require(parent, kImageFolders, "images");
+  return {std::move(images), require(parent, kMaskFolders, "masks")};
 }
 
-std::string stem_of(fs::path path) { return lower_case(path.replace_extension()); }
+std::optional<Layout> pascal_voc(const fs::path& root) {
+  const auto images = subfolder(root, {"jpegimages"});
+  if (!images) return std::nullopt;
+  const FolderPair all{*images, require(root, {"segmentationclass"}, "masks"), {}, true};
+  const auto sets = subfolder(root, {"imagesets"});
+  const auto lists = sets ? subfolder(*sets, {"segmentation"}) : std::nullopt;
+  if (!lists || !fs::exists(*lists / "train.txt")) return Layout{all};
+
+  Layout layout{{all.images, all.masks, *lists / "train.txt"}};
+  if (fs::exists(*lists / "val.txt")) layout.valid = {all.images, all.masks, *lists / "val.txt"};
+  return layout;
+}
+
+/// `part` is such as DATA/train. Its masks are in it, or as in SegNet's layout beside it.
+FolderPair pair_of_part(const fs::path& part) {
+  const std::string beside = lower_case(part.filename()) + "annot";
+  if (const auto masks = subfolder(part.parent_path(), {beside})) return {part, *masks};
+  return pair_in(part);
+}
 
 }  // namespace
 
 Layout recognize_layout(const fs::path& root) {
-  if (const auto train = subfolder(root, kTrainFolders); train && !subfolder(root, kImageFolders)) {
-    Layout layout{pair_in(*train)};
-    if (const auto valid = subfolder(root, kValidFolders)) layout.valid = pair_in(*valid);
+  const bool side_by_side = subfolder(root, kImageFolders) && subfolder(root, kMaskFolders);
+  if (const auto voc = side_by_side ? std::nullopt : pascal_voc(root)) return *voc;
+  if (const auto train = side_by_side ? std::nullopt : subfolder(root, kTrainFolders)) {
+    Layout layout{pair_of_part(*train)};
+    if (const auto valid = subfolder(root, kValidFolders)) layout.valid = pair_of_part(*valid);
     return layout;
   }
   const FolderPair top = pair_in(root);
-  if (!subfolder(top.images, kTrainFolders)) return {top};
+  const auto train = subfolder(top.images, kTrainFolders);
+  if (!train) return {top};
 
-  Layout layout{both(top.images, kTrainFolders, top.masks, kTrainFolders)};
-  if (subfolder(top.images, kValidFolders)) {
-    layout.valid = both(top.images, kValidFolders, top.masks, kValidFolders);
-  }
+  Layout layout{{*train, require(top.masks, kTrainFolders, "masks")}};
+  if (const auto valid = subfolder(top.images, kValidFolders))
+    layout.valid = {*valid, require(top.masks, kValidFolders, "masks")};
   return layout;
-}
-
-std::vector<Item> pair_files(const FolderPair& folders, const Notice& warn) {
-  const std::vector<fs::path> images = list_images(folders.images);
-  if (images.empty()) throw InputError("{}: the folder has no images", folders.images.string());
-  std::set<std::string> image_stems;
-  for (const fs::path& image : images) image_stems.insert(stem_of(image));
-
-  // A mask with exactly an image's stem belongs to that image, even if it ends like a suffix.
-  const auto owner_of = [&](const std::string& stem) {
-    if (image_stems.contains(stem)) return stem;
-    for (const std::string_view suffix : kMaskSuffixes) {
-      if (stem.ends_with(suffix)) return stem.substr(0, stem.size() - suffix.size());
-    }
-    return stem;
-  };
-  std::map<std::string, std::vector<fs::path>> masks_of;
-  std::vector<fs::path> orphans;
-  for (const fs::path& mask : list_images(folders.masks)) {
-    const std::string owner = owner_of(stem_of(mask));
-    (image_stems.contains(owner) ? masks_of[owner] : orphans).push_back(folders.masks / mask);
-  }
-
-  std::vector<Item> items;
-  for (const fs::path& name : images) {
-    const fs::path image = folders.images / name;
-    std::vector<fs::path> masks = masks_of[stem_of(name)];
-    // Where the stems of two images differ only in case, so do those of their masks.
-    const auto other_case = [&](const fs::path& mask) {
-      return !mask.stem().native().starts_with(name.stem().native()) &&
-             std::ranges::any_of(images, [&](const fs::path& other) {
-               return stem_of(other) == stem_of(name) &&
-                      mask.stem().native().starts_with(other.stem().native());
-             });
-    };
-    if (masks.size() > 1) std::erase_if(masks, other_case);
-    if (masks.empty()) {
-      throw InputError("{}: it has no mask in {}", image.string(), folders.masks.string());
-    }
-    if (masks.size() > 1) {
-      throw InputError("{}: it has more than one mask: {} and {}", image.string(),
-                       masks[0].string(), masks[1].string());
-    }
-    items.push_back({.image = image, .mask = masks[0], .name = name});
-  }
-  if (!orphans.empty()) {
-    warn(fmt::format("{} has no image and is left out{}", orphans[0].string(),
-                     orphans.size() > 1 ? fmt::format(", like {} more", orphans.size() - 1) : ""));
-  }
-  return items;
 }
 
 }  // namespace unet::data

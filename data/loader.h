@@ -2,16 +2,16 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <future>
-#include <span>
 #include <vector>
 
 #include "core/job_queue.h"
-#include "core/normalization.h"
 #include "core/pinned_buffer.h"
 #include "core/tensor.h"
 #include "data/dataset.h"
-#include "data/sampler.h"
+#include "data/requests.h"
+#include "data/store.h"
 
 namespace unet::data {
 
@@ -20,25 +20,31 @@ struct Batch {
   Tensor labels;
 };
 
-/// Feeds one device. Threads decode two batches ahead into pinned memory; each batch goes up as
-/// 8-bit pixels in one copy, on a stream of its own, and is resized and normalised on the device.
-/// All its memory is taken when it is made. On a plan device it reads no file.
+/// Feeds one device. Threads read two batches ahead into pinned memory; each batch goes up as whole
+/// levels in one copy, on a stream of its own, and is resized, augmented and normalised on the
+/// device. All its memory is taken when it is made. On a plan device it reads no file.
 class Loader : Immovable {
  public:
-  struct Options {
-    Extent size;
-    Normalization normalization;
-    int64_t most_items = 1;  ///< In a batch.
+  /// Batches to be loaded in turn.
+  struct Pass {
+    int64_t batches = 0;
+    /// Each has at most `most_items` requests, and may have none.
+    std::function<std::vector<Request>(int64_t batch)> requests;
+    bool augments = false;
   };
 
-  Loader(Context& context, const Dataset& dataset, const Options& options);
+  Loader(Context& context, const Dataset& dataset, int64_t most_items);
 
-  /// Begins a pass over some batches of the data set's `train` or `valid` items, and drops what is
-  /// left of the last one. A batch may be empty.
-  void start(std::span<const Item> items, std::vector<BatchIndices> batches);
+  /// Drops what is left of the last pass.
+  void start(Pass pass);
 
-  /// Waits for the decoders if they are behind. Throws InputError if a file has gone bad.
-  Batch next();
+  /// Waits for the readers if they are behind. Throws InputError if a file has gone bad.
+  Batch next() { return next(dataset_.survey.framing.size); }
+  /// At another size than the network's, to be looked at.
+  Batch next(Extent size);
+
+  /// The time that next() has waited since the start of the pass.
+  double waited_seconds() const { return waited_seconds_; }
 
  private:
   /// A batch on the host.
@@ -47,8 +53,9 @@ class Loader : Immovable {
 
     PinnedBuffer memory;
     Event sent;
+    int64_t items = 0;
     int64_t bytes = 0;
-    std::vector<std::future<void>> decoding;
+    std::vector<std::future<void>> reading;
   };
 
   /// A batch on the device, before it is resized.
@@ -62,20 +69,27 @@ class Loader : Immovable {
   };
 
   HostSlot& host_slot(int64_t batch) { return host_[batch % std::ssize(host_)]; }
-  void decode_ahead(int64_t batch);
+  void read_ahead(int64_t batch);
+  void read_item(const Item& item, const Rect& part, const kernels::PackedItem& place,
+                 std::byte* memory);
+  Batch make_batch(const Tensor& packed, Shape shape) const;
 
   Context& context_;
-  const Labelling& labelling_;
-  Extent size_;
+  const Dataset& dataset_;
+  Store store_;
+  Labeller labeller_;
   Tensor normalization_;
   std::deque<HostSlot> host_;
   std::deque<DeviceSlot> staged_;
   Stream upload_;
 
-  std::span<const Item> items_;
-  std::vector<BatchIndices> batches_;
+  Pass pass_;
   int64_t next_ = 0;
-  JobQueue decoders_;  // Last, so that it stops before what its jobs write to goes away.
+  double waited_seconds_ = 0;
+  JobQueue readers_;  // Last, so that it stops before what its jobs write to goes away.
 };
+
+/// Image `n` of a batch as 8-bit RGB, as by to_picture(). It waits for the device.
+Raster picture_of(const Tensor& images, int64_t n, const Normalization& normalization);
 
 }  // namespace unet::data

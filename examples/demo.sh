@@ -11,8 +11,8 @@ rm -rf "$out"/{shapes,unseen,run,masks}
 
 "$bin/unet_train" "$out/shapes" --arch tiny --epochs 12 --batch-size 8 --lr 3e-3 --no-augment \
   --out "$out/run"
-"$bin/unet_predict" "$out/run/model.safetensors" "$out/unseen/images" --out "$out/masks"
+"$bin/unet_predict" "$out/run/model.safetensors" "$out/unseen/images" --out "$out/masks" --overlay
 
 echo
-echo "The report of each epoch is in $out/run/history.csv."
-echo "Compare the masks in $out/masks with the images in $out/unseen/images."
+echo "The masks and overlays of unseen images are in $out/masks."
+echo "The report is $out/run/report.html."

@@ -1,6 +1,6 @@
 # Each has NAME.cpp here and cuda/NAME.cu.
-set(kernels adam argmax batch_norm bias cast concat confusion cross_entropy max_pool pixel_shuffle
-            resize_image resize_nearest step_status)
+set(kernels adam argmax augment batch_norm bias blend cast concat confusion cross_entropy max_pool
+            pixel_shuffle resize_image resize_nearest step_status)
 
 list(TRANSFORM kernels APPEND .cpp OUTPUT_VARIABLE host_sources)
 unet_layer(unet_kernels

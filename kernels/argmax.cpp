@@ -5,8 +5,13 @@
 
 namespace unet::kernels {
 
-void argmax(Stream& stream, ConstView logits, View labels) {
-  Map<math::Argmax>::run(stream, {labels.shape, logits.dtype}, logits, labels);
+void argmax(Stream& stream, ConstView logits, const Stretch& stretch, View labels) {
+  Map<math::Argmax>::run(stream, {labels.shape, logits.dtype}, logits, stretch, labels);
+}
+
+void probabilities(Stream& stream, ConstView logits, const Stretch& stretch, View y) {
+  Map<math::Probabilities>::run(stream, {y.shape.with_channels(1), logits.dtype}, logits, stretch,
+                                y);
 }
 
 }  // namespace unet::kernels

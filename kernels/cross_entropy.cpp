@@ -5,20 +5,22 @@
 
 namespace unet::kernels {
 
-void count_labelled(Stream& stream, ConstView labels, View count) {
-  Sum<math::CountLabelled>::run(stream, Domain::pixels_of(labels), count, labels);
+void count_labelled(Stream& stream, ConstView labels, ConstView weights, View count) {
+  Sum<math::CountLabelled>::run(stream, Domain::pixels_of(labels), count, labels, weights);
 }
 
-void cross_entropy(Stream& stream, ConstView logits, ConstView labels, ConstView count, View loss) {
+void cross_entropy(Stream& stream, ConstView logits, ConstView labels, ConstView weights,
+                   ConstView count, View loss) {
   const ScratchSums sum(stream, kCountShape);
-  Sum<math::CrossEntropy>::run(stream, Domain::pixels_of(logits), sum.view(), logits, labels);
+  Sum<math::CrossEntropy>::run(stream, Domain::pixels_of(logits), sum.view(), logits, labels,
+                               weights);
   Map<math::MeanLoss>::run(stream, Domain::single(), sum.view(), count, loss);
 }
 
-void cross_entropy_backward(Stream& stream, ConstView logits, ConstView labels, ConstView count,
-                            ConstView dloss, GradView dlogits) {
-  Map<math::CrossEntropyGrad>::run(stream, Domain::pixels_of(logits), logits, labels, count, dloss,
-                                   dlogits);
+void cross_entropy_backward(Stream& stream, ConstView logits, ConstView labels, ConstView weights,
+                            ConstView count, ConstView dloss, GradView dlogits) {
+  Map<math::CrossEntropyGrad>::run(stream, Domain::pixels_of(logits), logits, labels, weights,
+                                   count, dloss, dlogits);
 }
 
 }  // namespace unet::kernels

@@ -8,15 +8,18 @@ namespace unet::kernels {
 /// The shape of an fp64 count of pixels. The count is its first element.
 inline constexpr Shape kCountShape = Shape::vector(kPackSize);
 
-/// Counts the labels that are not ignored.
-void count_labelled(Stream& stream, ConstView labels, View count);
+// weights: fp32 [classes], what a pixel of each counts for. If they are absent, each counts for 1.
 
-/// loss = Σ −ln softmax(logits)[label] / count, over the pixels that are not ignored; 0 if there
-/// are none. The count may cover more pixels than these. loss: fp32 [1].
-void cross_entropy(Stream& stream, ConstView logits, ConstView labels, ConstView count, View loss);
+/// Counts the labels that are not ignored.
+void count_labelled(Stream& stream, ConstView labels, ConstView weights, View count);
+
+/// loss = Σ −weights[label] · ln softmax(logits)[label] / count, over the pixels that are not
+/// ignored; 0 if the count is. The count may cover more pixels than these. loss: fp32 [1].
+void cross_entropy(Stream& stream, ConstView logits, ConstView labels, ConstView weights,
+                   ConstView count, View loss);
 
 /// Takes the softmax again, so the forward pass keeps nothing of its own.
-void cross_entropy_backward(Stream& stream, ConstView logits, ConstView labels, ConstView count,
-                            ConstView dloss, GradView dlogits);
+void cross_entropy_backward(Stream& stream, ConstView logits, ConstView labels, ConstView weights,
+                            ConstView count, ConstView dloss, GradView dlogits);
 
 }  // namespace unet::kernels

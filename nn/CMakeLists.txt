@@ -1,6 +1,6 @@
 # All that inference needs: no decoder, no network client.
 unet_layer(unet_nn
-  SOURCES infer/predictor.cpp
+  SOURCES infer/band.cpp infer/predictor.cpp infer/tiles.cpp
           layers/module.cpp layers/parameter.cpp layers/parameter_store.cpp
           losses/cross_entropy.cpp
           metrics/confusion.cpp metrics/metric.cpp
@@ -8,7 +8,8 @@ unet_layer(unet_nn
           ops/batch_norm.cpp ops/bias.cpp ops/concat.cpp ops/conv.cpp ops/epilogue.cpp
           ops/max_pool.cpp ops/pixel_shuffle.cpp ops/resize_nearest.cpp
           optim/adam.cpp optim/schedule.cpp
-          weights/matching.cpp weights/model_file.cpp weights/safetensors.cpp weights/state.cpp
+          weights/encoder_file.cpp weights/matching.cpp weights/model_file.cpp
+          weights/safetensors.cpp weights/state.cpp
   PUBLIC unet_kernels
   PRIVATE nlohmann_json::nlohmann_json)
 

@@ -1,23 +1,37 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+foreach(format JPEG TIFF)
+  find_package(${format} REQUIRED)  # They write the tests' files.
+endforeach()
+
+add_library(unet_test_images STATIC support/images.cpp)
+target_link_libraries(unet_test_images PUBLIC unet_data PRIVATE JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)
+
+# What needs only the decoders is also built into a program with no decoder but stb_image.
+add_library(unet_decoder_tests OBJECT support/files.cpp support/main.cpp data/decode_test.cpp)
+target_link_libraries(unet_decoder_tests PUBLIC unet_test_images GTest::gmock rapidcheck)
+# Tests take far longer to optimise than to run.
+target_compile_options(unet_decoder_tests PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+
 add_library(unet_test_cases OBJECT
-  support/array.cpp support/files.cpp support/main.cpp support/op_case.cpp support/process.cpp
-  support/ranks.cpp support/target.cpp support/training.cpp
+  support/array.cpp support/data_folder.cpp support/op_case.cpp support/process.cpp
+  support/ranks.cpp support/resize.cpp support/target.cpp support/training.cpp
   core/allocator_test.cpp core/basics_test.cpp
   kernels/cast_test.cpp kernels/resize_image_test.cpp
   dist/launcher_test.cpp dist/ranks_test.cpp
-  data/dataset_test.cpp data/decode_test.cpp
-  nn/cross_entropy_test.cpp nn/metrics_test.cpp nn/optim_test.cpp nn/unet_test.cpp
-  nn/weights_test.cpp
+  data/augmentation_test.cpp data/cache_test.cpp data/classes_test.cpp data/codes_test.cpp
+  data/dataset_test.cpp data/levels_test.cpp data/loader_test.cpp data/tiff_test.cpp
+  nn/cross_entropy_test.cpp nn/infer_test.cpp nn/metrics_test.cpp nn/optim_test.cpp
+  nn/unet_test.cpp nn/weights_test.cpp
   nn/ops/batch_norm_test.cpp nn/ops/bias_test.cpp nn/ops/conv_test.cpp nn/ops/layout_test.cpp
   nn/ops/max_pool_test.cpp
   nn/train/hub_test.cpp nn/train/learner_test.cpp nn/train/state_test.cpp
-  tools/ranks_test.cpp tools/resume_test.cpp tools/tools_test.cpp)
-target_link_libraries(unet_test_cases PUBLIC unet_tools GTest::gmock rapidcheck
-                      nlohmann_json::nlohmann_json PkgConfig::Highway PkgConfig::Stb PNG::PNG)
-# Tests take far longer to optimise than to run.
-target_compile_options(unet_test_cases PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  tools/predict_test.cpp tools/ranks_test.cpp tools/report_test.cpp tools/resume_test.cpp
+  tools/tools_test.cpp)
+target_link_libraries(unet_test_cases PUBLIC unet_tools unet_decoder_tests
+                      $<TARGET_OBJECTS:unet_decoder_tests> nlohmann_json::nlohmann_json
+                      PkgConfig::Highway TIFF::TIFF)
 
 # A few processes, not one a test: each would spend half a second loading cuDNN.
 function(unet_add_shards program count)
@@ -34,6 +48,13 @@ add_executable(unet_tests)
 target_link_libraries(unet_tests PRIVATE unet_test_cases unet_gpu unet_nccl)
 add_dependencies(unet_tests tools)
 unet_add_shards(unet_tests 2)
+
+# absent.cpp, built without the libraries' macros, takes the place of their decoders in the link.
+add_executable(unet_stb_tests data/stb_only_test.cpp ${PROJECT_SOURCE_DIR}/data/decode/absent.cpp)
+target_link_libraries(unet_stb_tests PRIVATE unet_decoder_tests unet_gpu)
+unet_add_shards(unet_stb_tests 1)
+
+add_subdirectory(fuzz)
 
 if(UNET_HAS_CUDA)
   add_subdirectory(sim)

@@ -1,12 +1,15 @@
 unet_layer(unet_tools
-  SOURCES command_line.cpp console.cpp doctor.cpp history.cpp launch.cpp npy.cpp option_kinds.cpp
-          predict.cpp shapes.cpp summary.cpp train.cpp train_options.cpp
+  SOURCES command_line.cpp console.cpp csv.cpp doctor.cpp eval.cpp eval_items.cpp export.cpp
+          history.cpp inference.cpp inference_options.cpp launch.cpp npy.cpp option_kinds.cpp
+          pictures.cpp predict.cpp prediction_files.cpp repeat_command.cpp reporter.cpp scores.cpp
+          shapes.cpp summary.cpp tensorboard.cpp train.cpp train_options.cpp
+          report/chart.cpp report/html.cpp report/report.cpp
   PUBLIC unet_training
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(unet_tools PRIVATE UNET_VERSION="${PROJECT_VERSION}")
 
 # The mains are objects of their own, since tests/sim links them a second time.
-set(UNET_TOOLS unet_doctor unet_predict unet_shapes unet_train)
+set(UNET_TOOLS unet_doctor unet_eval unet_export unet_predict unet_shapes unet_train)
 set(UNET_TOOLS ${UNET_TOOLS} PARENT_SCOPE)
 foreach(tool IN LISTS UNET_TOOLS)
   add_library(${tool}_main OBJECT ${tool}.cpp)

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "tools/console.h"
 
 namespace unet::tools {
@@ -76,8 +77,13 @@ int exit_status_of(const std::exception& error) {
 }
 
 std::string cause_of(const std::exception& error) {
-  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of host memory"
-                                                                : error.what();
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return "out of host memory";
+  const auto* files = dynamic_cast<const BadFiles*>(&error);
+  if (files == nullptr) return printable(error.what());
+  std::string lines;
+  for (const std::string& cause : files->causes())
+    lines += (lines.empty() ? "" : "\n") + printable(cause);
+  return lines;
 }
 
 int run_command(const Command& command, int argc, char** argv, const std::function<int()>& body) {

@@ -42,10 +42,11 @@ struct Command {
 Settings settings_of(const Command& command, Scope widest);
 
 int exit_status_of(const std::exception& error);
+/// A line for each cause.
 std::string cause_of(const std::exception& error);
 
 /// Parses the command line and runs `body`, whose result is the exit status. It prints any failure
-/// as one line, and returns 2 for bad usage or input and 1 for the rest.
+/// as a line a cause, and returns 2 for bad usage or input and 1 for the rest.
 int run_command(const Command& command, int argc, char** argv, const std::function<int()>& body);
 
 }  // namespace unet::tools

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdio>
 
+#include <sstream>
 #include "core/format.h"
 
 namespace unet::tools {
@@ -32,7 +33,11 @@ void print_line(std::FILE* file, const std::string& line) {
 void print_result(const std::string& line) { print_line(stdout, line); }
 void print_note(const std::string& text) { print_line(stderr, text); }
 void print_warning(const std::string& text) { print_line(stderr, "warning: " + text); }
-void print_error(const std::string& text) { print_line(stderr, "error: " + text); }
+
+void print_error(const std::string& lines) {
+  std::istringstream stream(lines);
+  for (std::string line; std::getline(stream, line);) print_line(stderr, "error: " + line);
+}
 
 void print_progress(const std::string& label, double fraction, const std::string& detail) {
   if (!on_terminal()) {
@@ -42,7 +47,7 @@ void print_progress(const std::string& label, double fraction, const std::string
     print_note(fmt::format("{}: {}", label, detail));
     return;
   }
-  constexpr size_t kBarWidth = 24;
+  constexpr size_t kBarWidth = 12;
   const std::string done(std::lround(std::clamp(fraction, 0.0, 1.0) * kBarWidth), '=');
   std::string line = fmt::format("{} [{:<{}}] {}", label, done, kBarWidth, detail);
   // A line that wraps cannot be redrawn.
@@ -50,6 +55,11 @@ void print_progress(const std::string& label, double fraction, const std::string
     line.resize(std::min<size_t>(line.size(), window.ws_col - 1));
   }
   put(stderr, "\r" + line + "\033[K");
+}
+
+std::string format_share(double share) {
+  const int places = share > 0 ? static_cast<int>(std::ceil(-std::log10(100 * share))) : 1;
+  return fmt::format("{:.{}f}%", 100 * share, std::max(places, 1));
 }
 
 std::string format_duration(double seconds) {

@@ -9,7 +9,8 @@ namespace unet::tools {
 void print_result(const std::string& line);
 void print_note(const std::string& text);
 void print_warning(const std::string& text);
-void print_error(const std::string& text);
+/// Each line of it is an error of its own.
+void print_error(const std::string& lines);
 
 /// On a terminal, a bar that the next line of any kind replaces. Elsewhere, such as in a job's log,
 /// a plain line every half minute.
@@ -17,5 +18,8 @@ void print_progress(const std::string& label, double fraction, const std::string
 
 /// Such as "0:07" or "1:02:03".
 std::string format_duration(double seconds);
+
+/// A percentage that shows a rare class too, such as "12.3%" or "0.004%".
+std::string format_share(double share);
 
 }  // namespace unet::tools

@@ -5,17 +5,10 @@
 #include <algorithm>
 
 #include "tools/console.h"
+#include "tools/csv.h"
 
 namespace unet::tools {
 namespace {
-
-/// A class's name can be part of a column's, though never its start, where it could be a formula.
-std::string csv_field(const std::string& text) {
-  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
 
 size_t column_width(const std::string& name) { return std::max<size_t>(name.size(), 8) + 2; }
 

@@ -1,17 +1,13 @@
 #include "tools/predict.h"
 
-#include <array>
 #include <map>
 #include <set>
-
-#include "core/device_list.h"
 #include "core/error.h"
-#include "data/decode.h"
+#include "core/file.h"
+#include "core/format.h"
+#include "data/decode/open.h"
 #include "data/files.h"
-#include "data/png.h"
-#include "nn/infer/predictor.h"
 #include "tools/console.h"
-#include "tools/npy.h"
 #include "tools/option_kinds.h"
 
 namespace unet::tools {
@@ -19,64 +15,65 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Job {
-  fs::path input;
-  fs::path mask;
+struct Worklist {
+  std::vector<fs::path> inputs;
+  std::vector<fs::path> masks;
+  std::vector<std::string> faults;
 };
 
-fs::path resolved(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
-
-std::vector<Job> list_jobs(const PredictArguments& arguments) {
-  std::vector<Job> jobs;
+/// An image that is named twice for the same mask is taken once.
+Worklist list_work(const PredictArguments& arguments) {
+  Worklist work;
+  std::set<std::pair<fs::path, fs::path>> seen;
   const auto add = [&](const fs::path& input, fs::path name) {
-    jobs.push_back({input, arguments.out / name.replace_extension(".png")});
+    name.replace_extension(".png");
+    if (!seen.emplace(resolved(input), name).second) return;
+    work.inputs.push_back(input);
+    work.masks.push_back(arguments.out / name);
   };
   for (const fs::path& input : arguments.inputs) {
-    if (!fs::exists(input)) throw InputError("{}: no such file or folder", input.string());
-    if (!fs::is_directory(input)) {
+    if (!fs::exists(input)) {
+      work.faults.push_back(fmt::format("{}: no such file or folder", input.string()));
+    } else if (!fs::is_directory(input)) {
       add(input, input.filename());
-      continue;
+    } else if (const std::vector<fs::path> names = data::list_images(input); names.empty()) {
+      work.faults.push_back(fmt::format("{}: the folder has no images", input.string()));
+    } else {
+      for (const fs::path& name : names) add(input / name, name);
     }
-    const std::vector<fs::path> names = data::list_images(input);
-    if (names.empty()) throw InputError("{}: the folder has no images", input.string());
-    for (const fs::path& name : names) add(input / name, name);
   }
-  return jobs;
+  return work;
 }
 
-void refuse_overwrites(const std::vector<Job>& jobs) {
-  std::set<fs::path> inputs;
-  for (const Job& job : jobs) inputs.insert(resolved(job.input));
+bool has_georeference(const fs::path& image) {
+  try {
+    return !data::open_image(image)->info().georeference.empty();
+  } catch (const InputError&) {
+    return false;  // Reported when its turn comes.
+  }
+}
+
+void refuse_overwrites(const Worklist& work, const PredictArguments& arguments) {
+  std::set<fs::path> inputs{resolved(model_file(arguments.model))};
+  for (const fs::path& input : work.inputs) inputs.insert(resolved(input));
   std::map<fs::path, fs::path> sources;
-  for (const Job& job : jobs) {
-    const fs::path mask = resolved(job.mask);
-    if (inputs.contains(mask)) {
-      throw InputError("{}: a mask would overwrite this input; choose another --out",
-                       job.mask.string());
-    }
-    const fs::path& source = sources.try_emplace(mask, job.input).first->second;
-    if (resolved(source) != resolved(job.input)) {
-      throw InputError("{} and {} would both be written to {}", source.string(), job.input.string(),
-                       job.mask.string());
+  for (size_t i = 0; i < work.inputs.size(); ++i) {
+    std::vector<fs::path> outputs = arguments.outputs.paths(work.masks[i]);
+    if (const fs::path geotiff = geotiff_beside(work.masks[i]);
+        inputs.contains(resolved(geotiff)) && has_georeference(work.inputs[i]))
+      outputs.push_back(geotiff);
+    for (const fs::path& output : outputs) {
+      const fs::path place = resolved(output);
+      if (inputs.contains(place)) {
+        throw InputError("{}: a result would overwrite this input; choose another --out",
+                         output.string());
+      }
+      if (const auto [source, first] = sources.try_emplace(place, work.inputs[i]); !first) {
+        throw InputError("{} and {} would both be written to {}", source->second.string(),
+                         work.inputs[i].string(), output.string());
+      }
     }
   }
-}
-
-std::unique_ptr<Device> open_device(const PredictArguments& arguments) {
-  std::vector<DeviceId> devices = parse_devices(arguments.devices);
-  if (devices.empty()) devices = default_devices(print_note, print_warning);
-  return devices.front().open({.threads = arguments.threads});
-}
-
-void run_job(const Predictor& predictor, const Job& job, bool with_logits) {
-  const data::Image image = data::decode_image(job.input);
-  Predictor::Result result = predictor.predict(image.pixels, image.extent, with_logits);
-  data::write_label_png(job.mask, {image.extent, 1, std::move(result.labels)});
-  if (!with_logits) return;
-  const ModelInfo& info = predictor.info();
-  write_npy(fs::path(job.mask).replace_extension(".npy"),
-            std::array<int64_t, 3>{std::ssize(info.classes), info.size.h, info.size.w},
-            result.logits);
 }
 
 }  // namespace
@@ -87,58 +84,51 @@ Command predict_command(PredictArguments& arguments) {
       [&arguments](const std::string& given) { arguments.inputs.emplace_back(given); },
       [] { return ""; });
   inputs.repeats = true;
-  return {"unet_predict",
-          "Writes a mask for each image: a palette PNG of its size, whose indices are the classes.",
-          {{"Options",
-            {path_option({"MODEL", "FILE", "A model from unet_train, or its run's folder."},
-                         arguments.model),
-             inputs,
-             path_option({"--out", "DIR", "Where the masks go. Subfolders are mirrored."},
-                         arguments.out),
-             flag("--logits", "Also write <stem>.npy: float32, CxHxW, at the network's size.",
-                  arguments.logits),
-             text_option({"--devices", "LIST",
-                          "auto (a GPU if there is one, else the CPU), cpu, or a GPU's number. Of "
-                          "several, the first is used."},
-                         arguments.devices),
-             precision_option("auto is what the model was trained in, if the device has it.",
-                              arguments.precision),
-             threads_option(arguments.threads)}}},
-          R"(  unet_predict runs/camvid/model.safetensors photos --out masks
-  unet_predict runs/camvid a.jpg b.png --out masks --logits --devices cpu)"};
+  Outputs& outputs = arguments.outputs;
+  return {
+      "unet_predict",
+      "Writes a mask for each image: a palette PNG of its size, whose indices are the classes. A "
+      "GeoTIFF also gets one as <stem>.tif, in the same place on the earth.",
+      {{"Files",
+        {model_option(arguments.model), inputs,
+         path_option({"--out", "DIR", "Where the masks go. Subfolders are mirrored."},
+                     arguments.out),
+         flag("--mask-values", "Write the values or colours that the training masks had.",
+              outputs.mask_values),
+         flag("--overlay", "Also write <stem>.overlay.png: the classes over the image.",
+              outputs.overlay),
+         flag("--probabilities",
+              "Also write <stem>.probabilities.npy: float32, CxHxW, at the image's size.",
+              outputs.probabilities),
+         flag("--logits", "Also write <stem>.npy: float32, CxHxW, at the network's size.",
+              outputs.logits)}},
+       inference_options(arguments.inference)},
+      R"(  unet_predict runs/camvid/model.safetensors photos --out masks --overlay
+  unet_predict runs/fields scene.tif --out masks --tile 1024 --tta --devices 0)"};
 }
 
 int predict(const PredictArguments& arguments) {
-  if (arguments.inputs.empty() || arguments.out.empty()) {
+  if (arguments.inputs.empty() || arguments.out.empty())
     throw InputError("expected a MODEL, at least one INPUT and --out DIR (see --help)");
-  }
-  const SafetensorsReader file(
-      fs::is_directory(arguments.model) ? arguments.model / "model.safetensors" : arguments.model);
-  const Precision trained_in = read_model_info(file).precision;
-  const std::vector<Job> jobs = list_jobs(arguments);
-  refuse_overwrites(jobs);
+  if (fs::exists(arguments.out) && !fs::is_directory(arguments.out))
+    throw InputError("--out {}: it is not a folder", arguments.out.string());
+  const SafetensorsReader file(model_file(arguments.model));
+  const ModelInfo model = read_model_info(file);
+  const Worklist work = list_work(arguments);
+  if (work.inputs.empty()) throw BadFiles(work.faults);
+  refuse_overwrites(work, arguments);
+  for (const std::string& fault : work.faults) print_error(printable(fault));
 
-  std::unique_ptr<Device> device = open_device(arguments);
-  const Precision precision = arguments.precision.value_or(
-      supports(device->info(), trained_in) ? trained_in : Precision::kFp32);
-  Context context(std::move(device), {precision});
-  const Predictor predictor(context, file);
-
-  size_t written = 0;
-  for (size_t i = 0; i < jobs.size(); ++i) {
-    print_progress("predicting", static_cast<double>(i) / static_cast<double>(jobs.size()),
-                   fmt::format("{}/{}", i, jobs.size()));
-    try {
-      run_job(predictor, jobs[i], arguments.logits);
-      ++written;
-    } catch (const InputError& error) {
-      print_error(error.what());
-    }
-  }
-  context.device().allocator().verify();
-  print_result(
-      fmt::format("wrote {} of {} masks to {}", written, jobs.size(), arguments.out.string()));
-  return written == jobs.size() ? 0 : 2;
+  const Outputs& outputs = arguments.outputs;
+  const size_t written =
+      infer(file, arguments.inference,
+            {"predicting", work.inputs, outputs.probabilities, outputs.logits,
+             [&](size_t i, const data::RasterInfo& image, Extent seen) {
+               return prediction_files(work.inputs[i], work.masks[i], outputs, model, image, seen);
+             }});
+  const size_t asked = work.inputs.size() + work.faults.size();
+  print_result(fmt::format("wrote {} of {} masks to {}", written, asked, arguments.out.string()));
+  return written == asked ? 0 : 2;
 }
 
 }  // namespace unet::tools

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
-#include <string>
 #include <vector>
-
-#include "core/context.h"
 #include "tools/command_line.h"
+#include "tools/inference.h"
+#include "tools/prediction_files.h"
 
 namespace unet::tools {
 
@@ -14,10 +12,8 @@ struct PredictArguments {
   std::filesystem::path model;
   std::vector<std::filesystem::path> inputs;
   std::filesystem::path out;
-  bool logits = false;
-  std::string devices = "auto";
-  std::optional<Precision> precision;
-  int threads = 0;
+  Outputs outputs;
+  InferenceOptions inference;
 };
 
 Command predict_command(PredictArguments& arguments);

@@ -9,7 +9,7 @@
 
 #include "core/file.h"
 #include "core/random.h"
-#include "data/png.h"
+#include "data/encode/png.h"
 
 namespace unet::tools {
 namespace {
@@ -70,24 +70,24 @@ void write_shapes(const std::filesystem::path& folder, const ShapesOptions& opti
     const Colour background = draw_colour(random.fork("background"), 10, 90);
     const Random noise = random.fork("noise");
 
-    data::Image image{options.size, 3};
-    data::Image mask{options.size, 1};
+    std::vector<uint8_t> image;
+    std::vector<uint8_t> mask;
     for (int64_t y = 0; y < options.size.h; ++y) {
       for (int64_t x = 0; x < options.size.w; ++x) {
         const auto figure = std::ranges::find_if(figures, [&](const Figure& f) {
           return f.covers(static_cast<double>(y) + 0.5, static_cast<double>(x) + 0.5);
         });
         const bool inside = figure != figures.end();
-        mask.pixels.push_back(inside ? figure->kind : kBackground);
+        mask.push_back(inside ? figure->kind : kBackground);
         for (const double level : inside ? figure->colour : background) {
-          const double noisy = level + 15 * noise.normal(image.pixels.size());
-          image.pixels.push_back(static_cast<uint8_t>(std::clamp(noisy, 0.0, 255.0)));
+          const double noisy = level + 15 * noise.normal(image.size());
+          image.push_back(static_cast<uint8_t>(std::clamp(noisy, 0.0, 255.0)));
         }
       }
     }
     const std::string name = fmt::format("{:04}.png", index);
-    data::write_png(folder / "images" / name, image);
-    data::write_png(folder / "masks" / name, mask);
+    data::write_png(folder / "images" / name, data::Raster::of(options.size, 3, image));
+    data::write_png(folder / "masks" / name, data::Raster::of(options.size, 1, mask));
   }
   write_file(folder / "codes.txt", "background\ndisc\nsquare\ntriangle\n");
 }

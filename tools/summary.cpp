@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/format.h"
+#include "tools/console.h"
 #include "tools/train_options.h"
 
 namespace unet::tools {
@@ -23,15 +24,18 @@ int64_t parameter_count(const Setup& setup) {
   return UNet(setup.model.network()).parameter_count();
 }
 
-std::string class_shares(const data::Dataset& dataset) {
-  const std::vector<int64_t>& pixels = dataset.class_pixels;
+std::string class_shares(const Setup& setup) {
+  const data::Dataset& dataset = setup.dataset;
+  const std::vector<int64_t>& pixels = dataset.survey.class_pixels;
   const double total = std::accumulate(pixels.begin(), pixels.end(), 0.0);
   std::vector<std::string> parts;
   for (size_t i = 0; i < pixels.size(); ++i) {
-    const ClassInfo& info = dataset.labelling.classes[i];
-    parts.push_back(fmt::format("{} {:.1f}%{}", info.name,
-                                100 * static_cast<double>(pixels[i]) / total,
+    const ClassInfo& info = dataset.survey.labelling.classes[i];
+    parts.push_back(fmt::format("{} {}{}", info.name,
+                                format_share(static_cast<double>(pixels[i]) / total),
                                 info.ignored ? " (ignored)" : ""));
+    if (!info.ignored && !setup.class_weights.empty())
+      parts.back() += fmt::format(" (weight {:.3g})", setup.class_weights[i]);
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
@@ -51,7 +55,8 @@ Json describe(const Run& run) {
           {"bands", setup.model.normalization.bands()},
           {"classes", classes},
           {"parameters", parameter_count(setup)},
-          {"size", {setup.model.size.h, setup.model.size.w}},
+          {"size", {setup.model.framing.size.h, setup.model.framing.size.w}},
+          {"resize", name_of(setup.model.framing.mode)},
           {"batch_size", setup.sampler.batch_size},
           {"steps_per_epoch", setup.sampler.steps()},
           {"schedule", name_of(run.options().schedule.kind)},
@@ -76,11 +81,14 @@ std::vector<std::string> summary_lines(const Run& run) {
                                  phase.frozen ? " frozen" : "", phase.peak.back()));
   }
   if (phases.empty()) phases.emplace_back("none");
+  const int64_t bands = setup.model.normalization.bands();
   const bool on_cpu = run.device().backend == Backend::kCpu;
   return {
-      fmt::format("data      {} training and {} validation images, at {}",
-                  setup.dataset.train.size(), setup.dataset.valid.size(), setup.model.size),
-      fmt::format("classes   {}", class_shares(setup.dataset)),
+      fmt::format("data      {} training and {} validation images of {} band{}; {} to {}",
+                  setup.dataset.train.size(), setup.dataset.valid.size(), bands,
+                  bands == 1 ? "" : "s", name_of(setup.model.framing.mode),
+                  setup.model.framing.size),
+      fmt::format("classes   {}", class_shares(setup)),
       fmt::format("model     {} U-Net, {:.1f} M parameters, {}", setup.model.architecture,
                   static_cast<double>(parameter_count(setup)) / 1e6, describe(run.weight_source())),
       fmt::format("epochs    {}: {}; each {} steps of {} images",

@@ -6,55 +6,12 @@
 #include "dist/signals.h"
 #include "nn/train/run.h"
 #include "tools/console.h"
-#include "tools/history.h"
+#include "tools/repeat_command.h"
+#include "tools/reporter.h"
 #include "tools/summary.h"
 
 namespace unet::tools {
 namespace {
-
-/// Leaves a file alone if it has that content already.
-void update_file(const std::filesystem::path& path, const std::string& content) {
-  if (!exists(path) || read_file(path) != content) write_file(path, content);
-}
-
-/// Shows rank 0's view of a run on the terminal, and keeps its history.csv.
-class Reporter final : public Observer {
- public:
-  explicit Reporter(const TrainOptions& options) : history_(options.metrics) {}
-
-  void begin(const Run& run) {
-    path_ = run.folder().history();
-    epochs_ = run.setup().epochs();
-    for (const EpochResult& result : run.state().history) history_.add(result);
-    update_file(path_, history_.csv());
-    if (!is_finished(run.setup(), run.state())) print_result(history_.table_header());
-  }
-
-  void on_note(const std::string& text) override { print_note(text); }
-  void on_warning(const std::string& text) override { print_warning(text); }
-
-  void on_progress(const Progress& progress) override {
-    const double fraction =
-        static_cast<double>(progress.step) / static_cast<double>(progress.steps);
-    std::string detail = fmt::format("{}/{}", progress.step, progress.steps);
-    if (progress.step > 0) {
-      detail += fmt::format("  loss {:.4f}  {} left", progress.loss,
-                            format_duration(progress.seconds * (1 - fraction) / fraction));
-    }
-    print_progress(fmt::format("epoch {}/{}", progress.epoch, epochs_), fraction, detail);
-  }
-
-  void on_epoch(const EpochResult& result) override {
-    history_.add(result);
-    write_file(path_, history_.csv());
-    print_result(history_.table_row(result));
-  }
-
- private:
-  History history_;
-  std::filesystem::path path_;
-  int64_t epochs_ = 0;
-};
 
 void download_only(const TrainOptions& options) {
   const WeightSource source = WeightSource::choose(options.init, options.pretrained,
@@ -87,11 +44,8 @@ void dry_run(const TrainArguments& arguments) {
   Reporter reporter(arguments.run);
   Run run(arguments.run, surroundings(arguments, launch, reporter));
   run.check();
-  if (!arguments.dump_items.empty()) {
-    const Setup& setup = run.setup();
-    data::dump_items(setup.dataset, setup.model.size, setup.model.normalization,
-                     run.device_options().threads, arguments.dump_items);
-  }
+  if (!arguments.dump_items.empty())
+    data::dump_items(run.setup().dataset, run.device_options().threads, arguments.dump_items);
   if (arguments.json) {
     print_result(summary_json(run));
   } else {
@@ -124,6 +78,7 @@ void conclude(const Run& run, const std::optional<Interruption>& interruption) {
     return;
   }
   print_result(fmt::format("the model is {}", run.folder().model().string()));
+  print_result(fmt::format("the report is {}", run.folder().report().string()));
   if (!state.monitor.best) return;
   print_result(fmt::format("the best {} was {:.4f}, in epoch {}: {}", run.setup().monitor.column(),
                            *state.monitor.best, state.monitor.best_epoch,
@@ -143,7 +98,7 @@ int real_run(const TrainArguments& arguments) {
       run.prepare();
       if (leads) {
         announce(arguments, run);
-        reporter.begin(run);
+        reporter.begin(run, repeat_command(with_options(arguments, run.options())));
       }
       interruption = run.train();
       if (leads) conclude(run, interruption);

@@ -6,6 +6,8 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "data/decode/encoded_file.h"
+#include "data/text_file.h"
 #include "nn/models/architecture.h"
 #include "tools/option_kinds.h"
 
@@ -62,21 +64,101 @@ OptionGroup data_options(TrainArguments& arguments) {
            {"--seed", "N", "Of the split, the order of the items and the first weights."}, run.seed,
            0, std::numeric_limits<int64_t>::max()),
        path_option({"--codes", "FILE",
-                    "Class names, one a line. Default: DATA/codes.txt, or else the masks' values."},
+                    "Class names, one a line, perhaps with values or colours. Default: "
+                    "DATA/codes.txt, or else what the masks hold."},
                    data.codes),
        ignore,
+       flag("--no-shuffle", "Take the items in byte order of their names.", run.shuffle, false)}};
+}
+
+data::Changes parse_changes(const std::string& text) {
+  data::Changes changes;
+  if (text == "none") return changes;
+  for (const std::string& name : data::pieces(text, ",")) {
+    const auto* found = std::ranges::find(data::kChangeNames, name);
+    if (found == data::kChangeNames.end())
+      throw InputError("expected none, or some of {}", fmt::join(data::kChangeNames, ", "));
+    changes.chosen.set(found - data::kChangeNames.begin());
+  }
+  return changes;
+}
+
+std::string format_changes(const data::Changes& changes) {
+  std::vector<std::string_view> names;
+  for (size_t i = 0; i < data::kChangeNames.size(); ++i) {
+    if (changes.chosen[i]) names.push_back(data::kChangeNames[i]);
+  }
+  return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ","));
+}
+
+OptionGroup image_options(TrainOptions& run) {
+  data::DataOptions& data = run.data;
+  return {
+      "Images",
+      {option(
+           {"--bands", "N|auto",
+            "The first N bands of each file. auto is RGB, or all the bands of multispectral "
+            "TIFFs."},
+           [&data](const std::string& given) {
+             data.bands = given == "auto" ? 0 : parse_integer(given, 1, data::kMostBands);
+           },
+           [&data] { return data.bands > 0 ? std::to_string(data.bands) : "auto"; }),
        option(
            {"--size", "N|HxW",
             "The size the network works at. Default: the median image's, shrunk to about 512x512 "
             "pixels."},
-           [&run](const std::string& given) { run.size = parse_extent(given); },
-           [&run] { return run.size ? fmt::format("{}", *run.size) : ""; }),
-       choice_option({"--resize", "MODE", "How images get to that size: squish scales each axis."},
-                     arguments.resize, {"squish"}),
+           [&data](const std::string& given) { data.size = parse_extent(given); },
+           [&data] { return data.size ? fmt::format("{}", *data.size) : ""; }),
+       option(
+           {"--resize", "MODE",
+            "How images get to that size: squish, crop, pad, or tile for windows at full "
+            "resolution."},
+           [&data](const std::string& given) {
+             const auto mode = resize_mode_named(given);
+             if (!mode) throw InputError("expected squish, crop, pad or tile");
+             data.resize = *mode;
+           },
+           [&data] { return std::string(name_of(data.resize)); }),
+       option(
+           {"--augment", "A,B",
+            "Of flip, dihedral, rotate, zoom, warp and lighting. Default: all but dihedral."},
+           [&run](const std::string& given) { run.changes = parse_changes(given); },
+           [&run] { return run.changes ? format_changes(*run.changes) : ""; }),
        scoped(Scope::kRanks,
-              flag("--no-augment", "Train on the images as they are, as this version always does.",
-                   arguments.no_augment)),
-       flag("--no-shuffle", "Take the items in byte order of their names.", run.shuffle, false)}};
+              option(
+                  {"--no-augment", "", "Train on the images as they are, whatever --augment says."},
+                  [&run](const std::string& /*given*/) { run.changes.emplace(); },
+                  [&run] { return run.changes && !run.changes->any() ? "true" : "false"; })),
+       path_option({"--cache-dir", "DIR",
+                    "Where decoded images are kept. Default: ~/.cache/libunet/images."},
+                   data.cache.folder),
+       scoped(
+           Scope::kProcess,
+           option(
+               {"--cache-size", "SIZE",
+                "The most to keep there; 0 keeps nothing. Default: half of the free space."},
+               [&data](const std::string& given) {
+                 data.cache.budget = given == "0" ? 0 : parse_bytes(given);
+               },
+               [&data] { return data.cache.budget ? std::to_string(*data.cache.budget) : ""; }))}};
+}
+
+Option class_weights_option(std::optional<std::vector<double>>& weights) {
+  return option(
+      {"--class-weights", "auto|A,B",
+       "What a pixel of each class counts for in the loss. auto favours rare classes. Default: "
+       "equal."},
+      [&weights](const std::string& given) {
+        std::vector<double>& values = weights.emplace();
+        if (given == "auto") return;
+        for (const std::string& word : data::pieces(given, ","))
+          values.push_back(parse_real(word, 0, 1e9));
+        if (values.empty()) throw InputError("expected auto, or a weight for each class");
+      },
+      [&weights]() -> std::string {
+        if (!weights) return "";
+        return weights->empty() ? "auto" : fmt::format("{}", fmt::join(*weights, ","));
+      });
 }
 
 OptionGroup model_options(TrainArguments& arguments) {
@@ -144,6 +226,7 @@ OptionGroup training_options(TrainArguments& arguments) {
        integer_option({"--steps-per-epoch", "N", "Default: one pass over the images."},
                       run.steps_per_epoch, 1, 1'000'000),
        choice_option({"--loss", "NAME", "ce: cross-entropy."}, arguments.loss, {"ce"}),
+       class_weights_option(run.class_weights),
        list_option({"--metrics", "A,B",
                     "Of accuracy, error_rate, foreground_acc, dice, jaccard and iou:CLASS."},
                    run.metrics),
@@ -224,14 +307,16 @@ std::string name_of(ScheduleKind kind) {
 Command train_command(TrainArguments& arguments) {
   return {"unet_train",
           "Trains a U-Net to segment images, as fastai's unet_learner does.",
-          {data_options(arguments), model_options(arguments), training_options(arguments),
-           device_options(arguments), output_options(arguments)},
+          {data_options(arguments), image_options(arguments.run), model_options(arguments),
+           training_options(arguments), device_options(arguments), output_options(arguments)},
           R"(  Fine-tune a pretrained ResNet-34:
     unet_train camvid --ignore Void --out runs/camvid
   Use two GPUs, and go on from where the last job stopped:
     unet_train camvid --devices 0,1 --sync-bn --out runs/long --resume --time-limit 3h50m
   Try something small first:
     unet_train --images photos --masks labels --arch tiny --size 128 --epochs 5
+  Find small objects in very large images:
+    unet_train slides --resize tile --size 512 --augment dihedral,lighting --class-weights auto
   Check the files, and see what the run would need on a GPU:
     unet_train camvid --size 720x960 --devices 0 --dry-run --dump-items seen
   Fetch the weights for a machine with no network:

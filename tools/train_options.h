@@ -16,9 +16,7 @@ struct TrainArguments {
   // Each has one value, which scripts may spell out.
   std::string task = "segment";
   std::string norm = "none";
-  std::string resize = "squish";
   std::string loss = "ce";
-  bool no_augment = false;
 
   bool download_only = false;
   bool json = false;

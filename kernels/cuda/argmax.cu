@@ -4,5 +4,6 @@
 namespace unet::kernels::cuda {
 
 template struct Map<math::Argmax>;
+template struct Map<math::Probabilities>;
 
 }  // namespace unet::kernels::cuda

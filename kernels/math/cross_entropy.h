@@ -41,28 +41,35 @@ struct Softmax {
   }
 };
 
+UNET_HOST_DEVICE float weight_of(uint8_t label, const ConstView& weights) {
+  if (weights) return label < weights.shape.c ? weights.as<float>()[label] : 0.0F;
+  return label == kIgnoredLabel ? 0.0F : 1.0F;
+}
+
 struct CountLabelled {
-  static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& labels) {
-    return {pack_of(labels.as<uint8_t>()[site.pixel] == kIgnoredLabel ? 0.0F : 1.0F)};
+  static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& labels,
+                                      const ConstView& weights) {
+    return {pack_of(weight_of(labels.as<uint8_t>()[site.pixel], weights))};
   }
 };
 
 struct CrossEntropy {
   template <class T>
   static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& logits,
-                                      const ConstView& labels) {
+                                      const ConstView& labels, const ConstView& weights) {
     const uint8_t label = labels.as<uint8_t>()[site.pixel];
     if (label >= logits.shape.c) return {};
     const Softmax softmax = Softmax::of<T>(logits, site.pixel);
     const auto logit = static_cast<float>(logits.as<T>()[site.pixel * logits.pitch + label]);
-    return {pack_of(std::log(softmax.sum) + (softmax.largest - logit))};
+    return {
+        pack_of(weight_of(label, weights) * (std::log(softmax.sum) + (softmax.largest - logit)))};
   }
 };
 
 struct MeanLoss {
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& sum, const ConstView& count,
                                   const View& loss) {
-    const double mean = *sum.as<double>() / std::fmax(*count.as<double>(), 1.0);
+    const double mean = *sum.as<double>() / (*count.as<double>() > 0 ? *count.as<double>() : 1.0);
     store<float>(loss, site, pack_of(static_cast<float>(mean)));
   }
 };
@@ -70,17 +77,19 @@ struct MeanLoss {
 struct CrossEntropyGrad {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& logits,
-                                  const ConstView& labels, const ConstView& count,
-                                  const ConstView& dloss, const GradView& dlogits) {
+                                  const ConstView& labels, const ConstView& weights,
+                                  const ConstView& count, const ConstView& dloss,
+                                  const GradView& dlogits) {
     const uint8_t label = labels.as<uint8_t>()[site.pixel];
-    if (label >= logits.shape.c) {
+    if (label >= logits.shape.c || weight_of(label, weights) == 0) {
       for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
         store_grad<T>(dlogits, site.pixel, c, splat(0));
       }
       return;
     }
     const Softmax softmax = Softmax::of<T>(logits, site.pixel);
-    const float weight = *dloss.as<float>() / static_cast<float>(*count.as<double>());
+    const float weight =
+        weight_of(label, weights) * *dloss.as<float>() / static_cast<float>(*count.as<double>());
     for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
       const Pack probability = softmax.numerators<T>(logits, site.pixel, c) * (1 / softmax.sum);
       const Pack truth =

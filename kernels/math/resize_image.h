@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
+#include "core/labels.h"
 #include "kernels/math/pack.h"
 #include "kernels/resize_image.h"
 
@@ -26,7 +28,7 @@ struct Triangle {
             static_cast<float>(2 * out), static_cast<float>(radius)};
   }
 
-  /// The weighted mean of sample(position), four bands at once, rounded to whole grey levels.
+  /// The weighted mean of sample(position), four bands at once, rounded to whole levels.
   template <class Sample>
   UNET_HOST_DEVICE std::array<float, 4> filter(const Sample& sample) const {
     std::array<float, 4> sum{};
@@ -43,45 +45,70 @@ struct Triangle {
   }
 };
 
+/// `level` goes from 0 to 1.
+UNET_HOST_DEVICE Pack normalized(const Pack& level, const ConstView& normalization,
+                                 const Site& site) {
+  if (!normalization) return level;
+  return (level - load_row(normalization, site, 0)) / load_row(normalization, site, 1);
+}
+
 /// Both passes run in registers. That reads each source pixel four times, from cache, and spares an
 /// intermediate image whose size would differ from item to item.
 struct ResizeImages {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& packed,
                                   const ConstView& normalization, const View& y) {
-    const PackedItem::Part item = packed.as<PackedItem>()[site.n].image;
-    const int64_t bands = y.shape.c;
-    const Triangle rows = Triangle::of(site.y, item.extent.h, y.shape.h);
-    const Triangle columns = Triangle::of(site.x, item.extent.w, y.shape.w);
+    const PackedItem& item = packed.as<PackedItem>()[site.n];
+    const Pack level = item.wide ? resized<uint16_t>(site, packed, item, y.shape)
+                                 : resized<uint8_t>(site, packed, item, y.shape);
+    store<T>(y, site, first_lanes(normalized(level, normalization, site), y.shape.c - site.c));
+  }
+
+  template <class Level>
+  static UNET_HOST_DEVICE Pack resized(const Site& site, const ConstView& packed,
+                                       const PackedItem& item, const Shape& out) {
+    const Level* levels = packed.as<Level>() + item.image / sizeof(Level);
+    const Rect window = item.window;
+    const Extent in = item.extent;
 
     const auto four_bands = [&](int64_t first) -> std::array<float, 4> {
-      if (first >= bands) return {};
-      return rows.filter([&](int64_t row) {
-        const uint8_t* line = packed.as<uint8_t>() + item.offset + row * item.extent.w * bands;
-        return columns.filter([&](int64_t column) {
-          std::array<float, 4> value{};
-          for (int i = 0; i < 4; ++i)
-            value[i] = line[column * bands + std::min(first + i, bands - 1)];
-          return value;
-        });
+      if (first >= out.c) return {};
+      const auto fetch = [&](int64_t row, int64_t column) {
+        const Level* pixel = levels + (mirrored(window.top + row, in.h) * in.w +
+                                       mirrored(window.left + column, in.w)) *
+                                          out.c;
+        std::array<float, 4> value{};
+        for (int i = 0; i < 4; ++i) value[i] = pixel[std::min(first + i, out.c - 1)];
+        return value;
+      };
+      // Tiles, and all that the host has reduced, have the right size already.
+      if (window.h == out.h && window.w == out.w) return fetch(site.y, site.x);
+
+      const Triangle columns = Triangle::of(site.x, window.w, out.w);
+      return Triangle::of(site.y, window.h, out.h).filter([&](int64_t row) {
+        return columns.filter([&](int64_t column) { return fetch(row, column); });
       });
     };
     const std::array<float, 4> low = four_bands(site.c);
     const std::array<float, 4> high = four_bands(site.c + 4);
-    const Pack level = pack_of(low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]);
-
-    const Pack centred = level / splat(255) - load_row(normalization, site, 0);
-    store<T>(y, site, first_lanes(centred / load_row(normalization, site, 1), bands - site.c));
+    return pack_of(low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]) /
+           splat(std::numeric_limits<Level>::max());
   }
 };
 
 struct ResizeMasks {
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& packed, const View& labels) {
-    const PackedItem::Part item = packed.as<PackedItem>()[site.n].mask;
-    const int64_t row = (2 * site.y + 1) * item.extent.h / (2 * labels.shape.h);
-    const int64_t column = (2 * site.x + 1) * item.extent.w / (2 * labels.shape.w);
+    const PackedItem& item = packed.as<PackedItem>()[site.n];
+    const auto source = [](int64_t d, int64_t in, int64_t out) {
+      return in == out ? d : nearest(d, in, out);
+    };
+    const int64_t row =
+        mirrored(item.window.top + source(site.y, item.window.h, labels.shape.h), item.extent.h);
+    const int64_t column =
+        mirrored(item.window.left + source(site.x, item.window.w, labels.shape.w), item.extent.w);
+    const uint8_t label = packed.as<uint8_t>()[item.mask + row * item.extent.w + column];
     labels.as<uint8_t>()[site.pixel] =
-        packed.as<uint8_t>()[item.offset + row * item.extent.w + column];
+        item.scored.contains(site.y, site.x) ? label : uint8_t{kIgnoredLabel};
   }
 };
 

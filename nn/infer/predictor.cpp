@@ -1,35 +1,23 @@
 #include "nn/infer/predictor.h"
 
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <vector>
 #include "core/error.h"
-#include "core/format.h"
-#include "kernels/argmax.h"
+#include "kernels/blend.h"
 #include "kernels/cast.h"
+#include "kernels/packed_item.h"
 #include "kernels/resize_image.h"
 #include "nn/weights/matching.h"
+#include "nn/weights/state.h"
 
 namespace unet {
-namespace {
 
-std::vector<float> channels_first(const Tensor& image) {
-  const Tensor wide = Tensor::empty(image.context(), image.shape(), DType::kF32);
-  kernels::cast(image.context().stream(), image.view(), wide.mutable_view());
-  const std::vector<float> stored = wide.read<float>();
-
-  const int64_t pixels = image.shape().pixels();
-  std::vector<float> planes(pixels * image.channels());
-  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-    for (int64_t c = 0; c < image.channels(); ++c) {
-      planes[c * pixels + pixel] = stored[pixel * wide.view().pitch + c];
-    }
-  }
-  return planes;
-}
-
-}  // namespace
-
-Predictor::Predictor(Context& context, const SafetensorsReader& file)
+Predictor::Predictor(Context& context, const SafetensorsReader& file, bool flips)
     : context_(context),
       info_(read_model_info(file)),
+      flips_(flips),
       model_(info_.network()),
       store_(context, model_, ParameterStore::Use::kInference),
       normalization_(info_.normalization.on(context)) {
@@ -41,32 +29,66 @@ Predictor::Predictor(Context& context, const SafetensorsReader& file)
   load_state(store_, 0, &file, match.keys);
 }
 
-Predictor::Result Predictor::predict(std::span<const uint8_t> pixels, Extent extent,
-                                     bool keep_logits) const {
-  const Tensor logits = model_.forward(network_input(pixels, extent));
-  const Tensor labels = Tensor::empty(context_, {1, extent.h, extent.w, 1}, DType::kU8);
-  kernels::argmax(context_.stream(), logits.view(), labels.mutable_view());
-  return {labels.read<uint8_t>(), keep_logits ? channels_first(logits) : std::vector<float>()};
+Tensor Predictor::logits(std::span<const Frame> frames, Extent size) const {
+  const Tensor images = network_input(frames, size);
+  return flips_ ? mean_over_flips(images) : model_.forward(images);
 }
 
-Tensor Predictor::network_input(std::span<const uint8_t> pixels, Extent extent) const {
+Tensor Predictor::network_input(std::span<const Frame> frames, Extent size) const {
   const int64_t bands = info_.normalization.bands();
-  if (extent.h <= 0 || extent.w <= 0 || std::ssize(pixels) != extent.pixels() * bands) {
-    throw InputError("predict: {} bytes are not an image of {} with {} bands", pixels.size(),
-                     extent, bands);
+  std::vector<std::byte> bytes(frames.size() * sizeof(kernels::PackedItem));
+  for (size_t n = 0; n < frames.size(); ++n) {
+    const Frame& frame = frames[n];
+    const Rect& window = frame.window;
+    const Rect part = window.within(frame.extent);
+    const kernels::PackedItem item{
+        .image = std::ssize(bytes),
+        .extent = part.extent(),
+        .wide = frame.wide,
+        .window = {window.top - part.top, window.left - part.left, window.h, window.w}};
+    std::memcpy(&bytes[n * sizeof item], &item, sizeof item);
+    const int64_t pixel_bytes = bands * (frame.wide ? 2 : 1);
+    for (int64_t y = part.top; y < part.top + part.h; ++y) {
+      const std::byte* row = frame.levels + y * frame.row_bytes + part.left * pixel_bytes;
+      bytes.insert(bytes.end(), row, row + part.w * pixel_bytes);
+    }
+    bytes.resize(round_up(std::ssize(bytes), 2));
   }
-  constexpr int64_t kTable = sizeof(kernels::PackedItem);
-  const kernels::PackedItem item{.image = {kTable, extent}};
-  const Tensor packed =
-      Tensor::empty(context_, Shape::vector(kTable + std::ssize(pixels)), DType::kU8);
-  packed.slice(0, Shape::vector(kTable)).write(std::as_bytes(std::span(&item, 1)));
-  packed.slice(kTable, Shape::vector(std::ssize(pixels))).write(std::as_bytes(pixels));
-
-  Tensor images =
-      Tensor::empty(context_, {1, info_.size.h, info_.size.w, bands}, context_.activation_dtype());
+  const Tensor packed = Tensor::empty(context_, Shape::vector(std::ssize(bytes)), DType::kU8);
+  packed.write(bytes);
+  Tensor images = Tensor::empty(context_, {std::ssize(frames), size.h, size.w, bands},
+                                context_.activation_dtype());
   kernels::resize_images(context_.stream(), packed.view(), normalization_.view(),
                          images.mutable_view());
   return images;
+}
+
+Tensor Predictor::mean_over_flips(const Tensor& images) const {
+  Stream& stream = context_.stream();
+  const int views = info_.any_way_up ? 4 : 2;
+  const Shape shape = images.shape().with_channels(std::ssize(info_.classes));
+  Tensor mean = Tensor::empty(context_, shape, DType::kF32);
+  for (int view = 0; view < views; ++view) {
+    const kernels::Flip how{.vertical = view >= 2, .horizontal = view % 2 == 1};
+    const Tensor flipped = Tensor::empty(context_, images.shape(), images.dtype());
+    kernels::flip(stream, images.view(), how, 1, {flipped.mutable_view(), GradMode::kOverwrite});
+    const Tensor logits = model_.forward(flipped);
+    const Tensor wide = Tensor::empty(context_, shape, DType::kF32);
+    kernels::cast(stream, logits.view(), wide.mutable_view());
+    kernels::flip(stream, wide.view(), how, 1 / static_cast<float>(views),
+                  {mean.mutable_view(), view == 0 ? GradMode::kOverwrite : GradMode::kAdd});
+  }
+  return mean;
+}
+
+Framing whole_framing(const Framing& training, Extent image) {
+  if (training.mode != ResizeMode::kCrop) return training;
+  const auto ratio = [](int64_t a, int64_t b) {
+    return static_cast<double>(a) / static_cast<double>(b);
+  };
+  const double factor = std::max(ratio(training.size.h, image.h), ratio(training.size.w, image.w));
+  return {{std::llround(factor * static_cast<double>(image.h)),
+           std::llround(factor * static_cast<double>(image.w))}};
 }
 
 }  // namespace unet

@@ -1,39 +1,50 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <span>
-#include <vector>
-
+#include "core/context.h"
 #include "nn/layers/parameter_store.h"
 #include "nn/models/unet.h"
 #include "nn/weights/model_file.h"
 
 namespace unet {
 
+/// An image in host memory, with the model's bands.
+struct Frame {
+  const std::byte* levels = nullptr;
+  Extent extent;
+  int64_t row_bytes = 0;  ///< From one row to the next.
+  bool wide = false;      ///< Levels go up to 65535 in two bytes, and not up to 255 in one.
+  Rect window;            ///< What the network gets. Beyond the image, that is mirrored.
+};
+
 /// A trained model on one device.
 class Predictor {
  public:
-  struct Result {
-    std::vector<uint8_t> labels;  ///< H × W, at the image's own size.
-    std::vector<float> logits;    ///< C × H × W, at the network's size; only if asked for.
-  };
+  /// With `flips`, logits are the mean over an image's mirror images: left to right, and also top
+  /// to bottom if the model was trained any way up.
+  Predictor(Context& context, const SafetensorsReader& file, bool flips = false);
 
-  Predictor(Context& context, const SafetensorsReader& file);
-
+  Context& context() const { return context_; }
   const ModelInfo& info() const { return info_; }
 
-  /// pixels: H × W × bands. The logits are enlarged to the image's size before the classes are
-  /// chosen.
-  Result predict(std::span<const uint8_t> pixels, Extent extent, bool keep_logits) const;
+  /// Of the frames' windows, each scaled to `size`.
+  Tensor logits(std::span<const Frame> frames, Extent size) const;
 
  private:
-  Tensor network_input(std::span<const uint8_t> pixels, Extent extent) const;
+  Tensor network_input(std::span<const Frame> frames, Extent size) const;
+  Tensor mean_over_flips(const Tensor& images) const;
 
   Context& context_;
   ModelInfo info_;
+  bool flips_;
   UNet model_;
   ParameterStore store_;
   Tensor normalization_;
 };
+
+/// How a whole image is shown to a model that does not take tiles. One that was trained on crops
+/// gets all of it, at the scale of those.
+Framing whole_framing(const Framing& training, Extent image);
 
 }  // namespace unet

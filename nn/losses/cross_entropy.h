@@ -4,11 +4,17 @@
 
 namespace unet {
 
-/// The pixels of the whole batch that are not ignored: one collective.
-Tensor count_labelled(const Tensor& labels);
+// weights: fp32 [classes], what a pixel of each counts for, as in PyTorch. Undefined: 1.
+
+/// The pixels that are not ignored, of these labels alone.
+Tensor count_own_labelled(const Tensor& labels, const Tensor& weights = {});
+
+/// The same for the whole batch: one collective.
+Tensor count_labelled(const Tensor& labels, const Tensor& weights = {});
 
 /// These pixels' share of the batch's mean cross-entropy, fp32 [1]. `count` is the whole batch's,
 /// so the shares and their gradients add up, however the batch is cut over ranks or strips.
-Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& count);
+Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& count,
+                     const Tensor& weights = {});
 
 }  // namespace unet

@@ -66,6 +66,12 @@ constexpr std::array<Pooled, 5> kPooled{{
 
 }  // namespace
 
+ClassScores class_scores(const ConfusionMatrix& matrix, int64_t c) {
+  const auto right = static_cast<double>(matrix.at(c, c));
+  return {{dice(matrix, c), iou(matrix, c), ratio(right, matrix.predicted_pixels(c)),
+           ratio(right, matrix.true_pixels(c))}};
+}
+
 void check_metric_name(const std::string& name) {
   if (name.starts_with(kOneClass) || std::ranges::count(kPooled, name, &Pooled::name) > 0) return;
   std::string known;

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <array>
 #include "core/class_list.h"
 #include "nn/metrics/confusion.h"
 
@@ -22,5 +23,15 @@ Metric metric_named(const std::string& name, const ClassList& classes);
 
 /// The part of that check which needs no data.
 void check_metric_name(const std::string& name);
+
+/// Each is NaN if it would be a share of no pixels.
+struct ClassScores {
+  static constexpr std::array<std::string_view, 4> kNames{"dice", "iou", "precision", "recall"};
+  std::array<double, kNames.size()> values;
+
+  double iou() const { return values[1]; }
+};
+
+ClassScores class_scores(const ConfusionMatrix& matrix, int64_t c);
 
 }  // namespace unet

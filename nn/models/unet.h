@@ -21,6 +21,8 @@ class UNet : public Module {
   /// The prefixes of the encoder's and the last layer's parameters.
   static constexpr std::string_view kEncoder = "layers.0.";
   static constexpr std::string_view kHead = "layers.12.";
+  /// The filter that reads the images' bands.
+  static constexpr std::string_view kStem = "layers.0.0.weight";
 
   explicit UNet(const Options& options);
 

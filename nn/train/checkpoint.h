@@ -9,7 +9,7 @@
 namespace unet {
 
 /// The version of docs/formats.md that checkpoints are written in. Every earlier one is still read.
-inline constexpr int kCheckpointFormat = 1;
+inline constexpr int kCheckpointFormat = 2;
 
 /// Its tensors have no padding and nothing in them depends on the ranks, so any device can go on.
 void save_checkpoint(const std::filesystem::path& path, const Learner& learner,

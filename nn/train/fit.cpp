@@ -69,7 +69,8 @@ class Fit {
     const Phase& phase = setup_.phases[state_.phase];
     const std::vector<data::BatchIndices> batches = setup_.sampler.batches(state_.epochs_done());
     const int64_t steps = std::ssize(batches);
-    rank_.start_training(std::span(batches).subspan(state_.epoch.steps));
+    rank_.start_training(batches, state_.epochs_done(), state_.epoch.steps);
+    pass_start_ = Clock::now();
     show_progress();
 
     lap_ = Clock::now();
@@ -113,7 +114,9 @@ class Fit {
                            .step = epoch.steps,
                            .steps = setup_.sampler.steps(),
                            .loss = epoch.loss_sum / std::max(epoch.images, 1.0),
-                           .seconds = epoch.seconds});
+                           .images = epoch.images,
+                           .seconds = epoch.seconds,
+                           .waiting_share = rank_.waited_seconds() / seconds_since(pass_start_)});
   }
 
   /// Validates and saves. False if the ranks have agreed to stop first.
@@ -122,9 +125,12 @@ class Fit {
     EpochResult result{.epoch = state_.epochs_done() + 1,
                        .train_loss = state_.epoch.loss_sum / state_.epoch.images,
                        .images_per_second = state_.epoch.images / state_.epoch.seconds};
-    if (!setup_.dataset.valid.empty()) {
-      // Asking drains a GPU's queue, so there it is done seldom.
-      const auto validation = rank_.validate(setup_.valid_batches(), [this](int64_t batch) {
+    std::optional<Validation> validation;
+    if (!setup_.valid_views.empty()) {
+      const std::vector<data::BatchIndices> batches = setup_.valid_batches();
+      validation = rank_.validate(batches, [&](int64_t batch) {
+        observer_.on_task("validating", batch, std::ssize(batches));
+        // Asking drains a GPU's queue, so there it is done seldom.
         return (on_cpu_ || batch % 16 == 15) && agree_to_stop();
       });
       if (!validation) return false;
@@ -140,6 +146,10 @@ class Fit {
     ++state_.phase_epochs;
     state_.history.push_back(result);
     setup_.monitor.observe(result, state_.monitor);
+    team_.set_unhurried(true);
+    if (team_.leads())
+      observer_.on_findings(result,
+                            validation ? std::optional(look_into(*validation)) : std::nullopt);
     save(true);
     observer_.on_epoch(result);
     if (setup_.monitor.exhausted(state_.monitor) &&
@@ -149,6 +159,26 @@ class Fit {
                                     setup_.monitor.column(), state_.monitor.stale_epochs));
     }
     return true;
+  }
+
+  Findings look_into(const Validation& validation) {
+    constexpr int64_t kMostExamples = 4;
+    std::vector<std::pair<float, int64_t>> ranked;
+    for (int64_t view = 0; view < std::ssize(validation.losses); ++view) {
+      if (validation.losses[view] > 0) ranked.emplace_back(validation.losses[view], view);
+    }
+    std::ranges::sort(ranked);
+    const auto example = [&](int64_t place) {
+      Example made = rank_.example(ranked[place].second);
+      made.loss = ranked[place].first;
+      return made;
+    };
+    Findings findings{validation.confusion};
+    for (int64_t i = 0, last = std::ssize(ranked) - 1; i < kMostExamples && i <= last - i; ++i) {
+      findings.worst.push_back(example(last - i));
+      if (i < last - i) findings.best.push_back(example(i));
+    }
+    return findings;
   }
 
   /// Soon enough for the steps in flight and a save.
@@ -230,6 +260,7 @@ class Fit {
   kernels::Wishes agreed_;
   bool wants_stop_ = false;
   std::optional<Interruption> interruption_;
+  Clock::time_point pass_start_;
   Clock::time_point lap_;
   Clock::time_point last_save_;
   double step_seconds_ = 0;

@@ -1,7 +1,8 @@
 #include "nn/train/identity.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
+
+#include "core/format.h"
 
 namespace unet {
 namespace {
@@ -15,7 +16,7 @@ std::string spoken(const std::string& value) {
 DataListing::Items list(const std::vector<data::Item>& items) {
   DataListing::Items listed;
   for (const data::Item& item : items)
-    listed[as_utf8(item.name)] = {item.image_checksum, item.mask_checksum};
+    listed[as_utf8(item.name)] = {item.image.checksum, item.mask.checksum};
   return listed;
 }
 
@@ -31,11 +32,6 @@ std::optional<std::string> lone_image(const DataListing& has, const DataListing&
 
 }  // namespace
 
-std::string as_utf8(const std::string& text) {
-  using nlohmann::json;
-  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
-}
-
 std::optional<std::string> first_difference(const Settings& here, const Settings& other,
                                             std::string_view there) {
   for (const auto& [name, value] : here) {
@@ -48,7 +44,7 @@ std::optional<std::string> first_difference(const Settings& here, const Settings
 }
 
 DataListing DataListing::of(const data::Dataset& dataset) {
-  return {list(dataset.train), list(dataset.valid), dataset.codes};
+  return {list(dataset.train), list(dataset.valid), dataset.codes.lines};
 }
 
 std::optional<std::string> first_difference(const DataListing& here, const DataListing& other,

@@ -44,7 +44,4 @@ struct DataListing {
 std::optional<std::string> first_difference(const DataListing& here, const DataListing& other,
                                             std::string_view there);
 
-/// Replaces bytes that JSON cannot hold.
-std::string as_utf8(const std::string& text);
-
 }  // namespace unet

@@ -13,7 +13,7 @@ using kernels::Wishes;
 static_assert(sizeof(AdamSettings) == AdamSettings::kShape.bytes(DType::kF64));
 static_assert(sizeof(StepStatus) == StepStatus::kShape.bytes(DType::kF64));
 
-Learner::Learner(Context& context, const UNet::Options& options)
+Learner::Learner(Context& context, const UNet::Options& options, std::vector<float> class_weights)
     : context_(context),
       model_(options),
       store_(context, model_, ParameterStore::Use::kTraining),
@@ -22,6 +22,11 @@ Learner::Learner(Context& context, const UNet::Options& options)
                               DType::kF64)),
       status_(Tensor::empty(context, StepStatus::kShape, DType::kF64)) {
   for (int64_t i = 0; i <= kStatusDelay; ++i) mailboxes_.emplace_back(context.device());
+  if (!class_weights.empty()) {
+    class_weights_ = Tensor::empty(context, Shape::vector(std::ssize(class_weights)), DType::kF32);
+    class_weights.resize(class_weights_.view().elements());
+    class_weights_.write(class_weights);
+  }
   make_buckets();
 }
 
@@ -71,10 +76,10 @@ void Learner::step(const data::Batch& batch, const AdamSettings& settings, const
 }
 
 Tensor Learner::compute_gradients(const data::Batch& batch) {
-  const Tensor count = count_labelled(batch.labels);
+  const Tensor count = count_labelled(batch.labels, class_weights_);
   const ModeScope training(context_, Mode::kTrain);
   Tape tape(context_);
-  Tensor loss = cross_entropy(model_.forward(batch.images), batch.labels, count);
+  Tensor loss = cross_entropy(model_.forward(batch.images), batch.labels, count, class_weights_);
   tape.backward(loss, adam_.scaled_seed());
   store_.finish_gradients();
   buckets_->finish();

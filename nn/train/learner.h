@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include <vector>
 #include "core/pinned_buffer.h"
 #include "data/loader.h"
 #include "dist/buckets.h"
@@ -23,11 +24,12 @@ class Learner : Immovable {
  public:
   static constexpr int64_t kStatusDelay = 2;
 
-  Learner(Context& context, const UNet::Options& options);
+  Learner(Context& context, const UNet::Options& options, std::vector<float> class_weights = {});
 
   const UNet& model() const { return model_; }
   const ParameterStore& store() const { return store_; }
   const Adam& optimizer() const { return adam_; }
+  const Tensor& class_weights() const { return class_weights_; }  ///< Undefined if there are none.
 
   /// Freezes or unfreezes the encoder, and restarts the optimiser.
   void begin_phase(bool frozen);
@@ -73,6 +75,7 @@ class Learner : Immovable {
   std::optional<dist::GradientBuckets> buckets_;
   Tensor controls_;
   Tensor status_;
+  Tensor class_weights_;
   std::deque<Mailbox> mailboxes_;
   int64_t queued_ = 0;
   int64_t read_ = 0;

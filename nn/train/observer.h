@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
+#include "nn/train/findings.h"
 
 namespace unet {
 
@@ -12,7 +14,9 @@ struct Progress {
   int64_t step = 0;   ///< Those done in this epoch.
   int64_t steps = 0;
   double loss = 0;  ///< The epoch's mean so far.
+  double images = 0;
   double seconds = 0;
+  double waiting_share = 0;  ///< Of the time, spent waiting for data.
 };
 
 struct EpochResult {
@@ -32,6 +36,12 @@ class Observer {
   virtual void on_note(const std::string& /*text*/) {}
   virtual void on_warning(const std::string& /*text*/) {}
   virtual void on_progress(const Progress& /*progress*/) {}
+  /// Of work besides training, such as reading the files. It may come from any one thread.
+  virtual void on_task(std::string_view /*what*/, int64_t /*done*/, int64_t /*count*/) {}
+  /// Before the epoch is saved, since a checkpoint does not hold the findings: after a kill in
+  /// between, the same epoch comes again. There are no findings without a validation set.
+  virtual void on_findings(const EpochResult& /*result*/,
+                           const std::optional<Findings>& /*findings*/) {}
   /// After the epoch has been saved.
   virtual void on_epoch(const EpochResult& /*result*/) {}
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/context.h"
+#include "data/augmentation.h"
 #include "data/dataset.h"
 #include "nn/optim/schedule.h"
 
@@ -16,7 +17,7 @@ namespace unet {
 struct TrainOptions {
   data::DataOptions data;
   uint64_t seed = 42;
-  std::optional<Extent> size;
+  std::optional<data::Changes> changes;
   int64_t batch_size = 16;
   int64_t steps_per_epoch = 0;
   bool shuffle = true;
@@ -27,10 +28,11 @@ struct TrainOptions {
 
   std::optional<ScheduleKind> schedule_kind;  ///< Replaces schedule.kind.
   ScheduleOptions schedule;
+  std::optional<std::vector<double>> class_weights;  ///< Empty: from the pixel counts.
   std::vector<std::string> metrics{"accuracy", "dice", "jaccard"};
 
-  std::string
-      monitor;  ///< Empty: the validation loss, or without a validation set the training loss.
+  /// Empty: the validation loss, or without a validation set the training loss.
+  std::string monitor;
   int64_t patience = 0;
   double min_delta = 0;
 

@@ -34,7 +34,10 @@ Plan plan_run(const Setup& setup, Context& context) {
 
   Plan plan;
   for (const Phase& phase : setup.phases) run_steps(phase.frozen);
-  if (!setup.dataset.valid.empty()) rank.validate(first_and_last(setup.valid_batches()));
+  if (!setup.valid_views.empty()) {
+    rank.validate(first_and_last(setup.valid_batches()));
+    rank.example(0);
+  }
   plan.peak_bytes = device.allocator().peak();
   plan.step = run_steps(false);
   return plan;

@@ -1,21 +1,22 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
 #include <vector>
-
 #include "data/loader.h"
+#include "data/requests.h"
 #include "nn/metrics/confusion.h"
+#include "nn/train/findings.h"
 #include "nn/train/learner.h"
 #include "nn/train/setup.h"
 
 namespace unet {
 
 struct Validation {
-  double loss = 0;  ///< As in fastai, the batches' means weighted by their images.
+  double loss = 0;  ///< As in fastai, the batches' means weighted by their sizes.
   ConfusionMatrix confusion;
+  std::vector<float> losses;  ///< Of each view; 0 if it has no pixel that counts.
 };
 
 /// All that one rank keeps on its device during a run. The plan device runs the very same.
@@ -26,26 +27,35 @@ class Rank : Immovable {
   Context& context() const { return context_; }
   Learner& learner() { return learner_; }
 
-  /// Begins loading this rank's shares of these batches of training items.
-  void start_training(std::span<const data::BatchIndices> batches);
+  /// Begins loading this rank's shares of an epoch's batches, from `first_step` on. An image's luck
+  /// depends on the seed, the epoch and its place there, and so not on the ranks.
+  void start_training(std::vector<data::BatchIndices> batches, int64_t epoch = 0,
+                      int64_t first_step = 0);
   /// Queues the step on the next of them.
   void train_step(const kernels::AdamSettings& settings, const kernels::Wishes& wishes = {});
+  /// For data, since that start.
+  double waited_seconds() const { return loader_.waited_seconds(); }
 
-  /// The result over all ranks, for these batches of validation items, with rank 0's running
+  /// The result over all ranks, for these batches of validation views, with rank 0's running
   /// statistics. Waits for the device. `abandon` is asked before each batch, by its index; if it
   /// says so, as it then must on every rank, there is no result and there can be no later one.
   std::optional<Validation> validate(std::span<const data::BatchIndices> batches,
                                      const std::function<bool(int64_t)>& abandon = {});
 
+  /// Predicts one validation view again. It needs no other rank.
+  Example example(int64_t view);
+
  private:
-  std::vector<data::BatchIndices> shares(std::span<const data::BatchIndices> batches) const;
+  data::BatchIndices my_share(const data::BatchIndices& batch) const;
+  void keep_loss(const Tensor& loss, int64_t row) const;
 
   Context& context_;
   const Setup& setup_;
+  data::TrainingDraws draws_;
   Learner learner_;
   data::Loader loader_;
   ConfusionCounter confusion_;
-  Tensor valid_losses_;  // A row for each batch.
+  Tensor valid_losses_;  // A row for each view, and then one for each batch.
 };
 
 }  // namespace unet

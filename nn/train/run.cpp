@@ -6,18 +6,20 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/thread_pool.h"
+#include "data/survey.h"
 #include "dist/connect.h"
 #include "dist/devices.h"
+#include "nn/train/class_weights.h"
 #include "nn/train/resume.h"
 
 namespace unet {
 namespace {
 
-constexpr int64_t kDefaultPixels = int64_t{512} * 512;
 /// Far beyond any memory, and far below the counts of bytes that would overflow.
 constexpr int64_t kMostBatchPixels = int64_t{1} << 38;
 /// Below this, a batch norm's statistics are too noisy.
 constexpr int64_t kFewestImagesForNorm = 4;
+constexpr int64_t kFewestUsefulSteps = 100;
 
 Precision choose_precision(std::optional<Precision> asked, const DeviceInfo& device,
                            const Notice& warn) {
@@ -63,10 +65,13 @@ void Run::check() {
   open_device();
   require_agreement(team_, {.settings = around_.settings(options_, Scope::kRanks)});
   if (team_.leads()) open_folder();
+  keep_to_first_format();
   read_data();
+  describe_model();
   choose_batches_and_scores();
   choose_start();
   make_plan();
+  warn_if_short();
 }
 
 void Run::choose_schedule() {
@@ -116,6 +121,15 @@ void Run::open_folder() {
   if (!checkpoint_) source_.require_file();
 }
 
+void Run::keep_to_first_format() {
+  const bool plain = checkpoint_ && checkpoint_->record().began_plain;
+  record_.began_plain = !team_.broadcast(plain ? "plain" : "").empty();
+  options_.data.reads_valid_list = !record_.began_plain;
+  setup_.changes =
+      options_.changes.value_or(record_.began_plain ? data::Changes{} : data::Changes::usual());
+  options_.changes = setup_.changes;
+}
+
 void Run::read_data() {
   data::Dataset& dataset = setup_.dataset;
   dataset = data::find_dataset(options_.data, options_.seed, device_options_.threads, warn_);
@@ -125,25 +139,43 @@ void Run::read_data() {
   // The files are the same everywhere, so rank 0 decodes them, on the cores that the others leave
   // idle.
   const int threads = options_.threads > 0 ? options_.threads : available_cpus();
-  const std::string inspection =
-      team_.leads() ? data::inspect_files(dataset, threads, warn_).serialize() : "";
-  data::apply_inspection(dataset, data::Inspection::parse(team_.broadcast(inspection)),
-                         options_.data, warn_);
-  setup_.model.classes = dataset.labelling.classes;
-  setup_.model.size = options_.size.value_or(dataset.typical_extent(kDefaultPixels));
-  options_.size = setup_.model.size;
+  if (team_.leads()) {
+    data::survey_files(dataset, options_.data, threads, warn_, [this](int64_t done, int64_t count) {
+      around_.observer.on_task("reading the files", done, count);
+    });
+  }
+  if (team_.size() > 1)
+    data::unpack_survey(team_.broadcast(team_.leads() ? data::pack_survey(dataset) : ""), dataset);
+  options_.data.size = dataset.survey.framing.size;
+}
+
+void Run::describe_model() {
+  const data::Survey& survey = setup_.dataset.survey;
+  ModelInfo& model = setup_.model;
+  model.classes = survey.labelling.classes;
+  model.framing = survey.framing;
+  model.normalization = survey.normalization;
+  model.image_format = survey.format;
+  model.mask_reading = survey.labelling.reading;
+  model.any_way_up = setup_.changes.has(data::Change::kDihedral);
+  std::vector<uint64_t>& validated = model.validation_items.emplace();
+  if (setup_.dataset.has_valid_folder) return;
+  for (const data::Item& item : setup_.dataset.valid) validated.push_back(name_hash(item.name));
+  std::ranges::sort(validated);
 }
 
 void Run::choose_batches_and_scores() {
-  const int64_t items = std::ssize(setup_.dataset.train);
+  const data::Dataset& dataset = setup_.dataset;
+  const bool tiles = setup_.model.framing.mode == ResizeMode::kTile;
+  const int64_t items = data::TrainingDraws(dataset, {}).count();
   if (items < options_.batch_size) {
-    warn_(fmt::format("there are only {} training images, so the batch size is {} and not {}",
-                      items, items, options_.batch_size));
+    warn_(fmt::format("there are only {} training {}, so the batch size is {} and not {}", items,
+                      tiles ? "tiles" : "images", items, options_.batch_size));
     options_.batch_size = items;
   }
-  if (options_.batch_size > kMostBatchPixels / setup_.model.size.pixels()) {
+  if (options_.batch_size > kMostBatchPixels / setup_.model.framing.size.pixels()) {
     throw InputError("{} images of {} fit in no memory; lower --batch-size or --size",
-                     options_.batch_size, setup_.model.size);
+                     options_.batch_size, setup_.model.framing.size);
   }
   if (const int64_t least = options_.batch_size / ranks();
       ranks() > 1 && !options_.sync_batch_norm && least < kFewestImagesForNorm) {
@@ -158,6 +190,11 @@ void Run::choose_batches_and_scores() {
                     .seed = options_.seed,
                     .fixed_steps = options_.steps_per_epoch};
 
+  setup_.valid_views = data::validation_requests(dataset);
+  if (options_.class_weights) {
+    setup_.class_weights = choose_class_weights(*options_.class_weights, setup_.model.classes,
+                                                dataset.survey.train_pixels);
+  }
   for (const std::string& name : options_.metrics)
     setup_.metrics.push_back(metric_named(name, setup_.model.classes));
   const bool validates = !setup_.dataset.valid.empty();
@@ -205,13 +242,23 @@ void Run::make_plan() {
 
   const int64_t limit = device_options_.memory_limit;
   if (limit == 0 || plan_.peak_bytes <= limit) return;
-  const std::string verdict = fmt::format(
-      "out of memory: {} images of {} need {}, but {} {}; lower --batch-size or --size",
-      ceil_div(options_.batch_size, ranks()), setup_.model.size, format_bytes(plan_.peak_bytes),
-      options_.memory_limit > 0 ? "--memory-limit is" : device_info_.name + " has only",
-      format_bytes(limit));
+  const std::string verdict =
+      fmt::format("out of memory: {} images of {} need {}, but {} {}; lower --batch-size or --size",
+                  ceil_div(options_.batch_size, ranks()), setup_.model.framing.size,
+                  format_bytes(plan_.peak_bytes),
+                  options_.memory_limit > 0 ? "--memory-limit is" : device_info_.name + " has only",
+                  format_bytes(limit));
   if (!options_.dry_run || options_.memory_limit > 0) throw InputError("{}", verdict);
   warn_(verdict);
+}
+
+void Run::warn_if_short() const {
+  const int64_t steps = setup_.epochs() * setup_.sampler.steps();
+  if (steps == 0 || steps >= kFewestUsefulSteps || resumes_) return;
+  warn_(
+      fmt::format("the whole run has only {} steps, too few to learn much; raise --epochs or "
+                  "--steps-per-epoch, or lower --batch-size",
+                  steps));
 }
 
 void Run::prepare() {

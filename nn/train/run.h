@@ -56,10 +56,13 @@ class Run : Immovable {
   void choose_schedule();
   void open_device();
   void open_folder();
+  void keep_to_first_format();
   void read_data();
+  void describe_model();
   void choose_batches_and_scores();
   void choose_start();
   void make_plan();
+  void warn_if_short() const;
 
   TrainOptions options_;
   Surroundings around_;

@@ -109,7 +109,7 @@ void RunFolder::prepare() {
 
   const fs::path aside = free_name(path_ / "earlier");
   fs::create_directory(aside);
-  for (const fs::path& file : {model(), best(), history(), config()}) {
+  for (const fs::path& file : {model(), best(), history(), config(), report(), events()}) {
     if (fs::exists(file)) fs::rename(file, aside / file.filename());
   }
   warn_(fmt::format("{} has no checkpoint, so the run starts again; its files are now in {}",

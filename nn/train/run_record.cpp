@@ -67,21 +67,26 @@ std::string RunRecord::to_json() const {
               {"ranks", ranks},
               {"sync_bn", sync_batch_norm},
               {"precision", name_of(precision)},
-              {"state", write_state(state)}}
+              {"state", write_state(state)},
+              {"began_plain", began_plain}}
       .dump();
 }
 
 RunRecord RunRecord::from_json(const std::string& text) {
   const json j = json::parse(text);
   const json& data = j.at("data");
-  return {.settings = j.at("settings"),
-          .data = {data.at("train"), data.at("valid"), data.at("codes")},
-          .first_weights = j.at("first_weights"),
-          .epochs = j.at("epochs"),
-          .ranks = j.at("ranks"),
-          .sync_batch_norm = j.at("sync_bn"),
-          .precision = precision_named(j.at("precision").get<std::string>()).value(),
-          .state = read_state(j.at("state"))};
+  RunRecord record{.settings = j.at("settings"),
+                   .data = {data.at("train"), data.at("valid"), data.at("codes")},
+                   .first_weights = j.at("first_weights"),
+                   .epochs = j.at("epochs"),
+                   .ranks = j.at("ranks"),
+                   .sync_batch_norm = j.at("sync_bn"),
+                   .precision = precision_named(j.at("precision").get<std::string>()).value(),
+                   .state = read_state(j.at("state")),
+                   .began_plain = j.value("began_plain", true)};
+  if (!j.contains("began_plain"))
+    record.settings.insert({{"--augment", "none"}, {"--bands", "auto"}, {"--class-weights", ""}});
+  return record;
 }
 
 }  // namespace unet

@@ -39,6 +39,8 @@ struct RunRecord {
   bool sync_batch_norm = false;
   Precision precision = Precision::kFp32;
   RunState state;
+  /// It began in checkpoint format 1, whose runs had no augmentation and did not read valid.txt.
+  bool began_plain = false;
 
   std::string to_json() const;
   /// Throws a std::exception if it is not one.

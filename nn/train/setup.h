@@ -5,6 +5,7 @@
 
 #include "core/context.h"
 #include "data/dataset.h"
+#include "data/requests.h"
 #include "data/sampler.h"
 #include "nn/metrics/metric.h"
 #include "nn/optim/schedule.h"
@@ -16,7 +17,10 @@ namespace unet {
 /// A run with every default resolved and its data checked. It is the same on every rank.
 struct Setup {
   data::Dataset dataset;
-  data::Sampler sampler;  ///< Of the training items.
+  data::Sampler sampler;  ///< Of the training draws.
+  data::Changes changes;
+  std::vector<data::Request> valid_views;  ///< The validation images, or their tiles.
+  std::vector<float> class_weights;        ///< Empty if all count alike.
   ModelInfo model;
   std::vector<Phase> phases;
   std::vector<Metric> metrics;
@@ -29,9 +33,9 @@ struct Setup {
     return count;
   }
 
-  /// Every validation item once, in order.
+  /// Every validation view once, in order.
   std::vector<data::BatchIndices> valid_batches() const {
-    const data::Sampler in_order{.items = std::ssize(dataset.valid),
+    const data::Sampler in_order{.items = std::ssize(valid_views),
                                  .batch_size = sampler.batch_size};
     return in_order.batches(0);
   }

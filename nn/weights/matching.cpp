@@ -34,18 +34,21 @@ void check_match(const SafetensorsReader& file, const std::vector<NamedParameter
   if (!offered.empty()) refuse(fmt::format("{} is left over", offered.begin()->second));
 }
 
+using Renaming = std::pair<std::string_view, std::string_view>;
+/// Torchvision's come first.
+constexpr std::array<Renaming, 8> kEncoderPrefixes{{
+    {"conv1.", "0."},
+    {"bn1.", "1."},
+    {"layer1.", "4."},
+    {"layer2.", "5."},
+    {"layer3.", "6."},
+    {"layer4.", "7."},
+    {UNet::kEncoder, ""},  // fastai's U-Net.
+    {"0.", ""},            // fastai's classifier.
+}};
+
 std::optional<std::string> encoder_name(const std::string& key) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kPrefixes{{
-      {"conv1.", "0."},
-      {"bn1.", "1."},
-      {"layer1.", "4."},
-      {"layer2.", "5."},
-      {"layer3.", "6."},
-      {"layer4.", "7."},
-      {UNet::kEncoder, ""},  // fastai's U-Net.
-      {"0.", ""},            // fastai's classifier.
-  }};
-  for (const auto& [theirs, ours] : kPrefixes) {
+  for (const auto& [theirs, ours] : kEncoderPrefixes) {
     if (key.starts_with(theirs)) {
       return fmt::format("{}{}{}", UNet::kEncoder, ours, key.substr(theirs.size()));
     }
@@ -93,8 +96,25 @@ KeyMap match_encoder(const SafetensorsReader& file, const UNet& model,
   }
   std::vector<NamedParameter> wanted = model.parameters();
   std::erase_if(wanted, [](const auto& named) { return !named.name.starts_with(UNet::kEncoder); });
+
+  // A stem for other bands is checked as if the model had those.
+  const auto stem = std::ranges::find(wanted, UNet::kStem, &NamedParameter::name);
+  Parameter theirs{Parameter::kFilter, stem->parameter->dims};
+  if (const auto key = keys.find(stem->name); key != keys.end()) {
+    const std::vector<int64_t>& dims = file.entries().at(key->second).dims;
+    if (dims.size() == theirs.dims.size() && dims[1] > 0) theirs.dims[1] = dims[1];
+  }
+  stem->parameter = &theirs;
   check_match(file, wanted, keys, architecture);
   return keys;
+}
+
+std::optional<std::string> torchvision_name(const std::string& name) {
+  for (const auto& [theirs, ours] : kEncoderPrefixes) {
+    const std::string prefix = fmt::format("{}{}", UNet::kEncoder, ours);
+    if (name.starts_with(prefix)) return std::string(theirs) + name.substr(prefix.size());
+  }
+  return std::nullopt;
 }
 
 }  // namespace unet

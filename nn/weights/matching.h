@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include <optional>
 #include "nn/models/unet.h"
 #include "nn/weights/safetensors.h"
 #include "nn/weights/state.h"
@@ -24,8 +25,11 @@ ModelMatch match_model(const SafetensorsReader& file, const UNet& model,
                        std::string_view architecture);
 
 /// The encoder alone: torchvision's and timm's names, or fastai's. The rest of the file is passed
-/// over.
+/// over. Its stem may be for another number of bands.
 KeyMap match_encoder(const SafetensorsReader& file, const UNet& model,
                      std::string_view architecture);
+
+/// What torchvision calls one of the model's parameters; nothing if it is not the encoder's.
+std::optional<std::string> torchvision_name(const std::string& name);
 
 }  // namespace unet

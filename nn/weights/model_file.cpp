@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include <array>
 #include "core/error.h"
 #include "core/labels.h"
 
@@ -17,13 +18,50 @@ constexpr const char* kFormatKey = "libunet.format";
 constexpr const char* kModelKey = "libunet.model";
 constexpr const char* kEpochKey = "libunet.epoch";
 
+constexpr std::array<std::string_view, 4> kMaskSources{"value", "grey", "colour", "alpha"};
+
 bool is_sound(const ModelInfo& info) {
-  const Normalization& normalization = info.normalization;
+  const auto& [mean, deviation] = info.normalization;
+  const Extent size = info.framing.size;
+  const ImageFormat& image = info.image_format;
   return !info.classes.empty() && std::ssize(info.classes) <= kMostClasses &&
-         std::min(info.size.h, info.size.w) > 0 &&
-         std::max(info.size.h, info.size.w) <= kLongestSide && normalization.bands() > 0 &&
-         normalization.deviation.size() == normalization.mean.size() &&
-         std::ranges::all_of(normalization.deviation, [](float value) { return value > 0; });
+         std::min(size.h, size.w) > 0 && std::max(size.h, size.w) <= kLongestSide &&
+         !mean.empty() && deviation.size() == mean.size() &&
+         std::ranges::all_of(deviation, [](float value) { return value > 0; }) && image.bits >= 8 &&
+         image.bits <= 16 && (!image.floats || image.floats->least <= image.floats->most) &&
+         static_cast<size_t>(info.mask_reading.source) < kMaskSources.size() &&
+         (!info.mask_reading.threshold || info.classes.size() == 2);
+}
+
+void write_readings(const ModelInfo& info, json& model) {
+  const ImageFormat& image = info.image_format;
+  const MaskReading& masks = info.mask_reading;
+  model["images"] = {
+      {"all_bands", image.all_bands},
+      {"bits", image.bits},
+      {"floats", image.floats ? json{image.floats->least, image.floats->most} : json()}};
+  model["masks"] = {{"source", kMaskSources[masks.source]},
+                    {"one_bit_is_white", masks.one_bit_is_white},
+                    {"threshold", masks.threshold},
+                    {"ignored", masks.ignored}};
+  model["any_way_up"] = info.any_way_up;
+  model["validation_items"] = info.validation_items ? json(*info.validation_items) : json();
+}
+
+/// Format 1 has none of these, and their defaults say how its images and masks were read.
+void read_readings(const json& model, ModelInfo& info) {
+  const json& images = model.at("images");
+  info.image_format.all_bands = images.at("all_bands");
+  info.image_format.bits = images.at("bits");
+  if (const json& range = images.at("floats"); !range.is_null())
+    info.image_format.floats = {range.at(0), range.at(1)};
+  const json& masks = model.at("masks");
+  const auto* source = std::ranges::find(kMaskSources, masks.at("source").get<std::string>());
+  info.mask_reading = {static_cast<MaskReading::Source>(source - kMaskSources.begin()),
+                       masks.at("one_bit_is_white"), masks.at("threshold"), masks.at("ignored")};
+  info.any_way_up = model.at("any_way_up");
+  if (const json& items = model.at("validation_items"); !items.is_null())
+    info.validation_items = items.get<std::vector<uint64_t>>();
 }
 
 }  // namespace
@@ -33,14 +71,15 @@ Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
   for (const ClassInfo& c : info.classes) {
     classes.push_back({{"name", c.name}, {"mask_value", c.mask_value}, {"ignored", c.ignored}});
   }
-  const json model{{"task", "segment"},
-                   {"arch", info.architecture},
-                   {"classes", classes},
-                   {"size", {info.size.h, info.size.w}},
-                   {"resize", "squish"},
-                   {"mean", info.normalization.mean},
-                   {"deviation", info.normalization.deviation},
-                   {"precision", name_of(info.precision)}};
+  json model{{"task", "segment"},
+             {"arch", info.architecture},
+             {"classes", classes},
+             {"size", {info.framing.size.h, info.framing.size.w}},
+             {"resize", name_of(info.framing.mode)},
+             {"mean", info.normalization.mean},
+             {"deviation", info.normalization.deviation},
+             {"precision", name_of(info.precision)}};
+  write_readings(info, model);
   // Hugging Face's loaders ask for "format".
   return {{"format", "pt"},
           {kFormatKey, std::to_string(kModelFormat)},
@@ -65,21 +104,25 @@ ModelInfo read_model_info(const SafetensorsReader& file) {
         file.name());
   }
   try {
-    if (const int format = json::parse(metadata.at(kFormatKey)); format > kModelFormat) {
+    const int format = json::parse(metadata.at(kFormatKey));
+    if (format > kModelFormat) {
       throw InputError("{}: it has model format {}, but this libunet reads only up to {}",
                        file.name(), format, kModelFormat);
     }
     const json model = json::parse(metadata.at(kModelKey));
     ModelInfo info{.architecture = model.at("arch"),
-                   .size = {model.at("size").at(0), model.at("size").at(1)},
+                   .framing = {{model.at("size").at(0), model.at("size").at(1)}},
                    .normalization = {model.at("mean"), model.at("deviation")}};
     for (const json& c : model.at("classes")) {
       info.classes.push_back({c.at("name"), c.at("mask_value"), c.at("ignored")});
     }
+    info.image_format.bands = info.normalization.bands();
+    if (format > 1) read_readings(model, info);
     const auto precision = precision_named(model.at("precision").get<std::string>());
-    if (precision && is_sound(info) && model.at("task") == "segment" &&
-        model.at("resize") == "squish") {
+    const auto mode = resize_mode_named(model.at("resize").get<std::string>());
+    if (precision && mode && is_sound(info) && model.at("task") == "segment") {
       info.precision = *precision;
+      info.framing.mode = *mode;
       return info;
     }
   } catch (const json::exception&) {

@@ -6,28 +6,40 @@
 
 #include "core/class_list.h"
 #include "core/context.h"
+#include "core/framing.h"
+#include "core/image_format.h"
 #include "core/normalization.h"
+#include "core/random.h"
 #include "nn/models/unet.h"
 #include "nn/weights/state.h"
 
 namespace unet {
 
 /// The version of docs/formats.md that model files are written in. Every earlier one is still read.
-inline constexpr int kModelFormat = 1;
+inline constexpr int kModelFormat = 2;
 
 /// All that prediction needs besides the weights.
 struct ModelInfo {
   std::string architecture;
   ClassList classes;
-  Extent size;  ///< What images are squished to.
+  Framing framing;
   Normalization normalization = Normalization::imagenet();
   Precision precision = Precision::kFp32;  ///< Of its training.
+  ImageFormat image_format;
+  MaskReading mask_reading;
+  bool any_way_up = false;  ///< It was trained on images that were turned over, too.
+  /// The name_hash() of each item that was set aside for validation, in rising order; none if
+  /// those had a folder of their own. Unknown in format 1.
+  std::optional<std::vector<uint64_t>> validation_items;
 
   UNet::Options network() const {
     return {architecture_named(architecture), normalization.bands(), std::ssize(classes)};
   }
   bool operator==(const ModelInfo&) const = default;
 };
+
+/// Stands for an item's name in a model, which may be given to people who should not learn that.
+constexpr uint64_t name_hash(std::string_view name) { return Random(0).fork(name).bits(0); }
 
 /// The longest side that a network may work at. It keeps every size in bytes far below 2^63.
 inline constexpr int64_t kLongestSide = 100'000;

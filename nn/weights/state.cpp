@@ -14,7 +14,33 @@ bool all_finite(const std::vector<float>& values) {
   return bad == 0;
 }
 
+/// A file's values for a parameter, whose shape they have, but perhaps for a stem's bands.
+std::vector<float> read_for(const Parameter& parameter, const SafetensorsReader& file,
+                            const std::string& key) {
+  std::vector<float> values = file.read_floats(key);
+  if (!all_finite(values)) throw InputError("{}: {} holds NaN or infinity", file.name(), key);
+  if (std::ssize(values) == parameter.elements()) return values;
+  return with_bands(values, file.entries().at(key).dims, parameter.dims[1]);
+}
+
 }  // namespace
+
+std::vector<float> with_bands(const std::vector<float>& filter, const std::vector<int64_t>& dims,
+                              int64_t bands) {
+  const int64_t had = dims[1];
+  const int64_t taps = dims[2] * dims[3];
+  const auto share = [&](int64_t from, int64_t to) {
+    if (bands == 1 || had == 1) return 1 / static_cast<float>(bands);
+    return from != to ? 0 : std::max(static_cast<float>(had) / static_cast<float>(bands), 1.0F);
+  };
+  std::vector<float> result(dims[0] * bands * taps);
+  for (int64_t i = 0; i < std::ssize(result); ++i) {
+    const int64_t k = i / taps / bands;
+    for (int64_t from = 0; from < had; ++from)
+      result[i] += share(from, i / taps % bands) * filter[(k * had + from) * taps + i % taps];
+  }
+  return result;
+}
 
 void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsReader* file,
                 const KeyMap& keys) {
@@ -27,10 +53,7 @@ void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsRea
       continue;
     }
     const std::vector<float> values =
-        supplied ? file->read_floats(key->second) : parameter->draw(random.fork(name));
-    if (supplied && !all_finite(values)) {
-      throw InputError("{}: {} holds NaN or infinity", file->name(), key->second);
-    }
+        supplied ? read_for(*parameter, *file, key->second) : parameter->draw(random.fork(name));
     parameter->value.write(parameter->to_stored(values));
   }
   store.refresh_half_weights();

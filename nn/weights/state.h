@@ -18,6 +18,12 @@ inline constexpr const char* kOptimizerPrefix = "optimizer.";
 /// For each parameter that a file supplies, by its name, the key that the file has it under.
 using KeyMap = std::map<std::string, std::string>;
 
+/// A stem's filter, [K, C, R, S], for another number of bands, by fastai's rule: one band gets the
+/// sum, fewer get the first ones scaled up, and further ones start at zero. A filter of one band is
+/// shared out evenly.
+std::vector<float> with_bands(const std::vector<float>& filter, const std::vector<int64_t>& dims,
+                              int64_t bands);
+
 /// Gives every parameter its first values: from `file` if `keys` has it, and otherwise drawn, as a
 /// function of the seed and its name. Throws InputError if the file's values are not finite.
 void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsReader* file = nullptr,

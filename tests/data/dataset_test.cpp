@@ -1,169 +1,112 @@
-#include <algorithm>
-
-#include "core/error.h"
-#include "core/labels.h"
-#include "data/loader.h"
-#include "data/png.h"
-#include "tests/support/array.h"
-#include "tests/support/files.h"
-#include "tests/support/target.h"
+#include <gtest/gtest.h>
+#include "core/file.h"
+#include "tests/support/data_folder.h"
 
 namespace unet::test {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Writes flat images, and scans them.
-class Folders {
+class Scan : public DataFolder, public testing::Test {
  protected:
-  void put(const fs::path& name, uint8_t level = 0, Extent size = {4, 6}) const {
-    data::write_png(folder / name, {size, 1, std::vector<uint8_t>(size.pixels(), level)});
+  void put_all(std::initializer_list<const char*> files) const {
+    for (const char* name : files) put(name);
   }
-  data::Dataset scan(data::DataOptions options = {}, uint64_t seed = 0) {
-    options.root = folder.path();
-    return data::scan_dataset(options, seed, 2, [&](const std::string& text) { warnings += text; });
+  /// The training items, a bar, and the validation items.
+  std::string split() {
+    const data::Dataset dataset = scan();
+    std::string text;
+    for (const std::string& name : names(dataset.train)) text += name + ' ';
+    text += '|';
+    for (const std::string& name : names(dataset.valid)) text += ' ' + name;
+    return text;
   }
-  std::string refusal() {
-    return message_of<InputError>([&] { scan(); });
-  }
-  static std::vector<std::string> names(const std::vector<data::Item>& items) {
-    std::vector<std::string> found;
-    found.reserve(items.size());
-    for (const data::Item& item : items) found.push_back(item.name);
-    return found;
-  }
-
-  TempFolder folder;
-  std::string warnings;
 };
 
-class Scan : public Folders, public testing::Test {};
-
 TEST_F(Scan, FindsASplitAboveTheFolders) {
-  for (const char* name :
-       {"Train/imgs/b.PNG", "Train/imgs/B.png", "Train/imgs/sub/a.png", "Train/labels/b_mask.png",
-        "Train/labels/B.png", "Train/labels/sub/A.png", "Train/imgs/.hidden.png",
-        "Train/labels/stray.png", "val/images/v.png", "val/masks/v.png"}) {
-    put(name);
-  }
-  const data::Dataset dataset = scan();
-  EXPECT_THAT(names(dataset.train), ElementsAre("B.png", "b.PNG", "sub/a.png"));
-  EXPECT_EQ(dataset.train[1].mask.filename(), "b_mask.png");
-  EXPECT_THAT(names(dataset.valid), ElementsAre("v.png"));
+  put_all({"Train/imgs/b.PNG", "Train/imgs/B.png", "Train/imgs/sub/a.png",
+           "Train/labels/b_mask.png", "Train/labels/B.png", "Train/labels/sub/A.png",
+           "Train/imgs/.hidden.png", "Train/imgs/__MACOSX/c.png", "Train/imgs/notes.txt",
+           "Train/labels/stray.png", "val/images/v.png", "val/masks/v.png"});
+  EXPECT_EQ(split(), "B.png b.PNG sub/a.png | v.png");
+  EXPECT_EQ(scan().train[1].mask.path.filename(), "b_mask.png");
   EXPECT_THAT(warnings, AllOf(HasSubstr("stray.png"), HasSubstr("one class")));
 }
 
-TEST_F(Scan, FindsASplitBelowTheFolders) {
-  for (const char* name : {"images/train/a.png", "masks/train/a.png", "images/valid/b.png",
-                           "masks/valid/b.png", "images/test/c.png"}) {
-    put(name);
-  }
-  EXPECT_THAT(names(scan().train), ElementsAre("a.png"));
-  EXPECT_THAT(names(scan().valid), ElementsAre("b.png"));
+TEST_F(Scan, FindsASplitBelowTheFoldersAndFollowsLinks) {
+  put_all({"images/train/a.png", "masks/train/a.png", "elsewhere/b.png", "masks/valid/b.png",
+           "images/test/c.png"});
+  fs::create_directory_symlink(folder / "elsewhere", folder / "images/valid");
+  EXPECT_EQ(split(), "a.png | b.png");
+}
+
+TEST_F(Scan, KnowsSegNet) {
+  put_all({"train/a.png", "trainannot/a.png", "val/b.png", "valannot/b.png", "test/c.png"});
+  EXPECT_EQ(split(), "a.png | b.png");
+}
+
+TEST_F(Scan, KnowsPascalVoc) {
+  put_all({"JPEGImages/a.jpg", "JPEGImages/b.jpg", "JPEGImages/c.jpg", "SegmentationClass/a.png",
+           "SegmentationClass/b.png"});
+  write_file(folder / "ImageSets/Segmentation/train.txt", "b\n");
+  write_file(folder / "ImageSets/Segmentation/val.txt", "a\n");
+  EXPECT_EQ(split(), "b.jpg | a.jpg");
+}
+
+TEST_F(Scan, KnowsCityscapes) {
+  put_all({"leftImg8bit/train/ulm/x_leftImg8bit.png", "gtFine/train/ulm/x_gtFine_labelIds.png",
+           "gtFine/train/ulm/x_gtFine_color.png"});
+  EXPECT_EQ(scan().train.at(0).mask.path.filename(), "x_gtFine_labelIds.png");
+  put("gtFine/train/ulm/x_gtFine_labelTrainIds.png");
+  EXPECT_EQ(scan().train.at(0).mask.path.filename(), "x_gtFine_labelTrainIds.png");
+}
+
+TEST_F(Scan, TakesValidTxt) {
+  for (const char* name : {"a.png", "b.1.png", "c d.png", "é.png"}) put_item(name);
+  write_file(folder / "valid.txt",
+             "\xEF\xBB\xBF"
+             "b.1\r\n\r\nc d.png\r\n");
+  EXPECT_EQ(split(), "a.png é.png | b.1.png c d.png");
+  EXPECT_TRUE(scan({.reads_valid_list = false}).valid.empty());
+}
+
+TEST_F(Scan, AMaskWithAnImagesOwnStemIsThatImages) {
+  put_all({"images/a.png", "images/a_L.png", "masks/a_P.png", "masks/a_L.png"});
+  EXPECT_EQ(scan().train.at(0).mask.path.filename(), "a_P.png");
+  EXPECT_EQ(scan().train.at(1).mask.path.filename(), "a_L.png");
 }
 
 TEST_F(Scan, SplitsByTheSeedAndSizesByTheMedian) {
-  for (int i = 0; i < 20; ++i) {
-    for (const std::string kind : {"images/", "masks/"})
-      put(kind + std::to_string(i) + ".png", 0, {10 + i, 40});
-  }
-  EXPECT_EQ(scan().valid.size(), 4U);
-  EXPECT_EQ(scan().train.size(), 16U);
-  EXPECT_EQ(names(scan().valid), names(scan().valid));
-  EXPECT_NE(names(scan().valid), names(scan({}, 1).valid));
-  EXPECT_EQ(scan({.valid_share = 0}).typical_extent(1000), (Extent{20, 40}));
-  EXPECT_EQ(scan({.valid_share = 0}).typical_extent(200), (Extent{10, 20}));
+  for (int i = 0; i < 20; ++i) put_item(std::to_string(i) + ".png", 0, {10 + i, 40});
+  const data::DataOptions quarter{.valid_share = 0.25};
+  EXPECT_EQ(scan(quarter).valid.size(), 5U);
+  EXPECT_EQ(scan(quarter).train.size(), 15U);
+  EXPECT_EQ(names(scan(quarter).valid), names(scan(quarter).valid));
+  EXPECT_NE(names(scan(quarter).valid), names(scan(quarter, 1).valid));
+  EXPECT_EQ(scan().survey.framing.size, (Extent{20, 40}));
 }
 
-TEST_F(Scan, RefusesWhatCannotBePaired) {
+TEST_F(Scan, ALargeMedianIsShrunk) {
+  put_item("a.png", 0, {512, 2048});
+  EXPECT_EQ(scan().survey.framing.size, (Extent{256, 1024}));
+}
+
+TEST_F(Scan, ReportsEveryBadFileAtOnce) {
   EXPECT_THAT(refusal(), HasSubstr("no images"));
-  put("images/a.png");
-  put("masks/other.png");
-  EXPECT_THAT(refusal(), AllOf(HasSubstr("a.png"), HasSubstr("no mask")));
-  put("masks/a.png", 0, {6, 4});
-  EXPECT_THAT(refusal(), AllOf(HasSubstr("a.png"), HasSubstr("aspect")));
-  put("masks/a_gt.png");
-  EXPECT_THAT(refusal(), HasSubstr("more than one"));
-}
-
-TEST(Labelling, FollowsTheRulesForMaskValues) {
-  using Words = std::vector<std::string>;
-  const auto labels = [](const std::vector<int>& values, const Words& codes,
-                         const Words& ignore = {}) {
-    data::ValueCensus census;
-    for (const int value : values) census[value] = {1, "m.png"};
-    const data::Labelling labelling = data::choose_labelling(census, codes, ignore);
-    std::vector<int> result{
-        static_cast<int>(labelling.classes.size())};  // Then each value's label.
-    for (const int value : values) result.push_back(labelling.label_of[value]);
-    return result;
-  };
-  EXPECT_THAT(labels({0, 255}, {}), ElementsAre(2, 0, 1));
-  EXPECT_THAT(labels({0, 255}, {"a", "b"}), ElementsAre(2, 0, 1));
-  EXPECT_THAT(labels({0, 255}, {"a", "b", "c"}), ElementsAre(3, 0, 255));
-  EXPECT_THAT(labels({0, 5, 255}, {}), ElementsAre(6, 0, 5, 255));
-  EXPECT_THAT(labels({0, 128, 255}, {}), ElementsAre(3, 0, 1, 2));
-  EXPECT_THAT(labels({0, 1, 2}, {"a", "b", "c"}, {"b"}), ElementsAre(3, 0, 255, 2));
-  EXPECT_THAT(labels({0, 1, 9}, {"a", "b"}, {"9"}), ElementsAre(2, 0, 1, 255));
-  EXPECT_THAT(labels({0, 3, 250}, {}, {"250"}), ElementsAre(4, 0, 3, 255));
-  EXPECT_THAT(message_of<InputError>([&] {
-                labels({0, 2}, {"a", "b"});
-              }),
-              AllOf(HasSubstr("m.png"), HasSubstr("value 2"), HasSubstr("codes")));
-  EXPECT_THAT(message_of<InputError>([&] { labels({0}, {"a", "b"}, {"c"}); }), HasSubstr("a, b"));
-}
-
-TEST(Sampler, CutsPassesIntoBatches) {
-  using Batch = data::BatchIndices;
-  EXPECT_THAT((data::Sampler{5, 2}.batches(3)), ElementsAre(Batch{0, 1}, Batch{2, 3}, Batch{4}));
-  EXPECT_THAT((data::Sampler{.items = 5, .batch_size = 2, .fixed_steps = 2}.batches(1)),
-              ElementsAre(Batch{4, 0}, Batch{1, 2}));
-
-  const data::Sampler shuffled{.items = 9, .batch_size = 8, .shuffle = true};
-  ASSERT_EQ(shuffled.batches(0).size(), 1U);
-  EXPECT_NE(shuffled.batches(0), shuffled.batches(1));
-  const Batch batch = shuffled.batches(1)[0];
-  EXPECT_EQ(std::set(batch.begin(), batch.end()).size(), 8U);
-
-  EXPECT_THAT(data::share_of({1, 2, 3, 4, 5}, 1, 3), ElementsAre(3, 4));
-  EXPECT_THAT(data::share_of({1, 2, 3, 4, 5}, 2, 3), ElementsAre(5));
-  EXPECT_THAT(data::share_of({1}, 1, 2), ElementsAre());
-}
-
-class Load : public Folders, public OnTarget {};
-UNET_TEST_ON(Load, fp32_targets());
-
-TEST_P(Load, EachBatchArrivesWholeThoughTheHostRunsAhead) {
-  for (uint8_t i = 0; i < 9; ++i) {
-    put("images/" + std::to_string(i) + ".png", 10 * i, {4 + i, 20 - i});
-    put("masks/" + std::to_string(i) + ".png", i, {4 + i, 20 - i});
-  }
-  const data::Dataset dataset = scan({.valid_share = 0, .ignore = {"4"}});
-  data::Loader loader(context(), dataset, {{3, 5}, {{0, 0, 0}, {1, 1, 1}}, 2});
-  const std::vector<data::BatchIndices> order{{8, 0}, {1, 2}, {}, {3}, {4, 5}, {8, 8}, {6, 7}};
-  loader.start(dataset.train, {{0}, {1}, {2}});
-  loader.next();  // The rest of this pass is dropped.
-  loader.start(dataset.train, order);
-  std::vector<data::Batch> batches(order.size());
-  for (data::Batch& batch : batches) batch = loader.next();
-
-  for (size_t b = 0; b < order.size(); ++b) {
-    const Shape shape{std::ssize(order[b]), 3, 5, 3};
-    const auto item = [&](int64_t n) { return static_cast<double>(order[b][n]); };
-    const Array images = Array::of(shape, [&](int64_t n, auto...) { return 10 * item(n) / 255; });
-    const Array labels = Array::of(shape.with_channels(1), [&](int64_t n, auto...) {
-      return item(n) == 4 ? kIgnoredLabel : item(n);
-    });
-    EXPECT_LT(relative_error(download(batches[b].images), images), 1e-6);
-    EXPECT_EQ(download(batches[b].labels).values, labels.values);
-  }
-
-  put("images/3.png", 0, {50, 50});
-  loader.start(dataset.train, {{3}});
-  EXPECT_THAT(message_of<InputError>([&] { loader.next(); }),
-              AllOf(HasSubstr("3.png"), HasSubstr("changed")));
+  for (const char* name : {"good.png", "twice.png", "tall.png", "empty.png", "link.png"})
+    put_item(name);
+  put_all({"images/lone.png", "masks/twice_gt.png"});
+  put("masks/tall.png", 0, {6, 4});
+  write_file(folder / "images/empty.png", "");
+  fs::remove(folder / "masks/link.png");
+  fs::create_symlink("gone", folder / "masks/link.png");
+  const std::string causes = refusal();
+  EXPECT_EQ(std::ranges::count(causes, '\n'), 5) << causes;
+  for (const char* cause :
+       {"lone.png: it has no mask", "twice.png: it has more than one", "tall.png: [^\n]*aspect",
+        "empty.png: [^\n]*empty", "link.png: [^\n]*link"})
+    EXPECT_THAT(causes, testing::ContainsRegex(cause));
 }
 
 }  // namespace
-
 }  // namespace unet::test

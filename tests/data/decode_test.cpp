@@ -1,106 +1,141 @@
-#include <stb_image_write.h>
-#include <zlib.h>
-
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
 #include "core/error.h"
 #include "core/file.h"
-#include "data/codes.h"
-#include "data/decode.h"
-#include "data/png.h"
+#include "data/decode/exif.h"
+#include "data/decode/open.h"
+#include "data/encode/png.h"
 #include "tests/support/files.h"
+#include "tests/support/images.h"
 
 namespace unet::test {
 namespace {
 
+// These also run in a program whose only decoder is stb_image.
+
 using namespace std::string_literals;
-
-std::string big_endian(uint64_t value) {
-  return {static_cast<char>(value >> 24), static_cast<char>(value >> 16),
-          static_cast<char>(value >> 8), static_cast<char>(value)};
-}
-
-std::string chunk(const std::string& typed) {
-  return big_endian(typed.size() - 4) + typed +
-         big_endian(crc32_z(0, reinterpret_cast<const Bytef*>(typed.data()), typed.size()));
-}
-
-/// A PNG of one row, put together by hand.
-std::string png(int width, char depth, char colour_type, const std::string& row,
-                const std::string& palette = "") {
-  const std::string filtered = '\0' + row;
-  std::string packed(100, '\0');
-  uLongf size = packed.size();
-  compress(reinterpret_cast<Bytef*>(packed.data()), &size,
-           reinterpret_cast<const Bytef*>(filtered.data()), filtered.size());
-  return "\x89PNG\r\n\x1a\n" +
-         chunk("IHDR" + big_endian(width) + big_endian(1) + depth + colour_type + "\0\0\0"s) +
-         (palette.empty() ? "" : chunk("PLTE" + palette)) + chunk("IDAT" + packed.substr(0, size)) +
-         chunk("IEND");
-}
 
 class Decode : public testing::Test {
  protected:
+  /// Whatever it holds, since formats are told by content.
   std::filesystem::path file(const std::string& bytes) const {
     write_file(folder / "f.png", bytes);
     return folder / "f.png";
   }
+  std::vector<int> samples(const std::string& bytes) const { return samples_of(file(bytes)); }
   std::string refusal(const std::string& bytes) const {
-    return message_of<InputError>([&] { data::decode_image(file(bytes)); });
+    return message_of<InputError>([&] { samples(bytes); });
+  }
+  static std::string repeated(const std::string& pixel, int count) {
+    std::string all;
+    for (int i = 0; i < count; ++i) all += pixel;
+    return all;
   }
 
   TempFolder folder;
 };
 
-TEST_F(Decode, ImagesBecomeRgb) {
-  EXPECT_THAT(data::decode_image(file(png(1, 8, 0, "\x07"))).pixels, ElementsAre(7, 7, 7));
-  EXPECT_THAT(data::decode_image(file(png(1, 8, 6, "\x01\x02\x03\x00"s))).pixels,
-              ElementsAre(1, 2, 3));
-  EXPECT_THAT(data::decode_image(file(png(1, 8, 3, "\x01", "abcdef"))).pixels,
-              ElementsAre('d', 'e', 'f'));
+TEST_F(Decode, PngsKeepTheirStoredValues) {
+  EXPECT_THAT(samples(png({{1, 1}, 8, 6}, "\x01\x02\x03\x00"s)), ElementsAre(1, 2, 3, 0));
+  EXPECT_THAT(samples(png({{1, 2}, 4, 3, "abcdef"}, "\x10")), ElementsAre(1, 0));
+  EXPECT_THAT(samples(png({{1, 4}, 2}, "\x1B")), ElementsAre(0, 1, 2, 3));
+  EXPECT_THAT(samples(png({{1, 3}, 1}, "\xA0")), ElementsAre(1, 0, 1));
+  EXPECT_THAT(samples(png({{1, 2}, 16}, "\x00\x03\x01\x00"s)), ElementsAre(3, 256));
 }
 
-TEST_F(Decode, MasksKeepTheirStoredValues) {
-  EXPECT_THAT(data::decode_mask(file(png(2, 4, 3, "\x10", "abcdef"))).values, ElementsAre(1, 0));
-  EXPECT_THAT(data::decode_mask(file(png(4, 2, 0, "\x1B"))).values, ElementsAre(0, 1, 2, 3));
-  EXPECT_THAT(data::decode_mask(file(png(2, 16, 0, "\x00\x03\x01\x00"s))).values,
-              ElementsAre(3, 256));
-  EXPECT_THAT(data::decode_mask(file(png(1, 8, 2, "\x05\x05\x05"))).values, ElementsAre(5));
-  EXPECT_THAT(message_of<InputError>([&] { data::decode_mask(file(png(1, 8, 2, "abc"))); }),
-              HasSubstr("colours"));
+TEST_F(Decode, PalettesGiveIndicesAndColours) {
+  const std::string indices = "\0\1\2\2\1\1"s;
+  for (const std::string& bytes :
+       {png({{2, 3}, 8, 3, "abcdefabc"}, indices), bmp({2, 3}, "abcdefabc", indices),
+        gif({2, 3}, "abcdefabc", indices)}) {
+    EXPECT_THAT(samples(bytes), ElementsAre(0, 1, 2, 2, 1, 1)) << bytes.substr(0, 3);
+    EXPECT_THAT(data::open_image(file(bytes))->info().palette.at(1), ElementsAre('d', 'e', 'f'));
+  }
+}
 
-  data::write_label_png(folder / "out.png", {{1, 3}, 1, {0, 9, 254}});
-  EXPECT_THAT(data::decode_mask(folder / "out.png").values, ElementsAre(0, 9, 254));
+TEST_F(Decode, JpegsOfEveryKindGiveTheirColours) {
+  const auto expect = [&](const JpegForm& form, const std::string& pixel,
+                          const std::vector<int>& want) {
+    const std::vector<int> got = samples(jpeg(form, repeated(pixel, 20 * 20)));
+    ASSERT_EQ(got.size(), 400 * want.size());
+    for (size_t i = 0; i < got.size(); ++i) ASSERT_NEAR(got[i], want[i % want.size()], 2);
+  };
+  expect({{20, 20}, 1}, "d", {100});
+  expect({{20, 20}, 3}, "\xC8\x64\x32", {200, 100, 50});
+  expect({{20, 20}, 3, true}, "\xC8\x64\x32", {200, 100, 50});
+  expect({{20, 20}, 4}, "\xC8\x64\xFF\x80", {100, 50, 128});
+}
+
+TEST_F(Decode, EachOrientationIsApplied) {
+  // What Pillow's exif_transpose makes of the rows 123 and 456.
+  const std::vector<std::string> upright{"123456", "321654", "654321", "456123",
+                                         "142536", "415263", "635241", "362514"};
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    const auto path =
+        file(png({.size = {2, 3}, .exif = exif(orientation, orientation % 2 == 0)}, "123456"));
+    const std::vector<int> got = samples_of(path);
+    EXPECT_EQ(std::string(got.begin(), got.end()), upright[orientation - 1]);
+    EXPECT_EQ(data::open_image(path)->info().extent.h, orientation < 5 ? 2 : 3);
+  }
+  const auto sideways = file(jpeg({{8, 40}, 1, false, exif(6)}, std::string(320, 'a')));
+  EXPECT_EQ(data::read_image(sideways).info.extent, (Extent{40, 8}));
+}
+
+RC_GTEST_PROP(Exif, AnyDamageLeavesAnOrientation, (char value, bool little)) {
+  const int orientation = *rc::gen::resize(100, rc::gen::inRange(1, 9));
+  std::string block = exif(orientation, little);
+  RC_ASSERT(data::exif_orientation(block) == orientation);
+  const auto place = rc::gen::resize(100, rc::gen::inRange<size_t>(0, block.size()));
+  block[*place] = value;
+  // On the heap, where a sanitizer sees any read past its end.
+  const std::vector<char> cut(block.begin(), block.begin() + static_cast<ptrdiff_t>(*place) + 1);
+  const int found = data::exif_orientation({cut.data(), cut.size()});
+  RC_ASSERT((found >= 1 && found <= 8));
 }
 
 TEST_F(Decode, DamageIsRefusedWithItsCause) {
-  const std::vector<uint8_t> grey(size_t{32} * 32 * 3, 100);
-  stbi_write_jpg((folder / "a.jpg").c_str(), 32, 32, 3, grey.data(), 90);
-  const std::string jpeg = read_file(folder / "a.jpg");
-  EXPECT_NEAR(data::decode_image(file(jpeg)).pixels[500], 100, 1);  // Told by content, not by name.
-
-  const std::string good = png(2, 8, 0, "ab");
-  for (const std::string& whole : {good, jpeg}) {
+  const std::string good = png({{1, 2}}, "ab");
+  for (const std::string& whole :
+       {good, jpeg({{32, 32}}, std::string(3072, 'd')), bmp({1, 4}, "abcdef", "\0\1\0\1"s)}) {
     for (size_t size = 8; size < whole.size(); ++size) {
       ASSERT_THAT(refusal(whole.substr(0, size)), AllOf(HasSubstr("f.png"), HasSubstr("truncated")))
-          << size;
+          << size << " of " << whole.size();
     }
   }
   std::string flipped = good;
   flipped[good.size() - 22] ^= 1;
   EXPECT_THAT(refusal(flipped), HasSubstr("corrupt"));
   EXPECT_THAT(refusal(""), HasSubstr("empty"));
-  EXPECT_THAT(refusal("plain text"), HasSubstr("neither a PNG nor a JPEG"));
-  EXPECT_THAT(refusal(png(100'000'000, 8, 0, "ab")), HasSubstr("pixels"));
+  EXPECT_THAT(refusal("plain text"), HasSubstr("corrupt"));
 }
 
-TEST_F(Decode, CodesComeAsPeopleTypeThem) {
-  for (const char* text :
-       {"sky\ntall tree", "\xEF\xBB\xBFsky\r\n\r\n tall tree \r\n", "sky, tall tree\n"}) {
-    EXPECT_THAT(data::read_codes(file(text)), ElementsAre("sky", "tall tree"));
+TEST_F(Decode, AClaimPastTheLimitsOrTheFileIsRefusedFromTheHeader) {
+  for (const Extent claim : {Extent{1, 1'000'001}, {900'000, 900'000}, {30'000, 30'000}}) {
+    EXPECT_THAT(message_of<InputError>([&] { data::open_image(file(png({claim}, "ab"))); }),
+                HasSubstr("pixels"));
   }
-  EXPECT_THROW(data::read_codes(file("\xFF\xFEs\0k\0y\0"s)), InputError);
-  EXPECT_THROW(data::read_codes(file(" \n")), InputError);
+}
+
+RC_GTEST_FIXTURE_PROP(Decode, AnyChangedByteIsReadOrRefused, (char value)) {
+  std::string bytes = *rc::gen::element(png({{2, 3}, 8, 3, "abcdef", exif(6)}, "\0\1\0\1\1\1"s),
+                                        jpeg({{8, 8}, 1, false, exif(3)}, std::string(64, 'a')));
+  bytes[*rc::gen::resize(100, rc::gen::inRange<size_t>(0, bytes.size()))] = value;
+  try {
+    RC_ASSERT(!samples(bytes).empty());
+  } catch (const InputError& error) {
+    RC_ASSERT(std::string(error.what()).starts_with(folder.path().string()));
+  }
+}
+
+TEST_F(Decode, WhatIsWrittenIsReadBack) {
+  data::Raster wide{{.extent = {2, 1}, .bands = 3, .sample = data::Sample::kU16}};
+  for (size_t i = 0; i < wide.pixels.size(); ++i) wide.pixels[i] = static_cast<std::byte>(200 - i);
+  EXPECT_THAT(samples(data::encode_png(wide)), testing::ElementsAreArray(wide.samples<uint16_t>()));
+  data::Raster labels = data::Raster::of({1, 3}, 1, std::vector<uint8_t>{0, 9, 254});
+  labels.info.palette = data::class_palette();
+  EXPECT_THAT(samples(data::encode_png(labels)), ElementsAre(0, 9, 254));
+  EXPECT_THAT(labels.info.palette[15], ElementsAre(192, 128, 128));  // PASCAL VOC's "person".
 }
 
 }  // namespace
-
 }  // namespace unet::test

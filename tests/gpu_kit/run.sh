@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks and times libunet's CUDA path, within ten minutes, with no network or packages.
+# Checks and times libunet's CUDA path, in about five minutes, with no network or packages.
 # It needs NVIDIA's driver, cuDNN 9 and NCCL for the same CUDA as the build: installed, on LD_LIBRARY_PATH,
 # or inside PyTorch. Usage: run.sh [FOLDER_FOR_LOGS]
 set -uo pipefail
@@ -7,6 +7,7 @@ kit=$(cd "$(dirname "$0")" && pwd)
 logs=${1:-$kit/logs}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+export XDG_CACHE_HOME=$work/cache
 mkdir -p "$logs" "$work/lib"
 
 # The machine's own libraries come first, since they suit its C library.
@@ -19,7 +20,7 @@ print(":".join(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")))' 2>
 export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$work/lib${wheels:+:$wheels}
 
 failed=0
-# step NAME SECONDS COMMAND...: the limits below add up to 590 seconds.
+# step NAME SECONDS COMMAND...
 step() {
   local start=$SECONDS
   if timeout "$2" "${@:3}" >"$logs/$1.log" 2>&1; then
@@ -47,15 +48,16 @@ for tool in memcheck racecheck; do
     echo "skipped $tool: there is no compute-sanitizer"
   else
     step $tool 60 "$sanitizer" --tool $tool --error-exitcode 1 "$kit/tests/unet_tests" --gtest_brief=1 \
-      --gtest_filter='*gpu_bf16-Conv/*:Training*'
+      --gtest_filter='*gpu_bf16-Conv/*:Training*:Infer.Tiles*:Infer.Flips*'
   fi
 done
 
 for precision in auto fp16 fp32; do
-  step train-$precision 40 "${train[@]}" --arch resnet34 --epochs 6 --lr 3e-4 --precision $precision \
+  step train-$precision 60 "${train[@]}" --arch resnet34 --epochs 2 --steps-per-epoch 50 --lr 3e-4 --precision $precision \
     --out "$work/$precision"
 done
 step predict 20 "$kit/bin/unet_predict" "$work/auto" "$work/shapes/images" --devices 0 --out "$work/masks"
+step eval 20 "$kit/bin/unet_eval" "$work/auto" "$work/shapes" --devices 0 --tile 160 --tta
 
 if python3 -c 'import torch' 2>/dev/null; then
   step against-pytorch 120 python3 -B "$kit/bench/gpu_training.py" --bin "$kit/bin"

@@ -7,26 +7,11 @@
 #include "kernels/resize_image.h"
 #include "tests/support/array.h"
 #include "tests/support/files.h"
+#include "tests/support/resize.h"
 #include "tests/support/target.h"
 
 namespace unet::test {
 namespace {
-
-/// One pass along the rows, which also transposes: twice makes the whole resize.
-Array naive_pass(const Array& in, int64_t width) {
-  const double scale = static_cast<double>(in.shape.w) / static_cast<double>(width);
-  return Array::of({1, width, in.shape.h, in.shape.c}, [&](auto, int64_t x, int64_t y, int64_t c) {
-    double sum = 0;
-    double total = 0;
-    for (int64_t i = 0; i < in.shape.w; ++i) {
-      const double distance = static_cast<double>(i) + 0.5 - (static_cast<double>(x) + 0.5) * scale;
-      const double weight = std::max(1 - std::abs(distance) / std::max(scale, 1.0), 0.0);
-      sum += weight * in.at(0, y, i, c);
-      total += weight;
-    }
-    return std::floor(sum / total + 0.5 + 1e-9);
-  });
-}
 
 class ResizeImage : public OnTarget {
  protected:
@@ -34,8 +19,9 @@ class ResizeImage : public OnTarget {
   Tensor pack(const std::vector<Array>& images) const {
     std::vector<uint8_t> bytes(images.size() * sizeof(kernels::PackedItem));
     for (size_t i = 0; i < images.size(); ++i) {
-      const kernels::PackedItem::Part part{std::ssize(bytes), images[i].shape.extent()};
-      const kernels::PackedItem item{part, part};
+      const Extent extent = images[i].shape.extent();
+      const kernels::PackedItem item{std::ssize(bytes), std::ssize(bytes),    extent, false,
+                                     Rect::all(extent), Rect::all({100, 100})};
       std::memcpy(&bytes[i * sizeof item], &item, sizeof item);
       bytes.insert(bytes.end(), images[i].values.begin(), images[i].values.end());
     }
@@ -67,7 +53,7 @@ TEST_P(ResizeImage, MatchesTheTwoPassFilterOnImagesOfMixedSizes) {
 
     const Array got = download(y);
     for (int64_t n = 0; n < 5; ++n) {
-      const Array levels = naive_pass(naive_pass(images[n], size.w), size.h);
+      const Array levels = naive_resize(images[n], size);
       const Array want = Array::of(levels.shape, [&](auto, auto r, auto s, auto c) {
         return (levels.at(0, r, s, c) / 255 - normalization.mean[c]) / normalization.deviation[c];
       });

@@ -8,7 +8,8 @@
 namespace unet::test {
 namespace {
 
-OpCase loss_case(const std::string& name, Shape shape, double ignored_share, double spread = 2) {
+OpCase loss_case(const std::string& name, Shape shape, double ignored_share, double spread = 2,
+                 const std::vector<double>& weights = {}) {
   const Array labels =
       Array::of(shape.with_channels(1), [&](int64_t n, int64_t y, int64_t x, auto) {
         const Random dice = Random(n).fork(y * shape.w + x);
@@ -17,7 +18,10 @@ OpCase loss_case(const std::string& name, Shape shape, double ignored_share, dou
       });
   const auto run = [=](const Tensors& in) {
     const Tensor on_device = upload(in[0].context(), labels, DType::kU8);
-    return cross_entropy(in[0], on_device, count_labelled(on_device));
+    const Tensor by_class =
+        weights.empty() ? Tensor()
+                        : upload(in[0].context(), {Shape::vector(shape.c), weights}, DType::kF32);
+    return cross_entropy(in[0], on_device, count_labelled(on_device, by_class), by_class);
   };
   const auto reference = [=](const Arrays& in) {
     double sum = 0;
@@ -27,8 +31,10 @@ OpCase loss_case(const std::string& name, Shape shape, double ignored_share, dou
       const double* logits = &in[0].values[pixel * shape.c];
       double total = 0;
       for (int64_t c = 0; c < shape.c; ++c) total += std::exp(logits[c]);
-      sum -= std::log(std::exp(logits[static_cast<int>(labels.values[pixel])]) / total);
-      ++count;
+      const auto label = static_cast<int>(labels.values[pixel]);
+      const double weight = weights.empty() ? 1 : weights[label];
+      sum -= weight * std::log(std::exp(logits[label]) / total);
+      count += weight;
     }
     return Array{Shape::vector(1), {count == 0 ? 0 : sum / count}};
   };
@@ -37,12 +43,14 @@ OpCase loss_case(const std::string& name, Shape shape, double ignored_share, dou
       name, {{OpInput::kActivation, Array::normal(shape, 1, spread, -5 * spread)}}, run, reference};
 }
 
-UNET_TEST_OP(CrossEntropy, (std::vector{loss_case("two_classes", {2, 5, 3, 2}, 0),
-                                        loss_case("ignored", {2, 7, 9, 12}, 0.3),
-                                        loss_case("all_ignored", {1, 3, 3, 4}, 1),
-                                        loss_case("many_classes", {1, 3, 4, 150}, 0.1),
-                                        loss_case("many_pixels", {1, 50, 45, 3}, 0.1),
-                                        loss_case("beyond_exp", {1, 4, 4, 5}, 0, 60)}));
+UNET_TEST_OP(CrossEntropy,
+             (std::vector{loss_case("two_classes", {2, 5, 3, 2}, 0),
+                          loss_case("ignored", {2, 7, 9, 12}, 0.3),
+                          loss_case("weighted", {2, 7, 9, 4}, 0.2, 2, {0.25, 0, 8, 1}),
+                          loss_case("all_ignored", {1, 3, 3, 4}, 1),
+                          loss_case("many_classes", {1, 3, 4, 150}, 0.1),
+                          loss_case("many_pixels", {1, 50, 45, 3}, 0.1),
+                          loss_case("beyond_exp", {1, 4, 4, 5}, 0, 60)}));
 
 }  // namespace
 

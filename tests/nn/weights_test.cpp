@@ -101,15 +101,48 @@ TEST_F(Weights, ReadsModelFormat1) {
         R"("mean":[0.0,0.5,1.0],"precision":"bf16","resize":"squish","size":[96,128],"task":"segment"})"}});
   const ModelInfo want{"tiny",
                        {{"sky", 0, false}, {"void", 128, true}},
-                       {96, 128},
+                       {{96, 128}},
                        {{0, 0.5, 1}, {0.5, 0.25, 1}},
                        Precision::kBf16};
   EXPECT_TRUE(read_model_info(SafetensorsReader(path)) == want);
 }
 
+// And this.
+TEST_F(Weights, ReadsModelFormat2) {
+  write_safetensors(
+      path, {},
+      {{"libunet.format", "2"},
+       {"libunet.model",
+        R"({"any_way_up":true,"arch":"tiny","classes":[{"ignored":false,"mask_value":66051,"name":"sky"}],)"
+        R"("deviation":[0.5],"images":{"all_bands":true,"bits":12,"floats":[-1.5,8.0]},)"
+        R"("masks":{"ignored":[255],"one_bit_is_white":true,"source":"colour","threshold":false},"mean":[0.25],)"
+        R"("precision":"fp32","resize":"tile","size":[96,128],"task":"segment","validation_items":[3,18446744073709551615]})"}});
+  const ModelInfo want{"tiny",
+                       {{"sky", 0x010203}},
+                       {{96, 128}, ResizeMode::kTile},
+                       {{0.25}, {0.5}},
+                       Precision::kFp32,
+                       {1, true, 12, {{-1.5, 8}}},
+                       {MaskReading::kColour, true, false, {255}},
+                       true,
+                       std::vector<uint64_t>{3, UINT64_MAX}};
+  EXPECT_TRUE(read_model_info(SafetensorsReader(path)) == want);
+  write_safetensors(path, {}, to_metadata(want, 0));
+  EXPECT_TRUE(read_model_info(SafetensorsReader(path)) == want);
+  EXPECT_EQ(name_hash("0001.png"), 10252460556629302291U);  // By the recipe in docs/formats.md.
+}
+
+TEST(Stem, TakesOtherBandsAsFastaisDoes) {
+  const std::vector<float> rgb{1, 2, 10, 20, 100, 200};
+  EXPECT_THAT(with_bands(rgb, {1, 3, 1, 2}, 1), ElementsAre(111, 222));
+  EXPECT_THAT(with_bands(rgb, {1, 3, 1, 2}, 2), ElementsAre(1.5, 3, 15, 30));
+  EXPECT_THAT(with_bands(rgb, {1, 3, 1, 2}, 4), ElementsAre(1, 2, 10, 20, 100, 200, 0, 0));
+  EXPECT_THAT(with_bands({4, 8}, {2, 1, 1, 1}, 2), ElementsAre(2, 2, 4, 4));
+}
+
 TEST_F(Weights, AModelComesBackWholeAndANanNeverReplacesIt) {
   const auto context = Target{}.open();
-  const ModelInfo info{"tiny", {{"a"}, {"b \"quoted\"", 7}, {"c"}}, {40, 50}};
+  const ModelInfo info{"tiny", {{"a"}, {"b \"quoted\"", 7}, {"c"}}, {{40, 50}}};
   const UNet saved(info.network());
   const UNet loaded(info.network());
   const ParameterStore from(*context, saved, ParameterStore::Use::kInference);

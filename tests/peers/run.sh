@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Compares the tools with fastai: on the CPU, on the simulator if it is built, and on a GPU if there
-# is one. Then runs them under the launchers. Usage: run.sh BUILD_FOLDER
+# is one. Then opens their outputs as users will, and runs them under the launchers.
+# Usage: run.sh BUILD_FOLDER
 set -euo pipefail
 here=$(dirname "$0")
 build=$1
@@ -13,4 +14,5 @@ if [ -d "$build/sim/bin" ]; then
     "$here/python" "$here/parity.py" --bin "$build/bin" --devices 0
   fi
 fi
+"$here/python" "$here/outputs.py" --bin "$build/bin"
 "$here/launchers.sh" "$build/bin"

@@ -55,9 +55,11 @@ TEST_F(SimStep, CanBeCapturedAndReplayed) {
     const auto context = open();
     const auto rank = run.start(*context, 1);
     Learner& learner = rank->learner();
-    data::Loader loader(*context, run.setup().dataset, {{33, 40}, Normalization::imagenet(), 2});
-    loader.start(run.setup().dataset.train, {{0, 1}});
-    const data::Batch batch = loader.next();
+    data::Loader loader(*context, run.setup().dataset, 2);
+    loader.start({1, [&](int64_t) {
+                    return std::vector(2, data::central_request(run.setup().dataset, 1));
+                  }});
+    const data::Batch batch = loader.next({33, 40});
     for (int step = 0; step < (replay ? 1 : 3); ++step) {
       learner.step(batch, TinyRun::kSettings, {});
       learner.take_status(0);

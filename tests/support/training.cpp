@@ -1,15 +1,21 @@
 #include "tests/support/training.h"
 
+#include "data/survey.h"
 #include "tools/shapes.h"
 
 namespace unet::test {
 
 TinyRun::TinyRun(Extent size, int64_t batch_size) {
   tools::write_shapes(folder_.path(), {.count = 25, .size = {48, 48}});
-  setup_.dataset = data::scan_dataset({.root = folder_.path()}, 0, 1, [](const std::string&) {});
+  const data::DataOptions options{.root = folder_.path(), .size = size};
+  const Notice silent = [](const std::string&) {};
+  setup_.dataset = data::find_dataset(options, 0, 1, silent);
+  data::survey_files(setup_.dataset, options, 1, silent);
+  setup_.valid_views = data::validation_requests(setup_.dataset);
+  setup_.changes = data::Changes::usual();
   setup_.sampler = {
       .items = std::ssize(setup_.dataset.train), .batch_size = batch_size, .shuffle = true};
-  setup_.model = {"tiny", setup_.dataset.labelling.classes, size};
+  setup_.model = {"tiny", setup_.dataset.survey.labelling.classes, {size}};
   setup_.phases = make_phases({.kind = ScheduleKind::kFineTune, .epochs = 1});
 }
 

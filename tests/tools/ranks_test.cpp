@@ -5,10 +5,9 @@
 #include <iostream>
 
 #include "core/file.h"
-#include "data/decode.h"
-#include "data/png.h"
 #include "dist/socket.h"
 #include "nn/weights/safetensors.h"
+#include "tests/support/images.h"
 #include "tests/support/ranks.h"
 #include "tests/support/shapes.h"
 
@@ -31,10 +30,9 @@ TEST_P(ManyRanks, ThreeAndFourAgreeWithOne) {
   if (device_list(GetParam(), 4).empty()) GTEST_SKIP() << "it needs four GPUs";
   for (int i = 0; i < 10; ++i) {  // From none of an image's pixels are ignored to all of them.
     const fs::path path = data / fmt::format("masks/{:04}.png", i);
-    const data::Mask mask = data::decode_mask(path);
-    data::Image image{mask.extent, 1, {mask.values.begin(), mask.values.end()}};
-    std::fill_n(image.pixels.begin(), image.pixels.size() * (i % 4) / 3, 255);
-    data::write_png(path, image);
+    std::vector<int> labels = samples_of(path);
+    std::fill_n(labels.begin(), labels.size() * (i % 4) / 3, 255);
+    write_file(path, png({{40, 56}}, {labels.begin(), labels.end()}));
   }
   // Batches of 5 and 3, so that a rank has no image, and 2 validation items.
   const auto train_on = [&](int count) {

@@ -58,7 +58,7 @@ TEST_P(ResumeOn, KilledAgainAndAgainItEndsWithTheSameBits) {
   for (const char* name : {"epoch", "train_loss", "valid_loss", "dice"}) {
     EXPECT_EQ(column(out / "history.csv", name), column(calm / "history.csv", name));
   }
-  EXPECT_EQ(count_files(out), 5);
+  EXPECT_EQ(count_files(out), 7);
 }
 
 TEST_F(Resume, ASignalToAnyRankSavesAndStops) {
@@ -97,6 +97,10 @@ TEST_F(Resume, WhatWouldChangeTheResultIsRefusedByName) {
                                                 {"--epochs", "1"},
                                                 {"--ignore", "disc"},
                                                 {"--valid-pct", "0.5"},
+                                                {"--augment", "flip"},
+                                                {"--resize", "pad"},
+                                                {"--bands", "1"},
+                                                {"--class-weights", "auto"},
                                                 {"--no-shuffle"}}) {
     expect_refusal(again + change, {"cannot resume", change[0]});
   }

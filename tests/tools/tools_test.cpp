@@ -4,9 +4,9 @@
 
 #include "core/error.h"
 #include "core/file.h"
-#include "data/decode.h"
-#include "data/png.h"
+#include "data/decode/open.h"
 #include "nn/weights/safetensors.h"
+#include "tests/support/images.h"
 #include "tests/support/shapes.h"
 #include "tests/support/target.h"
 #include "tools/history.h"
@@ -33,23 +33,21 @@ TEST_P(ToolsOn, TrainThenPredictWhatWasValidated) {
   EXPECT_LT(losses[2], losses[0]);
   EXPECT_EQ(nlohmann::json::parse(read_file(out / "config.json"))["options"]["arch"], "tiny");
 
-  data::write_png(folder / "more/deep/big.png",
-                  {{70, 33}, 1, std::vector<uint8_t>(size_t{70} * 33)});
+  write_file(folder / "more/deep/big.png", png({{70, 33}}, std::string(2310, 0)));
   const Outcome predicted =
       run({"unet_predict", out / "model.safetensors", data / "images", folder / "more", "--out",
            folder / "masks", "--logits", "--devices", device});
   ASSERT_EQ(predicted.status, 0) << predicted.err;
-  EXPECT_EQ(data::decode_mask(folder / "masks/deep/big.png").extent, (Extent{70, 33}));
+  EXPECT_EQ(data::read_image(folder / "masks/deep/big.png").info.extent, (Extent{70, 33}));
   const std::string logits = read_file(folder / "masks/deep/big.npy");
   EXPECT_THAT(logits, HasSubstr("'shape': (4, 40, 56)"));
   EXPECT_EQ(logits.size(), 128U + 4 * 4 * 40 * 56);
 
   double right = 0;
   for (const auto& entry : fs::directory_iterator(data / "masks")) {
-    const data::Mask truth = data::decode_mask(entry);
-    const data::Mask guess = data::decode_mask(folder / "masks" / entry.path().filename());
-    for (size_t i = 0; i < truth.values.size(); ++i)
-      right += truth.values[i] == guess.values[i] ? 1 : 0;
+    const std::vector<int> truth = samples_of(entry);
+    const std::vector<int> guess = samples_of(folder / "masks" / entry.path().filename());
+    for (size_t i = 0; i < truth.size(); ++i) right += truth[i] == guess[i] ? 1 : 0;
   }
   // A batch of one may round otherwise than a batch of four.
   EXPECT_NEAR(right / (10 * 40 * 56), column(out / "history.csv", "accuracy").back(), 2e-3);
@@ -78,8 +76,10 @@ TEST_F(Tools, BadInputGivesOneLineAndStatus2) {
   expect_refusal(train({"--frobnicate"}), {"--frobnicate"});
   expect_refusal(train({"--init", "gone.safetensors"}), {"gone.safetensors", "no such file"});
 
+  expect_refusal(train({"--augment", "flip,blur"}), {"--augment", "dihedral"});
+  expect_refusal(train({"--class-weights", "1,2"}), {"--class-weights", "4 classes"});
   write_file(folder / "few.txt", "a\nb\n");
-  expect_refusal(train({"--codes", folder / "few.txt"}), {"masks/000", "codes"});
+  EXPECT_GT(split(run(train({"--codes", folder / "few.txt"})).err, '\n').size(), 5U);
   write_file(data / "images/0003.png", "not an image");
   expect_refusal(train({}), {"0003.png", "corrupt"});
 }
@@ -115,26 +115,12 @@ TEST_F(Tools, ADryRunPlansForAnAbsentGpuAndDumpsTheItems) {
 
   const fs::path dump = folder / "dump";
   ASSERT_EQ(run(train({"--dry-run", "--dump-items", dump, "--ignore", "background"})).status, 0);
-  EXPECT_EQ(data::decode_image(dump / "images/0004.png").pixels,
-            data::decode_image(data / "images/0004.png").pixels);
-  std::vector<uint16_t> want = data::decode_mask(data / "masks/0004.png").values;
+  EXPECT_EQ(samples_of(dump / "images/0004.png"), samples_of(data / "images/0004.png"));
+  std::vector<int> want = samples_of(data / "masks/0004.png");
   std::ranges::replace(want, 0, 255);
-  EXPECT_EQ(data::decode_mask(dump / "targets/0004.png").values, want);
+  EXPECT_EQ(samples_of(dump / "targets/0004.png"), want);
   EXPECT_EQ(std::ranges::count(read_file(dump / "valid.txt"), '\n'), 2);
-  expect_refusal(train({"--dry-run", "--dump-items", data}), {"among the data"});
-}
-
-TEST_F(Tools, PredictOverwritesNoInputAndGetsPastABadFile) {
-  ASSERT_EQ(run(train({"--epochs", "0", "--out", folder / "model"})).status, 0);
-  const Words predict{"unet_predict", folder / "model", "--devices", "cpu", data / "images"};
-  expect_refusal(predict + Words{"--out", data / "images"}, {"overwrite"});
-  expect_refusal(predict + Words{data / "masks", "--out", out}, {"both be written"});
-
-  write_file(data / "images/0003.png", "");
-  const Outcome outcome = run(predict + Words{"--out", out});
-  EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.err, HasSubstr("0003.png"));
-  EXPECT_EQ(count_files(out), 9);
+  expect_refusal(train({"--dry-run", "--dump-items", data, "--epochs", "50"}), {"among the data"});
 }
 
 TEST(Options, SizesTakeTheirUsualSpellings) {

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "nn/train/class_weights.h"
 #include "nn/train/run_record.h"
 #include "tests/support/files.h"
 
@@ -42,6 +43,14 @@ TEST(Monitor, KnowsWhichWayIsBetter) {
   EXPECT_THROW(Monitor("dice", metrics, 0, 0), InputError);
 }
 
+TEST(ClassWeights, AutoGoesWithTheInverseRootAndAveragesOne) {
+  const ClassList classes{{"a"}, {"b"}, {"absent"}};
+  EXPECT_THAT(choose_class_weights({}, classes, {900, 100, 0}),
+              testing::Pointwise(testing::FloatNear(1e-6), std::vector{2.5 / 3, 2.5, 2.5}));
+  EXPECT_THAT(choose_class_weights({1, 0, 3}, classes, {900, 100, 0}), ElementsAre(1, 0, 3));
+  EXPECT_THROW(choose_class_weights({0, 0, 3}, classes, {900, 100, 0}), InputError);
+}
+
 // Users have stored this. It must stay readable as it stands, whatever is written later.
 TEST(RunRecord, ReadsCheckpointFormat1) {
   const RunRecord record = RunRecord::from_json(
@@ -50,6 +59,9 @@ TEST(RunRecord, ReadsCheckpointFormat1) {
       R"("history":[{"images_per_second":8.0,"metrics":[null,0.25],"seconds":2.0,"train_loss":0.75,"valid_loss":0.5}],)"
       R"("images":12.0,"loss_sum":6.5,"phase":1,"phase_best":null,"phase_epochs":0,"seconds":1.5,"stale_epochs":0,"steps":3}})");
   EXPECT_EQ(record.settings.at("--lr"), "0.001");
+  EXPECT_EQ(record.settings.at("--augment"), "none");
+  EXPECT_TRUE(RunRecord::from_json(record.to_json()).began_plain);
+  EXPECT_FALSE(RunRecord::from_json(RunRecord().to_json()).began_plain);
   EXPECT_THAT(record.data.train.at("x.png"), ElementsAre(1, 4294967295));
   EXPECT_EQ(std::tuple(record.epochs, record.ranks, record.sync_batch_norm, record.precision),
             std::tuple(3, 2, true, Precision::kFp16));

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/shape.h"
+
+namespace unet {
+
+enum class ResizeMode : uint8_t { kSquish, kCrop, kPad, kTile };
+
+std::string_view name_of(ResizeMode mode);
+std::optional<ResizeMode> resize_mode_named(std::string_view name);
+
+/// How images of any size get to the network's.
+struct Framing {
+  Extent size;
+  ResizeMode mode = ResizeMode::kSquish;
+
+  /// The part of an image that is scaled to `size`, as fastai's Resize takes it. Where it reaches
+  /// beyond the image, that is mirrored. `down` and `across`, from 0 to 1, slide it from edge to
+  /// edge.
+  Rect window(Extent image, double down = 0.5, double across = 0.5) const;
+  bool operator==(const Framing&) const = default;
+};
+
+/// Where tiles start that cover `length` and overlap by at least a quarter. None reaches beyond it,
+/// unless one is more than enough.
+std::vector<int64_t> tile_starts(int64_t length, int64_t tile);
+
+}  // namespace unet

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "core/file.h"
+
+namespace unet::data {
+
+/// A folder of entries, by key, that keeps to a budget. Threads and processes may share it.
+///
+/// To make room it removes the entries that have been unused longest, but none that has been used
+/// since it was opened: an epoch visits every item, so that would only trade one miss for another.
+/// Nothing here fails. An entry that is damaged is not found, and one that cannot be written is not
+/// kept.
+class Cache : Immovable {
+ public:
+  struct Options {
+    std::filesystem::path
+        folder;  ///< Empty: in the user's cache folder. It is made when first needed.
+    std::optional<int64_t> budget;  ///< Absent: half of what would be free without the cache.
+  };
+
+  /// It can be read even if it is evicted meanwhile.
+  class Entry {
+   public:
+    int64_t size() const { return size_; }
+    void read(int64_t offset, std::span<std::byte> bytes) const {
+      file_->read(start_ + offset, bytes);
+    }
+
+   private:
+    friend class Cache;
+    std::unique_ptr<const InputFile> file_;
+    int64_t start_ = 0;
+    int64_t size_ = 0;
+  };
+
+  /// An entry being written, which appears whole or not at all.
+  class Draft : Immovable {
+   public:
+    /// Room for `bytes` is taken at once, and for more as they come.
+    Draft(Cache& cache, std::string key, int64_t bytes);
+    ~Draft();
+
+    bool alive() const { return file_.has_value(); }
+    void write(std::span<const std::byte> bytes);
+    void commit();
+
+   private:
+    template <class Step>
+    void attempt(int64_t bytes, const Step& step);
+
+    Cache& cache_;
+    std::string key_;
+    std::optional<AtomicFile> file_;
+    int64_t reserved_ = 0;
+    int64_t written_ = 0;
+    uint32_t checksum_ = 0;
+  };
+
+  explicit Cache(const Options& options);
+
+  const std::filesystem::path& folder() const { return folder_; }
+  int64_t budget() const { return budget_; }
+
+  /// The first time, it reads the whole entry to check it.
+  std::optional<Entry> find(const std::string& key);
+
+  /// Why the first entry that was not kept was not; empty if all were.
+  std::string trouble() const;
+
+ private:
+  struct Known {
+    std::filesystem::path path;
+    std::filesystem::file_time_type used;
+    int64_t bytes;
+  };
+
+  std::filesystem::path path_of(const std::string& key) const;
+  int64_t list_entries();
+  /// Adds `bytes` to the count that all users of the folder share, evicting to keep it in budget.
+  /// False if there is no room.
+  bool account(int64_t bytes, bool recount = false);
+  void note_trouble(const std::string& cause);
+
+  std::filesystem::path folder_;
+  int64_t budget_ = 0;
+
+  mutable std::mutex mutex_;
+  std::vector<Known> old_;                  // The least recently used last.
+  std::unordered_set<std::string> in_use_;  // By file name; these have been checked.
+  std::string trouble_;
+};
+
+}  // namespace unet::data

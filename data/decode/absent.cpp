@@ -1,0 +1,34 @@
+#include <utility>
+
+#include "core/error.h"
+#include "data/decode/decoders.h"
+#include "data/encode/geotiff.h"
+
+namespace unet::data {
+
+// What stands in for each image library that the build lacks.
+
+#ifndef UNET_HAS_PNG
+Rows open_png(OwnedFile file, Header header) {
+  return open_with_stb(std::move(file), std::move(header));
+}
+#endif
+
+#ifndef UNET_HAS_JPEG
+Rows open_jpeg(OwnedFile file, Header header) {
+  return open_with_stb(std::move(file), std::move(header));
+}
+#endif
+
+#ifndef UNET_HAS_TIFF
+Rows open_tiff(OwnedFile file, int& /*orientation*/) {
+  file->refuse("a TIFF cannot be decoded, since this libunet was built without libtiff");
+}
+
+std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path,
+                                          const RasterInfo& /*info*/) {
+  throw Error("{}: this libunet was built without libtiff", path.string());
+}
+#endif
+
+}  // namespace unet::data

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "data/decode/header.h"
+
+namespace unet::data {
+
+using OwnedFile = std::unique_ptr<const EncodedFile>;
+
+// The rows of each are as stored, not upright.
+Rows open_with_stb(OwnedFile file, Header header);
+
+// The build takes each of these from its library, or else from absent.cpp.
+Rows open_png(OwnedFile file, Header header);
+Rows open_jpeg(OwnedFile file, Header header);
+Rows open_tiff(OwnedFile file, int& orientation);
+
+/// A level that `ink` and `black` let through, each given as what it leaves of white, up to `most`.
+constexpr uint32_t under_inks(uint32_t ink, uint32_t black, uint32_t most) {
+  return (ink * black + most / 2) / most;
+}
+
+}  // namespace unet::data

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "data/encode/row_writer.h"
+#include "data/raster.h"
+
+namespace unet::data {
+
+/// Takes what png_writer() does, and keeps `info`'s georeference.
+std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path,
+                                          const RasterInfo& info);
+
+}  // namespace unet::data

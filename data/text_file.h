@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace unet::data {
+
+inline constexpr int64_t kLargestTextFile = int64_t{64} << 20;
+
+/// Throws InputError if the file is past the limit, or unreadable.
+std::string read_text_file(const std::filesystem::path& path,
+                           int64_t most_bytes = kLargestTextFile);
+
+std::string_view trimmed(std::string_view text, std::string_view unwanted = " \t");
+
+/// The pieces between separators, trimmed, without the empty ones.
+std::vector<std::string> pieces(std::string_view text, std::string_view separators);
+
+/// The same for the lines of a text, which may start with a byte order mark.
+std::vector<std::string> lines_of(std::string_view text);
+
+}  // namespace unet::data

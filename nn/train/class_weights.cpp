@@ -1,0 +1,39 @@
+#include "nn/train/class_weights.h"
+
+#include <algorithm>
+#include <cmath>
+#include "core/error.h"
+
+namespace unet {
+
+std::vector<float> choose_class_weights(const std::vector<double>& asked, const ClassList& classes,
+                                        const std::vector<int64_t>& pixels) {
+  if (!asked.empty()) {
+    if (asked.size() != classes.size()) {
+      throw InputError("--class-weights has {} weights, but there are {} classes: {}", asked.size(),
+                       classes.size(), join_names(classes));
+    }
+    for (size_t c = 0; c < asked.size(); ++c) {
+      if (asked[c] > 0 && pixels[c] > 0) return {asked.begin(), asked.end()};
+    }
+    throw InputError("--class-weights gives no weight to any class that the training masks have");
+  }
+
+  double total = 0;
+  double roots = 0;
+  double fewest = INFINITY;
+  for (const int64_t count : pixels) {
+    total += static_cast<double>(count);
+    roots += std::sqrt(count);
+    if (count > 0) fewest = std::min(fewest, static_cast<double>(count));
+  }
+  std::vector<float> weights(pixels.size(), 1);
+  if (total == 0) return weights;
+  // A class that only the validation set has counts as the rarest does.
+  std::ranges::transform(pixels, weights.begin(), [&](int64_t count) {
+    return total / roots / std::sqrt(std::max(static_cast<double>(count), fewest));
+  });
+  return weights;
+}
+
+}  // namespace unet

@@ -1,0 +1,17 @@
+# Every build compiles the targets, so that they keep up. Only the fuzz preset links them.
+add_library(unet_fuzz_target OBJECT target.cpp)
+target_link_libraries(unet_fuzz_target PUBLIC unet_data unet_nn)
+add_executable(unet_fuzz_seeds seeds.cpp)
+target_link_libraries(unet_fuzz_seeds PRIVATE unet_test_images unet_nn unet_gpu)
+add_custom_target(fuzz DEPENDS unet_fuzz_seeds)
+
+foreach(name codes exif image safetensors)
+  add_library(fuzz_${name}_code OBJECT ${name}.cpp)
+  target_link_libraries(fuzz_${name}_code PUBLIC unet_fuzz_target)
+  if(UNET_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${name})
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_code unet_fuzz_target unet_gpu)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzz fuzz_${name})
+  endif()
+endforeach()

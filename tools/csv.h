@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace unet::tools {
+
+/// A user's text as one field that a spreadsheet shows as text. One that could start a formula gets
+/// an apostrophe in front.
+std::string csv_field(std::string text);
+
+}  // namespace unet::tools

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+#include "data/dataset.h"
+#include "tools/command_line.h"
+#include "tools/inference.h"
+
+namespace unet::tools {
+
+struct EvalArguments {
+  std::filesystem::path model;
+  data::DataOptions data;
+  std::string split;
+  std::vector<std::string> metrics{"accuracy", "dice", "jaccard"};
+  bool json = false;
+  std::filesystem::path csv;
+  InferenceOptions inference;
+};
+
+Command eval_command(EvalArguments& arguments);
+
+/// Returns the exit status. A bad item is reported and the rest are scored.
+int evaluate(const EvalArguments& arguments);
+
+}  // namespace unet::tools

@@ -1,0 +1,268 @@
+#include "tools/inference.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <mutex>
+#include <thread>
+#include "core/device_list.h"
+#include "core/error.h"
+#include "core/format.h"
+#include "core/job_queue.h"
+#include "core/thread_pool.h"
+#include "data/canvas.h"
+#include "data/decode/open.h"
+#include "data/levels.h"
+#include "nn/infer/predictor.h"
+#include "nn/infer/tiles.h"
+#include "tools/console.h"
+
+namespace unet::tools {
+namespace {
+
+/// A result up to this size is handed to another thread, so that the device need not wait for it to
+/// be written.
+constexpr int64_t kMostHeldBytes = int64_t{64} << 20;
+
+int64_t usual_batch_size(Extent size, Backend backend) {
+  const int64_t pixels = int64_t{1} << (backend == Backend::kCpu ? 17 : 21);
+  return std::clamp<int64_t>(pixels / size.pixels(), 1, 16);
+}
+
+/// What the devices' threads share.
+class Tally {
+ public:
+  explicit Tally(const InferenceJob& job) : job_(job) { show(); }
+
+  /// Runs a step of one image's work, and returns whether that went well.
+  bool attempt(const std::function<void()>& step) {
+    try {
+      step();
+      return true;
+    } catch (const InputError& error) {
+      const std::lock_guard lock(mutex_);
+      print_error(cause_of(error));
+      ++failed_;
+      return false;
+    }
+  }
+  /// Its last step.
+  void conclude(const std::function<void()>& step) {
+    if (!attempt(step)) return;
+    const std::lock_guard lock(mutex_);
+    ++done_;
+    show();
+  }
+  void show_part(double share) {
+    const std::lock_guard lock(mutex_);
+    show(share);
+  }
+
+  size_t done() const { return done_; }
+  std::atomic<bool> abandoned = false;
+
+ private:
+  void show(double share = 0) const {
+    const size_t count = job_.inputs.size();
+    print_progress(job_.label,
+                   (static_cast<double>(done_ + failed_) + share) / static_cast<double>(count),
+                   fmt::format("{}/{}", done_ + failed_, count));
+  }
+
+  const InferenceJob& job_;
+  std::mutex mutex_;
+  size_t done_ = 0;
+  size_t failed_ = 0;
+};
+
+/// One device's part. Whole images are decoded a batch ahead, and written a batch behind.
+class Worker {
+ public:
+  Worker(const Predictor& predictor, const InferenceJob& job, Tally& tally)
+      : predictor_(predictor),
+        info_(predictor.info()),
+        job_(job),
+        tally_(tally),
+        helpers_(predictor.context().device().options().threads) {}
+
+  void predict_tiled(size_t index, Extent tile, int64_t batch_size) {
+    tally_.conclude([&] {
+      const auto [image, levels] = open(index);
+      const auto receiver = job_.receiver(index, image, image.extent);
+      const RowSource source{image.extent, levels->info().sample == data::Sample::kU16,
+                             [&] { return levels->next_row(); }};
+      predict_in_tiles(predictor_, source, tile, batch_size, [&](const Band& band) {
+        receiver->take(piece_of(band, true));
+        tally_.show_part(static_cast<double>(band.top) / static_cast<double>(image.extent.h));
+      });
+    });
+  }
+
+  /// The batches that start at `first`, and every `stride` inputs from there.
+  void predict_whole(size_t first, size_t stride, size_t batch_size) {
+    Loading next = start_loading(first, batch_size);
+    for (; first < job_.inputs.size() && !tally_.abandoned; first += stride) {
+      std::vector<std::shared_ptr<Loaded>> batch;
+      for (auto& [loaded, ready] : std::exchange(next, start_loading(first + stride, batch_size))) {
+        if (tally_.attempt([&ready = ready] { ready.get(); })) batch.push_back(loaded);
+      }
+      std::vector<std::future<void>> earlier = std::exchange(writing_, {});
+      while (!batch.empty()) {
+        const Extent size = batch[0]->framing.size;
+        const auto others = std::stable_partition(
+            batch.begin(), batch.end(), [&](const auto& one) { return one->framing.size == size; });
+        predict_alike({batch.begin(), others});
+        batch.erase(batch.begin(), others);
+      }
+      for (std::future<void>& written : earlier) written.get();
+    }
+    for (std::future<void>& written : writing_) written.get();
+  }
+
+ private:
+  /// An image, reduced on the host as in training.
+  struct Loaded {
+    size_t index = 0;
+    data::RasterInfo image;
+    Framing framing;
+    data::Raster canvas;
+    Rect window;
+  };
+  using Loading = std::vector<std::pair<std::shared_ptr<Loaded>, std::future<void>>>;
+
+  /// What the file holds, and its levels.
+  std::pair<data::RasterInfo, data::Rows> open(size_t index) const {
+    data::Rows samples = data::open_image(job_.inputs[index]);
+    data::RasterInfo image = samples->info();
+    return {std::move(image),
+            data::to_levels(std::move(samples), info_.image_format, job_.inputs[index])};
+  }
+
+  Loading start_loading(size_t first, size_t count) {
+    Loading loading;
+    for (size_t index = first; index < std::min(first + count, job_.inputs.size()); ++index) {
+      const auto loaded = std::make_shared<Loaded>();
+      loading.emplace_back(loaded, helpers_.submit([this, loaded, index] {
+        auto [image, levels] = open(index);
+        const Framing framing = whole_framing(info_.framing, image.extent);
+        const data::Canvas canvas(image.extent, framing);
+        *loaded = {index, image, framing, data::Raster::read(*canvas.fit_levels(std::move(levels))),
+                   canvas.centre()};
+      }));
+    }
+    return loading;
+  }
+
+  /// Images that the network sees at one size.
+  void predict_alike(std::span<const std::shared_ptr<Loaded>> batch) {
+    std::vector<Frame> frames;
+    for (const auto& loaded : batch) {
+      const data::RasterInfo& canvas = loaded->canvas.info;
+      frames.push_back({loaded->canvas.pixels.data(), canvas.extent, canvas.row_bytes(),
+                        canvas.sample == data::Sample::kU16, loaded->window});
+    }
+    const Tensor logits = predictor_.logits(frames, batch[0]->framing.size);
+    for (int64_t n = 0; n < std::ssize(batch); ++n) deliver(batch[n], logits.image(n));
+  }
+
+  void deliver(const std::shared_ptr<Loaded>& loaded, const Tensor& logits) {
+    const Extent extent = loaded->image.extent;
+    const auto each_piece = [&](const std::function<void(Piece)>& take) {
+      stretch_into_bands(logits, loaded->framing.window(extent), extent,
+                         [&](const Band& band) { take(piece_of(band, band.top == 0)); });
+    };
+    const auto open_receiver = [this, loaded] {
+      return job_.receiver(loaded->index, loaded->image, loaded->framing.size);
+    };
+    if (extent.pixels() * (job_.wants_probabilities ? 4 * logits.channels() : 1) > kMostHeldBytes) {
+      return tally_.conclude([&] {
+        const auto receiver = open_receiver();
+        each_piece([&](const Piece& piece) { receiver->take(piece); });
+      });
+    }
+    std::vector<Piece> pieces;
+    each_piece([&](Piece piece) { pieces.push_back(std::move(piece)); });
+    writing_.push_back(helpers_.submit([this, open_receiver, pieces = std::move(pieces)] {
+      tally_.conclude([&] {
+        const auto receiver = open_receiver();
+        for (const Piece& piece : pieces) receiver->take(piece);
+      });
+    }));
+  }
+
+  Piece piece_of(const Band& band, bool with_logits) const {
+    Piece piece{band.extent, band.labels()};
+    if (job_.wants_probabilities) piece.probabilities = band.probabilities();
+    if (job_.wants_logits && with_logits) piece.logits = channels_first(band.logits);
+    return piece;
+  }
+
+  const Predictor& predictor_;
+  const ModelInfo& info_;
+  const InferenceJob& job_;
+  Tally& tally_;
+  std::vector<std::future<void>> writing_;
+  JobQueue helpers_;  // Last, so that it stops before what its jobs use goes away.
+};
+
+}  // namespace
+
+size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
+             const InferenceJob& job) {
+  const ModelInfo info = read_model_info(model);
+  std::optional<Extent> tile = options.tile;
+  if (!tile && info.framing.mode == ResizeMode::kTile) tile = info.framing.size;
+
+  std::vector<DeviceId> devices = parse_devices(options.devices);
+  const bool automatic = devices.empty();
+  if (automatic) devices = default_devices(print_note, print_warning);
+  const int64_t batch_size =
+      options.batch_size > 0
+          ? options.batch_size
+          : usual_batch_size(tile.value_or(info.framing.size), devices[0].backend());
+  // Batches do not depend on the number of devices, and so results do not.
+  const int64_t turn = tile ? 1 : batch_size;
+  if (automatic)
+    devices.resize(
+        std::clamp<int64_t>(ceil_div(std::ssize(job.inputs), turn), 1, std::ssize(devices)));
+  const int all_threads = options.threads > 0 ? options.threads : available_cpus();
+  const int threads = std::max(all_threads / static_cast<int>(devices.size()), 1);
+
+  std::vector<std::unique_ptr<Context>> contexts;
+  for (const DeviceId& id : devices) {
+    std::unique_ptr<Device> device = id.open({.threads = threads});
+    const Precision precision = options.precision.value_or(
+        supports(device->info(), info.precision) ? info.precision : Precision::kFp32);
+    contexts.push_back(std::make_unique<Context>(std::move(device), Context::Options{precision}));
+  }
+
+  Tally tally(job);
+  const auto work = [&](size_t rank) {
+    const Predictor predictor(*contexts[rank], model, options.flips);
+    Worker worker(predictor, job, tally);
+    if (!tile) worker.predict_whole(rank * turn, devices.size() * turn, turn);
+    for (size_t i = rank; tile && i < job.inputs.size() && !tally.abandoned; i += devices.size())
+      worker.predict_tiled(i, *tile, batch_size);
+    contexts[rank]->device().allocator().verify();
+  };
+  std::vector<std::future<void>> running;
+  running.reserve(devices.size());
+  for (size_t rank = 0; rank < devices.size(); ++rank) {
+    running.push_back(std::async(std::launch::async, [&, rank] {
+      try {
+        work(rank);
+      } catch (...) {
+        tally.abandoned = true;
+        throw;
+      }
+    }));
+  }
+  try {
+    for (std::future<void>& one : running) one.get();
+  } catch (const OutOfMemory& error) {
+    throw OutOfMemory("{}; try a smaller --batch-size or --tile", error.what());
+  }
+  return tally.done();
+}
+
+}  // namespace unet::tools

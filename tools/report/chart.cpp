@@ -1,0 +1,122 @@
+#include "tools/report/chart.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string_view>
+#include <utility>
+#include "core/format.h"
+#include "tools/report/html.h"
+
+namespace unet::tools {
+namespace {
+
+constexpr double kLeft = 52;
+constexpr double kRight = 505;
+constexpr double kTop = 10;
+constexpr double kBottom = 235;
+/// Okabe and Ito's, which stay apart for the colour-blind.
+constexpr std::array<std::string_view, 6> kColours{"#0072b2", "#d55e00", "#009e73",
+                                                   "#cc79a7", "#e69f00", "#56b4e9"};
+
+/// Round numbers between two, at most about six.
+std::vector<double> ticks(double least, double most, double least_step) {
+  const double rough = (most - least) / 6;
+  const double power = std::pow(10, std::floor(std::log10(rough)));
+  const double factor = rough <= power ? 1 : rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10;
+  const double step = std::max(factor * power, least_step);
+  std::vector<double> values;
+  for (int64_t i = std::llround(std::ceil(least / step)); static_cast<double>(i) * step <= most;
+       ++i)
+    values.push_back(static_cast<double>(i) * step);
+  return values;
+}
+
+struct Axes {
+  double epochs = 2;
+  double least = INFINITY;
+  double most = -INFINITY;
+  bool logarithmic = false;
+
+  explicit Axes(const std::vector<Curve>& curves) {
+    for (const Curve& curve : curves) {
+      epochs = std::max(epochs, static_cast<double>(curve.values.size()));
+      for (const double value : curve.values) {
+        if (!std::isfinite(value)) continue;
+        least = std::min(least, value);
+        most = std::max(most, value);
+      }
+    }
+    if (empty()) return;
+    logarithmic = least > 0 && most > 100 * least;
+    const double margin =
+        std::max({0.06 * (scaled(most) - scaled(least)), 1e-3 * std::abs(scaled(most)), 1e-4});
+    least = scaled(least) - margin;
+    most = scaled(most) + margin;
+  }
+
+  bool empty() const { return least > most; }
+  double scaled(double value) const { return logarithmic ? std::log10(value) : value; }
+  double x(double epoch) const {
+    return kLeft + 8 + (epoch - 1) / (epochs - 1) * (kRight - kLeft - 16);
+  }
+  double y(double level) const {
+    return kBottom - (level - least) / (most - least) * (kBottom - kTop);
+  }
+
+  std::string grid() const {
+    std::string svg;
+    for (const double level : ticks(least, most, logarithmic ? 1 : 0)) {
+      svg += fmt::format(
+          R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text x="{3}" y="{1:.1f}" dy="4" text-anchor="end">{4:.4g}</text>)",
+          kLeft, y(level), kRight, kLeft - 6, logarithmic ? std::pow(10, level) : level);
+    }
+    for (const double epoch : ticks(1, epochs, 1)) {
+      svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{:.0f}</text>)", x(epoch),
+                         kBottom + 18, epoch);
+    }
+    return svg + fmt::format(R"(<text x="{}" y="{}" text-anchor="end">epoch</text>)", kLeft - 6,
+                             kBottom + 18);
+  }
+
+  std::string line(const Curve& curve, std::string_view colour) const {
+    constexpr size_t kMostDots = 60;
+    std::string path;
+    std::string dots;
+    bool joined = false;
+    for (size_t i = 0; i < curve.values.size(); ++i) {
+      const double value = curve.values[i];
+      const bool follows = std::exchange(joined, std::isfinite(value));
+      if (!joined) continue;
+      const auto [at_x, at_y] = std::pair(x(static_cast<double>(i + 1)), y(scaled(value)));
+      path += fmt::format("{}{:.1f} {:.1f}", follows ? 'L' : 'M', at_x, at_y);
+      if (curve.values.size() > kMostDots) continue;
+      dots += fmt::format(
+          R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>epoch {}: {:.4g}</title></circle>)", at_x,
+          at_y, i + 1, value);
+    }
+    return fmt::format(R"(<g fill="{0}"><path class="curve" stroke="{0}" d="{1}"/>{2}</g>)", colour,
+                       path, dots);
+  }
+};
+
+}  // namespace
+
+std::string chart(const std::vector<Curve>& curves) {
+  const Axes axes(curves);
+  if (axes.empty()) return "";
+  std::string svg = axes.grid();
+  std::string legend;
+  for (size_t i = 0; i < curves.size(); ++i) {
+    if (std::ranges::none_of(curves[i].values, [](double v) { return std::isfinite(v); })) continue;
+    const std::string_view colour = kColours[i % kColours.size()];
+    svg += axes.line(curves[i], colour);
+    legend += fmt::format(R"(<span><i style="background:{}"></i>{}</span> )", colour,
+                          escaped(curves[i].name));
+  }
+  return fmt::format(
+      R"(<figure><figcaption>{}</figcaption><svg viewBox="0 0 510 260" role="img">{}</svg></figure>)",
+      legend, svg);
+}
+
+}  // namespace unet::tools

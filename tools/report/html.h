@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include "data/raster.h"
+
+namespace unet::tools {
+
+/// Text that stays text, in an element or in a quoted attribute.
+std::string escaped(const std::string& text);
+
+/// An `img` element that holds its picture.
+std::string embedded(const data::Raster& picture, const std::string& description);
+
+}  // namespace unet::tools

@@ -1,0 +1,202 @@
+#include "tools/report/report.h"
+
+#include <fmt/ranges.h>
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+#include "core/format.h"
+#include "core/labels.h"
+#include "data/encode/png.h"
+#include "nn/metrics/metric.h"
+#include "tools/console.h"
+#include "tools/pictures.h"
+#include "tools/report/chart.h"
+#include "tools/report/html.h"
+#include "tools/scores.h"
+
+namespace unet::tools {
+namespace {
+
+constexpr std::string_view kHead = R"(<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+:root { color-scheme: light dark; --line: #8884; --faint: #777; }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 1120px; margin: 2em auto; padding: 0 1em; }
+h1 { margin-bottom: 0; overflow-wrap: anywhere; }
+h2 { margin: 1.6em 0 .4em; font-size: 1.2em; }
+p, figcaption small { color: var(--faint); }
+p { margin: .2em 0 .8em; }
+figure { margin: 0; }
+figcaption { overflow-wrap: anywhere; }
+figcaption span, .legend span { margin-right: 1em; display: inline-block; }
+i { display: inline-block; width: .8em; height: .8em; margin-right: .4em; outline: 1px solid var(--line); }
+.tiles { display: flex; flex-wrap: wrap; gap: 1em 2.5em; margin: 1.2em 0; }
+.tiles b { display: block; font-size: 1.7em; }
+.pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); gap: 1em 2em; }
+.pair svg { max-width: 560px; }
+svg text { font-size: 12px; fill: var(--faint); }
+.grid { stroke: var(--line); }
+.curve { fill: none; stroke-width: 2; }
+.scroll { overflow-x: auto; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .2em .7em; text-align: right; border-bottom: 1px solid var(--line); }
+th[scope=row], .facts td { text-align: left; }
+th[scope=row] { font-weight: normal; white-space: nowrap; }
+.matrix td { text-align: center; min-width: 2em; padding: .2em .4em; }
+.matrix th[scope=col] { vertical-align: bottom; text-align: center; font-weight: normal; padding: .4em; }
+.matrix th span { writing-mode: vertical-rl; transform: rotate(180deg); max-height: 12em; }
+.example { margin-bottom: .8em; }
+.example div { display: grid; grid-template-columns: repeat(3, 1fr); gap: 3px; }
+.example img { width: 100%; max-height: 320px; object-fit: contain; image-rendering: pixelated; }
+pre { white-space: pre-wrap; overflow-wrap: anywhere; padding: 1em; background: #8882; }
+summary { cursor: pointer; margin: .6em 0; }
+</style>
+)";
+
+std::string swatch(size_t label, const std::string& name) {
+  static const std::vector<data::Colour> palette = data::class_palette();
+  return fmt::format(R"(<i style="background:#{:02x}"></i>{})", fmt::join(palette[label], ""),
+                     escaped(name));
+}
+
+std::string table(std::string_view kind, const std::string& rows) {
+  return fmt::format("<div class=\"scroll\"><table class=\"{}\">\n{}</table></div>\n", kind, rows);
+}
+
+std::string latest_scores(const History& history) {
+  std::string html;
+  const std::vector<std::optional<double>> scores = history.scores(history.rows().back());
+  for (size_t i = 0; i < scores.size(); ++i) {
+    if (!scores[i]) continue;
+    html += fmt::format("<div><b>{}</b>{}</div>", format_score(scores[i].value()),
+                        escaped(history.score_names()[i]));
+  }
+  return "<div class=\"tiles\">" + html + "</div>\n";
+}
+
+std::string curves(const History& history) {
+  std::vector<Curve> all;
+  std::string rows = "<tr><th>epoch</th>";
+  for (const std::string& name : history.score_names()) {
+    all.push_back({name});
+    rows += "<th>" + escaped(name) + "</th>";
+  }
+  rows += "<th>time</th><th>images/s</th></tr>\n";
+  for (const EpochResult& row : history.rows()) {
+    rows += fmt::format("<tr><td>{}</td>", row.epoch);
+    for (size_t i = 0; const std::optional<double>& score : history.scores(row)) {
+      all[i++].values.push_back(score.value_or(NAN));
+      rows += "<td>" + format_score(score.value_or(NAN)) + "</td>";
+    }
+    rows += fmt::format("<td>{}</td><td>{:.1f}</td></tr>\n", format_duration(row.seconds),
+                        row.images_per_second);
+  }
+  const auto metrics = all.begin() + History::kLosses;
+  return "<h2>Curves</h2><div class=\"pair\">" + chart({all.begin(), metrics}) +
+         chart({metrics, all.end()}) + "</div>\n<details><summary>Every epoch</summary>" +
+         table("epochs", rows) + "</details>\n";
+}
+
+std::string scores_by_class(const ClassList& classes, const ConfusionMatrix& matrix) {
+  double all = 0;
+  for (const int64_t count : matrix.counts) all += static_cast<double>(count);
+  std::string rows = fmt::format("<tr><th></th><th>share</th><th>{}</th></tr>\n",
+                                 fmt::join(ClassScores::kNames, "</th><th>"));
+  for (int64_t c = 0; c < matrix.classes; ++c) {
+    if (classes[c].ignored) continue;
+    rows +=
+        fmt::format("<tr><th scope=\"row\">{}</th><td>{}</td>", swatch(c, classes[c].name),
+                    format_share(static_cast<double>(matrix.true_pixels(c)) / std::max(all, 1.0)));
+    for (const double score : class_scores(matrix, c).values)
+      rows += "<td>" + format_score(score) + "</td>";
+    rows += "</tr>\n";
+  }
+  return "<section><h2>Scores by class</h2><p>Over the validation set, at the network's size.</p>" +
+         table("classes", rows) + "</section>\n";
+}
+
+std::string confusion(const ClassList& classes, const ConfusionMatrix& matrix) {
+  std::vector<int64_t> columns;
+  std::string rows = "<tr><th></th>";
+  for (int64_t c = 0; c < matrix.classes; ++c) {
+    if (matrix.true_pixels(c) + matrix.predicted_pixels(c) == 0) continue;
+    columns.push_back(c);
+    rows += "<th scope=\"col\"><span>" + escaped(classes[c].name) + "</span></th>";
+  }
+  rows += "</tr>\n";
+  for (const int64_t truth : columns) {
+    const auto pixels = static_cast<double>(matrix.true_pixels(truth));
+    if (pixels == 0) continue;
+    rows += "<tr><th scope=\"row\">" + escaped(classes[truth].name) + "</th>";
+    for (const int64_t guess : columns) {
+      const int64_t count = matrix.at(truth, guess);
+      const double share = static_cast<double>(count) / pixels;
+      rows += count == 0
+                  ? "<td></td>"
+                  : fmt::format(R"(<td title="{} pixels" style="background:#{}{:02x}">{:.0f}</td>)",
+                                count, truth == guess ? "0072b2" : "d55e00",
+                                std::lround(170 * share), 100 * share);
+    }
+    rows += "</tr>\n";
+  }
+  return "<section><h2>Confusion matrix</h2><p>A row is a true class: the percentage of its pixels "
+         "that went to each predicted one.</p>" +
+         table("matrix", rows) + "</section>\n";
+}
+
+std::string examples(std::string_view title, const std::vector<Example>& shown) {
+  if (shown.empty()) return "";
+  std::string html = fmt::format("<section><h3>{}</h3>\n", title);
+  for (const Example& example : shown) {
+    html += fmt::format(
+        "<figure class=\"example\"><div>{}{}{}</div><figcaption>{} <small>loss {:.4f}</small>"
+        "</figcaption></figure>\n",
+        embedded(example.image, "image"), embedded(in_colour(example.truth), "truth"),
+        embedded(in_colour(example.prediction), "prediction"), escaped(example.name), example.loss);
+  }
+  return html + "</section>\n";
+}
+
+std::string predictions(const ClassList& classes, const Findings& findings) {
+  std::string legend;
+  for (size_t c = 0; c < classes.size(); ++c) {
+    if (!classes[c].ignored) legend += "<span>" + swatch(c, classes[c].name) + "</span> ";
+  }
+  return fmt::format(
+      "<h2>Predictions</h2><p>From left to right: a validation image, its truth and the prediction."
+      "</p><div class=\"legend\">{}<span>{}</span></div>\n<div class=\"pair\">{}{}</div>\n",
+      legend, swatch(kIgnoredLabel, "ignored"), examples("The worst", findings.worst),
+      examples("The best", findings.best));
+}
+
+std::string the_run(const ReportFacts& facts) {
+  std::string rows;
+  for (const std::string& line : facts.summary) {
+    const size_t gap = line.find(' ');
+    rows += fmt::format("<tr><th scope=\"row\">{}</th><td>{}</td></tr>\n",
+                        escaped(line.substr(0, gap)), escaped(line.substr(gap)));
+  }
+  return "<h2>The run</h2>" + table("facts", rows) + "<h2>To repeat it</h2><pre id=\"command\">" +
+         escaped(facts.command) + "</pre>\n";
+}
+
+}  // namespace
+
+std::string report_html(const ReportFacts& facts, const History& history,
+                        const std::optional<Findings>& findings) {
+  std::string html = fmt::format(
+      "{0}<title>{1}</title></head><body>\n<h1>{1}</h1><p>After {2} of {3} epochs.</p>\n", kHead,
+      escaped(facts.title), history.rows().size(), facts.epochs);
+  if (!history.rows().empty()) html += latest_scores(history) + curves(history);
+  if (findings) {
+    html += scores_by_class(facts.classes, findings->confusion) +
+            confusion(facts.classes, findings->confusion) + predictions(facts.classes, *findings);
+  } else {
+    html += "<p>Scores by class and predictions come with a validation of the model.</p>\n";
+  }
+  return html + the_run(facts) + "</body></html>\n";
+}
+
+}  // namespace unet::tools

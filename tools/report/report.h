@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+#include "core/class_list.h"
+#include "nn/train/findings.h"
+#include "tools/history.h"
+
+namespace unet::tools {
+
+/// What does not change during a run.
+struct ReportFacts {
+  std::string title;
+  int64_t epochs = 0;
+  ClassList classes;
+  std::vector<std::string> summary;  ///< Lines that start with a word for what they are about.
+  std::string command;
+};
+
+/// One page that needs no other file, and has no script. `findings` are the last epoch's.
+std::string report_html(const ReportFacts& facts, const History& history,
+                        const std::optional<Findings>& findings);
+
+}  // namespace unet::tools

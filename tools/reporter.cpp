@@ -1,0 +1,57 @@
+#include "tools/reporter.h"
+
+#include "core/file.h"
+#include "core/format.h"
+#include "nn/train/fit.h"
+#include "tools/console.h"
+#include "tools/summary.h"
+
+namespace unet::tools {
+
+void Reporter::begin(const Run& run, const std::string& command) {
+  folder_ = &run.folder();
+  facts_ = {canonical(folder_->path()).filename(), run.setup().epochs(), run.setup().model.classes,
+            summary_lines(run), command};
+  for (const EpochResult& result : run.state().history) history_.add(result);
+
+  const std::string csv = history_.csv();
+  if (!exists(folder_->history()) || read_file(folder_->history()) != csv)
+    write_file(folder_->history(), csv);
+  if (!run.resumes() || !exists(folder_->report()))
+    write_file(folder_->report(), report_html(facts_, history_, std::nullopt));
+  events_.emplace(folder_->events(), history_);
+  if (!is_finished(run.setup(), run.state())) print_result(history_.table_header());
+}
+
+void Reporter::on_note(const std::string& text) { print_note(text); }
+void Reporter::on_warning(const std::string& text) { print_warning(text); }
+
+void Reporter::on_progress(const Progress& progress) {
+  const double fraction = static_cast<double>(progress.step) / static_cast<double>(progress.steps);
+  std::string detail = fmt::format("{}/{}", progress.step, progress.steps);
+  if (progress.step > 0) {
+    detail += fmt::format("  loss {:.4f}  {:.1f} images/s  {} left  {:.0f}% waiting for data",
+                          progress.loss, progress.images / progress.seconds,
+                          format_duration(progress.seconds * (1 - fraction) / fraction),
+                          100 * progress.waiting_share);
+  }
+  print_progress(fmt::format("epoch {}/{}", progress.epoch, facts_.epochs), fraction, detail);
+}
+
+void Reporter::on_task(std::string_view what, int64_t done, int64_t count) {
+  print_progress(std::string(what), static_cast<double>(done) / static_cast<double>(count),
+                 fmt::format("{}/{}", done, count));
+}
+
+void Reporter::on_findings(const EpochResult& result, const std::optional<Findings>& findings) {
+  history_.add(result);
+  write_file(folder_->report(), report_html(facts_, history_, findings));
+  events_.value().add(history_, facts_.classes, findings);
+}
+
+void Reporter::on_epoch(const EpochResult& result) {
+  write_file(folder_->history(), history_.csv());
+  print_result(history_.table_row(result));
+}
+
+}  // namespace unet::tools

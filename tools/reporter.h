@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include "nn/train/observer.h"
+#include "nn/train/run.h"
+#include "tools/history.h"
+#include "tools/report/report.h"
+#include "tools/tensorboard.h"
+
+namespace unet::tools {
+
+/// Shows rank 0's view of a run on the terminal, and keeps its history.csv, report.html and
+/// TensorBoard log.
+class Reporter final : public Observer {
+ public:
+  explicit Reporter(const TrainOptions& options) : history_(options.metrics) {}
+
+  /// Once the run has its folder. Files that are up to date are left alone.
+  void begin(const Run& run, const std::string& command);
+
+  void on_note(const std::string& text) override;
+  void on_warning(const std::string& text) override;
+  void on_progress(const Progress& progress) override;
+  void on_task(std::string_view what, int64_t done, int64_t count) override;
+  void on_findings(const EpochResult& result, const std::optional<Findings>& findings) override;
+  void on_epoch(const EpochResult& result) override;
+
+ private:
+  History history_;
+  ReportFacts facts_;
+  const RunFolder* folder_ = nullptr;
+  std::optional<EventLog> events_;
+};
+
+}  // namespace unet::tools

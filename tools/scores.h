@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+#include "core/class_list.h"
+#include "nn/metrics/confusion.h"
+#include "nn/metrics/metric.h"
+
+namespace unet::tools {
+
+/// An evaluation, in the forms that unet_eval gives it.
+struct Scores {
+  ClassList classes;
+  std::vector<Metric> metrics;
+  ConfusionMatrix confusion;
+  size_t images = 0;
+
+  std::vector<std::string> table() const;
+  std::string json() const;
+  /// A row for each true class: its scores, and then its pixels by predicted class.
+  std::string csv() const;
+};
+
+/// To four places, or a dash for NaN.
+std::string format_score(double score);
+
+}  // namespace unet::tools
