@@ -10,7 +10,8 @@ void resize_images(Stream& stream, ConstView packed, ConstView normalization, Vi
 }
 
 void resize_masks(Stream& stream, ConstView packed, View labels) {
-  Map<math::ResizeMasks>::run(stream, Domain::of(labels), packed, labels);
+  const Shape rows{labels.shape.n, labels.shape.h, 1, labels.shape.w};
+  Map<math::ResizeMasks>::run(stream, {rows}, packed, labels);
 }
 
 }  // namespace unet::kernels

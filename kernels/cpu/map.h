@@ -41,9 +41,13 @@ void walk(const Shape& domain, int64_t first, int64_t last, const Visit& visit) 
 
 template <class Math, class T, class... Operands>
 void map_as(ThreadPool& pool, const Shape& domain, const Operands&... operands) {
-  const int64_t step = task_pixels(domain);
+  constexpr bool kByRows = requires { &Math::whole_row; };
+  const int64_t step = kByRows ? domain.w : task_pixels(domain);
   pool.for_each(ceil_div(domain.pixels(), step), [&](int64_t task, int /*thread*/) {
     vectorized([&] {
+      if constexpr (kByRows) {
+        if (Math::whole_row(Site::of(domain, task * step, 0), operands...)) return;
+      }
       walk(domain, task * step, std::min(domain.pixels(), (task + 1) * step),
            [=](const Site& site) { evaluate<Math, T>(site, operands...); });
     });

@@ -64,6 +64,25 @@ struct ResizeImages {
     store<T>(y, site, first_lanes(normalized(level, normalization, site), y.shape.c - site.c));
   }
 
+  /// RGB that has the right size. Finding the pixel takes `at` longer than converting it does.
+  static bool whole_row(const Site& first, const ConstView& packed, const ConstView& normalization,
+                        const View& y) {
+    const PackedItem item = packed.as<PackedItem>()[first.n];
+    const Rect window = item.window;
+    if (y.shape.c != 3 || item.wide || window.extent() != y.shape.extent() ||
+        window.within(item.extent) != window)
+      return false;
+    const uint8_t* pixel = packed.as<uint8_t>() + item.image +
+                           ((window.top + first.y) * item.extent.w + window.left) * 3;
+    const Pack offset = first_lanes(normalized(splat(0), normalization, first), 3);
+    const Pack gain =
+        (first_lanes(normalized(splat(1), normalization, first), 3) - offset) * (1.0F / 255);
+    Pack* result = y.as<Pack>() + first.pixel;
+    for (int64_t x = 0; x < window.w; ++x, pixel += 3)
+      result[x] = each_lane([&](int i) { return pixel[std::min(i, 2)]; }) * gain + offset;
+    return true;
+  }
+
   template <class Level>
   static UNET_HOST_DEVICE Pack resized(const Site& site, const ConstView& packed,
                                        const PackedItem& item, const Shape& out) {
@@ -71,19 +90,27 @@ struct ResizeImages {
     const Rect window = item.window;
     const Extent in = item.extent;
 
+    const auto pixel_at = [&](int64_t row, int64_t column) {
+      return levels +
+             (mirrored(window.top + row, in.h) * in.w + mirrored(window.left + column, in.w)) *
+                 out.c;
+    };
+    constexpr float kUnit = 1.0F / std::numeric_limits<Level>::max();
+
+    // Tiles, and all that the host has reduced, have the right size already.
+    if (window.h == out.h && window.w == out.w) {
+      const Level* pixel = pixel_at(site.y, site.x) + site.c;
+      return each_lane([&](int64_t i) { return pixel[std::min(i, out.c - site.c - 1)]; }) * kUnit;
+    }
+
     const auto four_bands = [&](int64_t first) -> std::array<float, 4> {
       if (first >= out.c) return {};
       const auto fetch = [&](int64_t row, int64_t column) {
-        const Level* pixel = levels + (mirrored(window.top + row, in.h) * in.w +
-                                       mirrored(window.left + column, in.w)) *
-                                          out.c;
+        const Level* pixel = pixel_at(row, column);
         std::array<float, 4> value{};
         for (int i = 0; i < 4; ++i) value[i] = pixel[std::min(first + i, out.c - 1)];
         return value;
       };
-      // Tiles, and all that the host has reduced, have the right size already.
-      if (window.h == out.h && window.w == out.w) return fetch(site.y, site.x);
-
       const Triangle columns = Triangle::of(site.x, window.w, out.w);
       return Triangle::of(site.y, window.h, out.h).filter([&](int64_t row) {
         return columns.filter([&](int64_t column) { return fetch(row, column); });
@@ -91,24 +118,29 @@ struct ResizeImages {
     };
     const std::array<float, 4> low = four_bands(site.c);
     const std::array<float, 4> high = four_bands(site.c + 4);
-    return pack_of(low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]) /
-           splat(std::numeric_limits<Level>::max());
+    return pack_of(low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]) * kUnit;
   }
 };
 
+/// A site's pixel is a row of the labels, and its pack is a run of their columns.
 struct ResizeMasks {
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& packed, const View& labels) {
     const PackedItem& item = packed.as<PackedItem>()[site.n];
-    const auto source = [](int64_t d, int64_t in, int64_t out) {
-      return in == out ? d : nearest(d, in, out);
+    const Rect window = item.window;
+    const Rect scored = item.scored;
+    const Extent in = item.extent;
+    const Extent out = labels.shape.extent();
+    const auto source = [](int64_t d, int64_t from, int64_t to) {
+      return from == to ? d : nearest(d, from, to);
     };
-    const int64_t row =
-        mirrored(item.window.top + source(site.y, item.window.h, labels.shape.h), item.extent.h);
-    const int64_t column =
-        mirrored(item.window.left + source(site.x, item.window.w, labels.shape.w), item.extent.w);
-    const uint8_t label = packed.as<uint8_t>()[item.mask + row * item.extent.w + column];
-    labels.as<uint8_t>()[site.pixel] =
-        item.scored.contains(site.y, site.x) ? label : uint8_t{kIgnoredLabel};
+    const uint8_t* row = packed.as<uint8_t>() + item.mask +
+                         mirrored(window.top + source(site.y, window.h, out.h), in.h) * in.w;
+    uint8_t* result = labels.as<uint8_t>() + site.pixel * out.w;
+    for (int64_t x = site.c; x < std::min(site.c + kPackSize, out.w); ++x) {
+      result[x] = scored.contains(site.y, x)
+                      ? row[mirrored(window.left + source(x, window.w, out.w), in.w)]
+                      : uint8_t{kIgnoredLabel};
+    }
   }
 };
 

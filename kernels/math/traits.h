@@ -1,6 +1,9 @@
 // A "Math" is a struct with one static function, `at(site, operands...)`, which does a kernel's
 // work at one site. The operands are views and plain values. If they hold activations, `at` is a
 // template on their element type.
+//
+// It may also have `whole_row`, with the same operands. The CPU offers it the first site of each
+// row, and leaves the row to `at` only if it returns false.
 #pragma once
 
 #include <tuple>

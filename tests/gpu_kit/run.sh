@@ -12,8 +12,8 @@ mkdir -p "$logs" "$work/lib"
 
 # The machine's own libraries come first, since they suit its C library.
 installed=$(PATH=$PATH:/sbin ldconfig -p)
-for library in "$kit"/lib/*; do
-  grep -qF "${library##*/} " <<<"$installed" || ln -s "$library" "$work/lib/"
+for library in $(tar -xzvf "$kit/lib.tar.gz" -C "$work/lib"); do
+  ! grep -qF "$library " <<<"$installed" || rm "$work/lib/$library"
 done
 wheels=$(python3 -c 'import glob, nvidia
 print(":".join(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")))' 2>/dev/null)
