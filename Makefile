@@ -56,6 +56,7 @@ fuzz:
 bench: configure-tests
 	$(NINJA) --target tools bench_loader
 	tests/peers/python bench/cpu_training.py
+	tests/peers/python bench/cpu_training.py --feature-loss
 	tests/peers/python bench/two_ranks.py
 	tests/peers/python bench/loading.py
 

@@ -1,6 +1,6 @@
 """Train ResNet-34's U-Net on the CPU with libunet and with fastai, on the same files and cores, and compare.
 
-    tests/peers/python bench/cpu_training.py
+    tests/peers/python bench/cpu_training.py [--feature-loss]
 
 The two take turns, each in a fresh process, so that both meet the same load on the machine.
 """
@@ -14,7 +14,9 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from measure import BIN, CLASSES, Result, run_libunet, run_measured, steady_rate, write_data
 
@@ -22,14 +24,37 @@ EPOCHS = 4
 STEPS = 4  # in an epoch
 
 
-def train_fastai(data: Path, batch: int, threads: int) -> list[float]:
+def make_feature_loss(data: Path) -> Callable[[Any, Any], Any]:
+    """The loss of fastai's course. Its VGG, which is saved in `data`, is random, as that takes the same time."""
+    import torch
+    from safetensors.torch import save_file
+    from torch.nn.functional import l1_loss
+    from torchvision.models import vgg
+
+    features = vgg.make_layers(vgg.cfgs["D"], batch_norm=True)[:43].eval().requires_grad_(False)
+    save_file(features.state_dict(prefix="features."), data / "vgg.safetensors")
+
+    def gram(x: Any) -> Any:
+        return torch.bmm(x.flatten(2), x.flatten(2).mT) / x[0].numel()
+
+    def loss(output: Any, target: Any) -> Any:
+        total = l1_loss(output, target)
+        for layers, weight in ((features[:23], 5), (features[23:33], 15), (features[33:], 2)):
+            output, target = layers(output), layers(target)
+            total = total + weight * (l1_loss(output, target) + 5000 * weight * l1_loss(gram(output), gram(target)))
+        return total
+
+    return loss
+
+
+def train_fastai(data: Path, batch: int, threads: int, restores: bool) -> list[float]:
     """Return each epoch's images a second, of training alone."""
     import fastai.vision.all as fa
     import torch
 
     torch.set_num_threads(threads)
     loaders = fa.DataBlock(
-        blocks=(fa.ImageBlock, fa.MaskBlock(list(range(CLASSES)))),
+        blocks=(fa.ImageBlock, fa.ImageBlock if restores else fa.MaskBlock(list(range(CLASSES)))),
         get_y=lambda path: data / "masks" / path.name,
         splitter=fa.IndexSplitter([]),
         batch_tfms=fa.Normalize.from_stats(*fa.imagenet_stats, cuda=False),
@@ -39,14 +64,17 @@ def train_fastai(data: Path, batch: int, threads: int) -> list[float]:
     def mark(_: object) -> None:
         marks.append(time.perf_counter())
 
-    learner = fa.unet_learner(loaders, fa.resnet34, pretrained=False, n_out=CLASSES)
+    options: dict[str, object] = {"n_out": CLASSES}
+    if restores:
+        options = {"n_out": 3, "loss_func": make_feature_loss(data), "blur": True, "norm_type": fa.NormType.Weight}
+    learner = fa.unet_learner(loaders, fa.resnet34, pretrained=False, **options)
     with learner.no_bar(), learner.no_logging():
         learner.fit_one_cycle(EPOCHS, 1e-4, cbs=fa.Callback(before_train=mark, after_train=mark))
     return [batch * STEPS / (end - start) for start, end in zip(marks[::2], marks[1::2], strict=True)]
 
 
-def run_fastai(data: Path, batch: int, threads: int) -> Result:
-    text, peak = run_measured([sys.executable, __file__, "--fastai-on", data, "--batch", batch, "--threads", threads])
+def run_fastai(data: Path) -> Result:
+    text, peak = run_measured([sys.executable, *sys.argv, "--fastai-on", data])
     return Result(steady_rate(json.loads(text.splitlines()[-1])), peak)
 
 
@@ -57,10 +85,11 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--feature-loss", action="store_true", help="restore images, with --blur --norm weight")
     parser.add_argument("--fastai-on", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.fastai_on:
-        print(json.dumps(train_fastai(options.fastai_on, options.batch, options.threads)))
+        print(json.dumps(train_fastai(options.fastai_on, options.batch, options.threads, options.feature_loss)))
         return
 
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "OMP_NUM_THREADS"):  # they could only slow the peer
@@ -70,12 +99,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder)
         write_data(options.bin, data, options.batch * STEPS, options.size)
+        more = ["--devices", "cpu", "--threads", options.threads]
+        if options.feature_loss:
+            more += ["--task", "restore", "--loss", "feature", "--feature-weights", data / "vgg.safetensors"]
+            more += ["--blur", "--norm", "weight"]
         for _ in range(options.rounds):
-            device = ["--devices", "cpu", "--threads", options.threads]
-            ours.append(run_libunet(options.bin, data, options.batch, EPOCHS, *device))
-            theirs.append(run_fastai(data, options.batch, options.threads))
+            theirs.append(run_fastai(data))
+            ours.append(run_libunet(options.bin, data, options.batch, EPOCHS, *more))
 
-    print(f"ResNet-34 U-Net, {CLASSES} classes, {options.batch}x{options.size}x{options.size}, ", end="")
+    work = "the feature loss" if options.feature_loss else f"{CLASSES} classes"
+    print(f"ResNet-34 U-Net, {work}, {options.batch}x{options.size}x{options.size}, ", end="")
     print(f"{options.threads} threads; the median of {options.rounds} rounds")
     for name, results in (("libunet", ours), ("fastai", theirs)):
         rate = statistics.median(result.images_per_second for result in results)

@@ -79,7 +79,8 @@ def show_seams(prediction: Path, masks: list[Image.Image], order: list[int]) -> 
     for name, errors in (("row", by_row), ("column", by_column)):
         by_place = errors[: len(errors) // period * period].reshape(-1, STEP).mean(0)
         print(f"wrong pixels by {name} within a step: {by_place.min():.3%} to {by_place.max():.3%}; ", end="")
-        print(f"{by_place[: TILE - STEP].mean():.3%} where tiles overlap, {by_place[TILE - STEP :].mean():.3%} elsewhere")
+        overlap, rest = np.split(by_place, [TILE - STEP])
+        print(f"{overlap.mean():.3%} where tiles overlap, {rest.mean():.3%} elsewhere")
 
 
 def main() -> None:

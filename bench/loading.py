@@ -89,12 +89,13 @@ def compare_loading(tools: Path, folder: Path, count: int, rounds: int) -> None:
 
 
 def compare_scans(tools: Path, folder: Path, rounds: int) -> None:
+    loader = tools.parent / "bench/bench_loader"
     seconds: dict[int, list[float]] = {1_000: [], 10_000: []}
     for count in seconds:
         write_data(tools, folder / str(count), count, 64)
     for _ in range(rounds):
         for count, times in seconds.items():
-            text, _ = run_measured([tools.parent / "bench/bench_loader", folder / str(count), "--size", 64, "--epochs", 0])
+            text, _ = run_measured([loader, folder / str(count), "--size", 64, "--epochs", 0])
             times.append(json.loads(text.splitlines()[-1])["scan"])
     few, many = (statistics.median(times) for times in seconds.values())
     print(f"scanning 1,000 items of 64x64: {few:.2f} s; 10,000: {many:.2f} s, {many / few:.1f} times as long")

@@ -1,22 +1,8 @@
 #include "core/framing.h"
 
 #include <algorithm>
-#include <array>
 
 namespace unet {
-namespace {
-
-constexpr std::array<std::string_view, 4> kModeNames{"squish", "crop", "pad", "tile"};
-
-}  // namespace
-
-std::string_view name_of(ResizeMode mode) { return kModeNames[static_cast<size_t>(mode)]; }
-
-std::optional<ResizeMode> resize_mode_named(std::string_view name) {
-  const auto* found = std::ranges::find(kModeNames, name);
-  if (found == kModeNames.end()) return std::nullopt;
-  return static_cast<ResizeMode>(found - kModeNames.begin());
-}
 
 Rect Framing::window(Extent image, double down, double across) const {
   if (mode == ResizeMode::kSquish) return Rect::all(image);

@@ -1,18 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string_view>
 #include <vector>
 
+#include "core/named.h"
 #include "core/shape.h"
 
 namespace unet {
 
 enum class ResizeMode : uint8_t { kSquish, kCrop, kPad, kTile };
 
-std::string_view name_of(ResizeMode mode);
-std::optional<ResizeMode> resize_mode_named(std::string_view name);
+template <>
+inline constexpr std::array kNames<ResizeMode>{"squish", "crop", "pad", "tile"};
 
 /// How images of any size get to the network's.
 struct Framing {

@@ -4,10 +4,13 @@
 
 namespace unet {
 
-// Labels are U8 tensors [N, H, W, 1] of class indices.
+// Labels are U8 tensors [N, H, W, 1] of class indices. Where a whole image has one, they are I64
+// [N, 1, 1, 1], so that there can be any number of classes.
 
 /// The label of a pixel that no loss and no metric counts.
 inline constexpr uint8_t kIgnoredLabel = 255;
 inline constexpr int64_t kMostClasses = 255;
+/// Where a whole image has one. Their confusion matrix is then 800 MB.
+inline constexpr int64_t kMostImageClasses = 10'000;
 
 }  // namespace unet

@@ -2,12 +2,13 @@
 
 namespace unet {
 
-Op::Op(std::string_view name, std::initializer_list<Tensor> inputs) : name_(name) {
+Op::Op(std::string_view name, std::initializer_list<Tensor> inputs, Takes takes) : name_(name) {
   require(inputs.size() > 0 && inputs.begin()->defined(), "its first input is undefined");
   context_ = &inputs.begin()->context();
   dtype_ = inputs.begin()->dtype();
-  require(dtype_ == context_->activation_dtype(), "expected {} activations, got {}",
-          context_->activation_dtype(), dtype_);
+  require(
+      dtype_ == context_->activation_dtype() || (takes == Takes::kFp32Too && dtype_ == DType::kF32),
+      "expected {} activations, got {}", context_->activation_dtype(), dtype_);
 
   for (const Tensor& input : inputs) {
     if (input.defined()) {

@@ -17,9 +17,13 @@ namespace unet {
 /// One call of a differentiable op: checks its inputs, allocates its output, records its gradient.
 class Op {
  public:
+  /// What the first input may be.
+  enum class Takes : uint8_t { kActivations, kFp32Too };
+
   /// The first input sets the context and the output's type; others may be undefined.
   /// Throws unless all belong to one context.
-  Op(std::string_view name, std::initializer_list<Tensor> inputs);
+  Op(std::string_view name, std::initializer_list<Tensor> inputs,
+     Takes takes = Takes::kActivations);
 
   Context& context() const { return *context_; }
   Stream& stream() const { return context_->stream(); }

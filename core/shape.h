@@ -22,6 +22,8 @@ struct Extent {
   int64_t w = 0;
 
   constexpr int64_t pixels() const { return h * w; }
+  constexpr Extent operator*(int64_t scale) const { return {h * scale, w * scale}; }
+  constexpr Extent operator/(int64_t scale) const { return {h / scale, w / scale}; }
   bool operator==(const Extent&) const = default;
 };
 
@@ -42,6 +44,9 @@ struct Rect {
     const int64_t y = std::max<int64_t>(top, 0);
     const int64_t x = std::max<int64_t>(left, 0);
     return {y, x, std::min(top + h, image.h) - y, std::min(left + w, image.w) - x};
+  }
+  constexpr Rect operator*(int64_t scale) const {
+    return {top * scale, left * scale, h * scale, w * scale};
   }
   bool operator==(const Rect&) const = default;
 };

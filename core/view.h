@@ -44,6 +44,7 @@ struct BasicView {
   constexpr BasicView part(int64_t first_pixel, Shape part_shape) const {
     return {data + first_pixel * pitch * size_of(dtype), part_shape, dtype};
   }
+  constexpr BasicView image(int64_t n) const { return part(pixel(n, 0, 0), shape.with_batch(1)); }
 };
 
 using View = BasicView<std::byte>;

@@ -1,29 +1,28 @@
 #pragma once
 
-#include <array>
-#include <bitset>
 #include <cstdint>
-#include <string_view>
 
 #include "core/random.h"
+#include "core/task.h"
 #include "kernels/packed_item.h"
 
 namespace unet::data {
 
 enum class Change : uint8_t { kFlip, kDihedral, kRotate, kZoom, kWarp, kLighting };
-inline constexpr std::array<std::string_view, 6> kChangeNames{"flip", "dihedral", "rotate",
-                                                              "zoom", "warp",     "lighting"};
+}  // namespace unet::data
+
+template <>
+inline constexpr std::array unet::kNames<unet::data::Change>{"flip", "dihedral", "rotate",
+                                                             "zoom", "warp",     "lighting"};
+
+namespace unet::data {
 
 /// The kinds of change that training images get.
-struct Changes {
-  std::bitset<kChangeNames.size()> chosen;
+using Changes = SetOf<Change>;
 
-  /// Those of fastai's aug_transforms(): all but kDihedral.
-  static Changes usual() { return {0b111101}; }
-
-  bool has(Change change) const { return chosen[static_cast<size_t>(change)]; }
-  bool any() const { return chosen.any(); }
-};
+/// Those of fastai's aug_transforms(): all but kDihedral. Resampling would blur what is to be
+/// restored.
+inline Changes usual_changes(Task task) { return {task == Task::kRestore ? 0b000001U : 0b111101U}; }
 
 /// One image's changes, as drawn.
 struct ChangeDraw {

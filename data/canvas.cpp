@@ -80,6 +80,17 @@ Canvas::Canvas(Extent image, const Framing& framing) : image_(image), framing_(f
   columns_ = Axis::of(image.w, window.left, window.w, framing.size.w);
 }
 
+Canvas Canvas::enlarged(int64_t scale) const {
+  Canvas large = *this;
+  large.image_ = image_ * scale;
+  for (Axis* axis : {&large.rows_, &large.columns_}) {
+    for (int64_t* length :
+         {&axis->image, &axis->start, &axis->length, &axis->size, &axis->before, &axis->after})
+      *length *= scale;
+  }
+  return large;
+}
+
 Extent Canvas::extent() const {
   return reduced_ ? Extent{rows_.reduced_length(), columns_.reduced_length()} : image_;
 }

@@ -33,6 +33,10 @@ class Canvas {
 
   Canvas(Extent image, const Framing& framing);
 
+  /// The same of an image and a network that are both `scale` times as large, so that a window of
+  /// this, times that, shows the same. It is for fitting levels and for its extent.
+  Canvas enlarged(int64_t scale) const;
+
   bool reduced() const { return reduced_; }
   Extent extent() const;
   const Axis& rows() const { return rows_; }

@@ -56,7 +56,7 @@ std::optional<Entry> cut(std::string_view line, Codes::Form form, Place place, i
     const size_t gap =
         place.first ? name.find_first_of(kSeparators) : name.find_last_of(kSeparators);
     if (gap == std::string_view::npos) return std::nullopt;
-    number = place.first ? std::string_view(line.data(), name.data() + gap) : line.substr(gap + 1);
+    number = place.first ? line.substr(0, line.size() - name.size() + gap) : line.substr(gap + 1);
     name = trimmed(place.first ? name.substr(gap) : name.substr(0, gap), kSeparators);
   }
   const std::string_view gap = line.substr(place.first ? number.size() : name.size(),

@@ -8,6 +8,7 @@
 #include "core/random.h"
 #include "core/thread_pool.h"
 #include "data/pairing.h"
+#include "data/unpaired.h"
 
 namespace unet::data {
 namespace {
@@ -19,12 +20,36 @@ Layout locate(const DataOptions& options) {
     throw InputError("--images and --targets go together");
   if (options.valid_images.empty() != options.valid_targets.empty())
     throw InputError("--valid-images and --valid-targets go together");
-  if (options.root.empty() && options.images.empty())
-    throw InputError("no data: name a folder, or give --images and --targets (see --help)");
   Layout layout = options.images.empty() ? recognize_layout(options.root)
                                          : Layout{{options.images, options.targets}};
   if (!options.valid_images.empty()) layout.valid = {options.valid_images, options.valid_targets};
   return layout;
+}
+
+void find_pairs(const DataOptions& options, Dataset& dataset, const Notice& warn) {
+  const Layout layout = locate(options);
+  dataset.train = pair_files(layout.train, dataset.faults, warn);
+  if (dataset.train.empty() && !dataset.faults.empty()) throw BadFiles(dataset.faults);
+  if (dataset.train.empty())
+    throw InputError("{}: no images have a mask", layout.train.images.string());
+  if (layout.valid) dataset.valid = pair_files(*layout.valid, dataset.faults, warn);
+  dataset.has_valid_folder = layout.valid.has_value();
+}
+
+/// Whether a set to be restored has only good images.
+bool is_unpaired(const DataOptions& options) {
+  const bool paired = has_pairs(options);
+  const fs::path& folder = options.images.empty() ? options.root : options.images;
+  if (paired && options.degradations.any())
+    throw InputError("{} has inputs of its own; --degrade makes them of one folder of good images",
+                     folder.string());
+  if (!paired && fs::exists(folder) && options.scale <= 1 && !options.degradations.any()) {
+    throw InputError(
+        "{} has no images/ beside targets/; name two folders with --images and --targets, "
+        "or make the inputs with --scale or --degrade",
+        folder.string());
+  }
+  return !paired;
 }
 
 /// Empty if the data set's folder has no file of that name.
@@ -63,19 +88,24 @@ std::vector<bool> listed_for_validation(const std::vector<Item>& items, const fs
 
 }  // namespace
 
-Dataset find_items(const DataOptions& options, uint64_t seed, const Notice& warn) {
-  const Layout layout = locate(options);
-  Dataset dataset;
-  std::vector<Item> items = pair_files(layout.train, dataset.faults, warn);
-  if (items.empty() && !dataset.faults.empty()) throw BadFiles(dataset.faults);
-  if (items.empty()) throw InputError("{}: no images have a mask", layout.train.images.string());
-  if (layout.valid) {
-    dataset.has_valid_folder = true;
-    dataset.train = std::move(items);
-    dataset.valid = pair_files(*layout.valid, dataset.faults, warn);
-    return dataset;
-  }
+bool has_pairs(const DataOptions& options) {
+  return options.images.empty() ? has_layout(options.root) : !options.targets.empty();
+}
 
+Dataset find_items(const DataOptions& options, uint64_t seed, const Notice& warn) {
+  if (options.root.empty() && options.images.empty())
+    throw InputError("no data: name a folder, or give --images and --targets (see --help)");
+  Dataset dataset{.task = options.task, .degradations = options.degradations};
+  if (options.task == Task::kClassify) {
+    find_classified(options, dataset, warn);
+  } else if (options.task == Task::kRestore && is_unpaired(options)) {
+    find_good_images(options, dataset);
+  } else {
+    find_pairs(options, dataset, warn);
+  }
+  if (dataset.has_valid_folder) return dataset;
+
+  std::vector<Item> items = std::exchange(dataset.train, {});
   const fs::path list = options.reads_valid_list ? file_in(options, "valid.txt") : fs::path();
   const std::vector<bool> validates =
       list.empty() ? drawn_for_validation(std::ssize(items), options.valid_share, seed)
@@ -90,12 +120,15 @@ Dataset find_dataset(const DataOptions& options, uint64_t seed, int threads, con
   if (dataset.train.empty())
     throw InputError("{}: it leaves no images to train on", file_in(options, "valid.txt").string());
   if (const fs::path codes = options.codes.empty() ? file_in(options, "codes.txt") : options.codes;
-      !codes.empty())
+      !codes.empty() && options.task == Task::kSegment)
     dataset.codes = read_codes(codes);
   dataset.cache = std::make_shared<Cache>(options.cache);
 
   ThreadPool(threads).for_each(2 * dataset.size(), [&](int64_t index, int /*thread*/) {
-    ItemFile& file = index % 2 == 0 ? dataset.item(index / 2).image : dataset.item(index / 2).mask;
+    Item& item = dataset.item(index / 2);
+    ItemFile& file = item.file(index % 2 == 0 ? Side::kInput : Side::kTarget);
+    if (file.path.empty()) file.checksum = item.label;
+    if (file.path.empty() || (dataset.makes_inputs && &file == &item.image)) return;
     try {
       const InputFile content(file.path);
       file.checksum = checksum(content, content.size());

@@ -11,6 +11,7 @@
 #include "core/image_format.h"
 #include "core/normalization.h"
 #include "core/notice.h"
+#include "core/task.h"
 #include "data/cache.h"
 #include "data/classes.h"
 #include "data/item.h"
@@ -28,8 +29,12 @@ struct DataOptions {
   int64_t bands = 0;  ///< 0: auto.
   /// Absent: the median training image's, shrunk to about 512² pixels.
   std::optional<Extent> size;
-  ResizeMode resize = ResizeMode::kSquish;
+  /// Absent: kSquish, but kTile for images to be restored if any exceeds the size.
+  std::optional<ResizeMode> resize;
   Cache::Options cache;
+  Task task = Task::kSegment;
+  int64_t scale = 0;  ///< 0: from the pairs.
+  SetOf<Degradation> degradations;
 };
 
 /// A pixel of a training image.
@@ -40,16 +45,23 @@ struct Place {
 
 /// What reading every file shows. One rank finds it out, and tells the others.
 struct Survey {
-  Framing framing;
+  Framing framing;  ///< Of the inputs. All windows are given in their pixels.
+  int64_t scale =
+      1;  ///< The network gets them enlarged so many times, to the size of their targets.
   ImageFormat format;
   Normalization normalization;
   Labelling labelling;
-  std::vector<int64_t> class_pixels;  ///< Over both parts.
+  std::vector<int64_t> class_pixels;  ///< Over both parts. In classification, these are images.
   std::vector<int64_t> train_pixels;
   std::vector<std::vector<Place>> places;  ///< For tiles: some of each class's pixels.
+
+  Extent network_size() const { return framing.size * scale; }
 };
 
 struct Dataset {
+  Task task = Task::kSegment;
+  bool makes_inputs = false;  ///< Of the targets, by the scale and these.
+  SetOf<Degradation> degradations;
   std::vector<Item> train;
   std::vector<Item> valid;
   bool has_valid_folder = false;
@@ -68,6 +80,9 @@ struct Dataset {
     return index < std::ssize(train) ? train[index] : valid[index - std::ssize(train)];
   }
 };
+
+/// Whether the options name a set that has targets in files of their own.
+bool has_pairs(const DataOptions& options);
 
 /// Finds, pairs and splits the files, without opening an image.
 Dataset find_items(const DataOptions& options, uint64_t seed, const Notice& warn);

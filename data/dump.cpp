@@ -41,6 +41,14 @@ bool lies_in(const fs::path& file, const std::set<fs::path>& folders) {
   return false;
 }
 
+Raster target_of(const Dataset& dataset, const Item& item, const Batch& batch) {
+  if (dataset.task == Task::kRestore)
+    return picture_of(batch.targets, 0, dataset.survey.normalization);
+  const Extent size = batch.images.extent();
+  if (dataset.task == Task::kSegment) return Raster::of(size, 1, batch.labels.read<uint8_t>());
+  return Raster::of(size, 1, std::vector(size.pixels(), static_cast<uint8_t>(item.label)));
+}
+
 }  // namespace
 
 void dump_items(const Dataset& dataset, int threads, const fs::path& folder) {
@@ -50,8 +58,8 @@ void dump_items(const Dataset& dataset, int threads, const fs::path& folder) {
 
   const std::set<fs::path> outputs{resolved(folder / "images"), resolved(folder / "targets")};
   for (const Item& item : items) {
-    for (const fs::path& input : {item.image.path, item.mask.path}) {
-      if (lies_in(input, outputs)) {
+    for (const fs::path& input : {item.image.path, item.target.path}) {
+      if (!input.empty() && lies_in(input, outputs)) {
         throw InputError("--dump-items {} would write among the data, beside {}", folder.string(),
                          input.string());
       }
@@ -67,8 +75,7 @@ void dump_items(const Dataset& dataset, int threads, const fs::path& folder) {
     const Batch batch = loader.next();
     write_png(folder / "images" / names[i],
               picture_of(batch.images, 0, dataset.survey.normalization));
-    write_png(folder / "targets" / names[i],
-              Raster::of(batch.labels.extent(), 1, batch.labels.read<uint8_t>()));
+    write_png(folder / "targets" / names[i], target_of(dataset, items[i], batch));
     if (i >= dataset.train.size()) valid_list += names[i] + '\n';
   }
   write_file(folder / "valid.txt", valid_list);

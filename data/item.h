@@ -3,24 +3,29 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
-
 #include "core/shape.h"
 
 namespace unet::data {
 
+enum class Side : uint8_t { kInput, kTarget };
+
 struct ItemFile {
   std::filesystem::path path;
   uint32_t checksum = 0;
+  bool wide = false;  ///< Its levels have 16 bits. Known once the files have been surveyed.
 };
 
 struct Item {
   ItemFile image;
-  ItemFile mask;
-  std::string name;  ///< The image's path from its folder of images.
+  ItemFile target;    ///< A mask or an image; the image itself if inputs are made of it; or none.
+  std::string name;   ///< The image's path from its folder of images.
+  int64_t label = 0;  ///< If it has no target.
+  /// The input's, once the files have been surveyed. A mask is scaled to it, and an image target is
+  /// the set's scale times as large.
+  Extent extent;
 
-  // Known once the files have been surveyed.
-  Extent extent;      ///< The image's. A mask of another size is scaled to it.
-  bool wide = false;  ///< Its levels have 16 bits.
+  const ItemFile& file(Side side) const { return side == Side::kInput ? image : target; }
+  ItemFile& file(Side side) { return side == Side::kInput ? image : target; }
 };
 
 }  // namespace unet::data

@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::initializer_list<std::string_view>;
 
-const Names kImageFolders{"images", "imgs", "leftimg8bit"};
+const Names kImageFolders{"images", "imgs", "leftimg8bit", "inputs"};
 const Names kMaskFolders{"masks", "labels", "annotations", "gtfine", "targets"};
 const Names kTrainFolders{"train", "training"};
 const Names kValidFolders{"valid", "val", "validation"};
@@ -70,6 +70,19 @@ FolderPair pair_of_part(const fs::path& part) {
 }
 
 }  // namespace
+
+Parts find_parts(const fs::path& root) {
+  return {subfolder(root, kTrainFolders), subfolder(root, kValidFolders)};
+}
+
+bool has_layout(const fs::path& root) {
+  try {
+    recognize_layout(root);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
 
 Layout recognize_layout(const fs::path& root) {
   const bool side_by_side = subfolder(root, kImageFolders) && subfolder(root, kMaskFolders);

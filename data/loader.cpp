@@ -9,52 +9,28 @@
 #include "kernels/augment.h"
 #include "kernels/cast.h"
 #include "kernels/resize_image.h"
+#include "kernels/upscale.h"
 
 namespace unet::data {
 namespace {
 
-using kernels::PackedItem;
-
-constexpr int64_t kEntryBytes = sizeof(PackedItem);
 /// One is being sent while two are read. With these and two on the device, the slot that is
 /// refilled after step k is queued was sent once step k − 3 began, so the host does not wait for
 /// it.
 constexpr int64_t kHostSlots = 3;
 constexpr int64_t kDeviceSlots = 2;
 
-int64_t level_bytes(const Dataset& dataset, const Item& item, Extent part) {
-  return part.pixels() * dataset.survey.format.bands * (item.wide ? 2 : 1);
-}
-
-int64_t packed_bytes(const Dataset& dataset, const Item& item, Extent part) {
-  return round_up(level_bytes(dataset, item, part) + part.pixels(), 2);
-}
-
-/// Room for any batch. No item has over four times the network's pixels, so little is lost by
-/// taking the largest each time.
-int64_t capacity_for(const Dataset& dataset, int64_t most_items) {
-  int64_t largest = 0;
-  for (int64_t index = 0; index < dataset.size(); ++index) {
-    const Item& item = dataset.item(index);
-    const Canvas canvas(item.extent, dataset.survey.framing);
-    largest = std::max(
-        largest, packed_bytes(dataset, item, canvas.centre().within(canvas.extent()).extent()));
-  }
-  return most_items * (kEntryBytes + largest);
-}
-
 }  // namespace
 
 Loader::Loader(Context& context, const Dataset& dataset, int64_t most_items)
     : context_(context),
       dataset_(dataset),
-      store_(*dataset.cache, dataset.survey.format, dataset.survey.framing),
-      labeller_(dataset.survey.labelling.classes, dataset.survey.labelling.reading),
+      packer_(dataset),
       normalization_(dataset.survey.normalization.on(context)),
       upload_(context.device()),
       readers_(static_cast<int>(
           std::min<int64_t>(context.device().options().threads, (kHostSlots - 1) * most_items))) {
-  const int64_t capacity = capacity_for(dataset, most_items);
+  const int64_t capacity = packer_.capacity(most_items);
   const bool real = context.device().runs_kernels();
   for (int64_t i = 0; i < kHostSlots; ++i)
     host_.emplace_back(context.device(), real ? capacity : 0);
@@ -80,35 +56,12 @@ void Loader::read_ahead(int64_t batch) {
   slot.sent.synchronize();
 
   const std::vector<Request> requests = pass_.requests(batch);
-  auto* table = slot.memory.as<PackedItem>();
+  const bool real = context_.device().runs_kernels();
+  Packer::Plan plan = packer_.plan(requests, real ? slot.memory.as<std::byte>() : nullptr);
   slot.items = std::ssize(requests);
-  slot.bytes = slot.items * kEntryBytes;
-  for (const Request& request : requests) {
-    const Item& item = dataset_.item(request.item);
-    const Rect& window = request.window;
-    const Rect part = window.within(Canvas(item.extent, dataset_.survey.framing).extent());
-    const PackedItem place{slot.bytes,
-                           slot.bytes + level_bytes(dataset_, item, part.extent()),
-                           part.extent(),
-                           item.wide,
-                           {window.top - part.top, window.left - part.left, window.h, window.w},
-                           request.scored,
-                           request.augmentation};
-    slot.bytes += packed_bytes(dataset_, item, part.extent());
-    if (!context_.device().runs_kernels()) continue;
-    *table++ = place;
-    slot.reading.push_back(readers_.submit([this, &item, part, place, &slot] {
-      read_item(item, part, place, slot.memory.as<std::byte>());
-    }));
-  }
-}
-
-void Loader::read_item(const Item& item, const Rect& part, const PackedItem& place,
-                       std::byte* memory) {
-  std::ranges::copy(store_.read_levels(item, part).pixels, memory + place.image);
-  const Rows labels = labeller_.labels(rows_of(store_.read_mask(item, part)), item.mask.path);
-  for (int64_t y = 0; y < part.h; ++y)
-    std::copy_n(labels->next_row(), part.w, memory + place.mask + y * part.w);
+  slot.bytes = plan.bytes;
+  for (std::function<void()>& job : plan.jobs)
+    slot.reading.push_back(readers_.submit(std::move(job)));
 }
 
 Batch Loader::next(Extent size) {
@@ -135,23 +88,54 @@ Batch Loader::next(Extent size) {
 }
 
 Batch Loader::make_batch(const Tensor& packed, Shape shape) const {
-  const auto empty = [&](DType dtype) {
-    return Batch{Tensor::empty(context_, shape, dtype),
-                 Tensor::empty(context_, shape.with_channels(1), DType::kU8)};
-  };
   Stream& stream = context_.stream();
-  Batch batch = empty(context_.activation_dtype());
-  const Batch resized = pass_.augments ? empty(DType::kF32) : batch;
-  kernels::resize_images(stream, packed.view(),
-                         pass_.augments ? ConstView() : normalization_.view(),
-                         resized.images.mutable_view());
-  kernels::resize_masks(stream, packed.view(), resized.labels.mutable_view());
-  if (pass_.augments) {
-    kernels::augment(stream, packed.slice(0, Shape::vector(shape.n * kEntryBytes)).view(),
-                     resized.images.view(), resized.labels.view(), normalization_.view(),
-                     batch.images.mutable_view(), batch.labels.mutable_view());
+  const int64_t table = Packer::table_bytes(shape.n);
+  const auto from = [&](int64_t start) {
+    return packed.slice(start, Shape::vector(packed.channels() - start));
+  };
+  if (dataset_.task == Task::kClassify) {
+    const auto numbers = [&](int64_t start, Shape as) {
+      Tensor copy = Tensor::empty(context_, as, DType::kI64);
+      stream.copy({from(start).view().data, as, DType::kI64}, copy.mutable_view());
+      return copy;
+    };
+    return {.images = make_images(packed, shape, 1),
+            .labels = numbers(table, {shape.n, 1, 1, 1}),
+            .seeds = numbers(table + shape.n * size_of(DType::kI64), Shape::vector(shape.n))};
   }
-  return batch;
+
+  const Tensor labels = Tensor::empty(context_, shape.with_channels(1), DType::kU8);
+  if (dataset_.task == Task::kRestore) {
+    kernels::resize_masks(stream, from(table).view(), labels.mutable_view());
+    return {make_images(packed, shape, dataset_.survey.scale), labels,
+            make_images(from(table), shape, 1)};
+  }
+  kernels::resize_masks(stream, packed.view(), labels.mutable_view());
+  const Tensor moved =
+      pass_.augments ? Tensor::empty(context_, labels.shape(), DType::kU8) : labels;
+  return {make_images(packed, shape, 1, labels, moved), moved};
+}
+
+Tensor Loader::make_images(const Tensor& packed, Shape shape, int64_t scale, const Tensor& labels,
+                           const Tensor& moved_labels) const {
+  Stream& stream = context_.stream();
+  Tensor images = Tensor::empty(context_, shape, context_.activation_dtype());
+  const Tensor plain = pass_.augments ? Tensor::empty(context_, shape, DType::kF32) : images;
+  const ConstView normalization = pass_.augments ? ConstView() : normalization_.view();
+  if (scale == 1) {
+    kernels::resize_images(stream, packed.view(), normalization, plain.mutable_view());
+  } else {
+    const Tensor small =
+        Tensor::empty(context_, shape.with_extent(shape.extent() / scale), DType::kF32);
+    kernels::resize_images(stream, packed.view(), {}, small.mutable_view());
+    kernels::upscale(stream, small.view(), normalization, plain.mutable_view());
+  }
+  if (pass_.augments) {
+    kernels::augment(stream, packed.slice(0, Shape::vector(Packer::table_bytes(shape.n))).view(),
+                     plain.view(), labels.view(), normalization_.view(), images.mutable_view(),
+                     moved_labels.mutable_view());
+  }
+  return images;
 }
 
 Raster picture_of(const Tensor& images, int64_t n, const Normalization& normalization) {

@@ -10,14 +10,16 @@
 #include "core/pinned_buffer.h"
 #include "core/tensor.h"
 #include "data/dataset.h"
+#include "data/packer.h"
 #include "data/requests.h"
-#include "data/store.h"
 
 namespace unet::data {
 
 struct Batch {
-  Tensor images;  ///< Normalised, in the activations' type.
-  Tensor labels;
+  Tensor images;   ///< Normalised, in the activations' type.
+  Tensor labels;   ///< Beside targets, they only say which pixels count.
+  Tensor targets;  ///< Like the images, if those are to be restored.
+  Tensor seeds;    ///< I64 [N], if the images are to be classified.
 };
 
 /// Feeds one device. Threads read two batches ahead into pinned memory; each batch goes up as whole
@@ -39,7 +41,7 @@ class Loader : Immovable {
   void start(Pass pass);
 
   /// Waits for the readers if they are behind. Throws InputError if a file has gone bad.
-  Batch next() { return next(dataset_.survey.framing.size); }
+  Batch next() { return next(dataset_.survey.network_size()); }
   /// At another size than the network's, to be looked at.
   Batch next(Extent size);
 
@@ -70,14 +72,13 @@ class Loader : Immovable {
 
   HostSlot& host_slot(int64_t batch) { return host_[batch % std::ssize(host_)]; }
   void read_ahead(int64_t batch);
-  void read_item(const Item& item, const Rect& part, const kernels::PackedItem& place,
-                 std::byte* memory);
   Batch make_batch(const Tensor& packed, Shape shape) const;
+  Tensor make_images(const Tensor& packed, Shape shape, int64_t scale, const Tensor& labels = {},
+                     const Tensor& moved_labels = {}) const;
 
   Context& context_;
   const Dataset& dataset_;
-  Store store_;
-  Labeller labeller_;
+  Packer packer_;
   Tensor normalization_;
   std::deque<HostSlot> host_;
   std::deque<DeviceSlot> staged_;

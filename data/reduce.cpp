@@ -6,7 +6,9 @@
 #include <cstring>
 #include <vector>
 
+#include <limits>
 #include "kernels/cpu/vectorized.h"
+#include "kernels/math/cubic.h"
 
 namespace unet::data {
 namespace {
@@ -17,10 +19,11 @@ struct Tap {
 };
 
 /// The source pixels under each reduced one. As in a resize of the central window alone, no
-/// triangle reaches over that window's edges.
-std::vector<std::vector<Tap>> taps_of(const Canvas::Axis& axis) {
+/// filter reaches over that window's edges.
+std::vector<std::vector<Tap>> taps_of(const Canvas::Axis& axis, const Filter& filter) {
   const double scale = static_cast<double>(axis.length) / static_cast<double>(axis.size);
-  const double radius = std::max(scale, 1.0);
+  const double unit = std::max(scale, 1.0);
+  const double radius = filter.reach * unit;
   const std::array<int64_t, 4> edges{std::min<int64_t>(axis.image - axis.length, 0), axis.start,
                                      axis.start + axis.length, std::max(axis.image, axis.length)};
 
@@ -34,7 +37,7 @@ std::vector<std::vector<Tap>> taps_of(const Canvas::Axis& axis) {
     const int64_t last =
         std::min(static_cast<int64_t>(std::floor(centre + radius + 0.5)), edges[piece + 1]);
     const auto weight = [&](int64_t at) {
-      return radius - std::abs(static_cast<double>(at) + 0.5 - centre);
+      return filter.weight((static_cast<double>(at) + 0.5 - centre) / unit);
     };
     double total = 0;
     for (int64_t at = first; at < last; ++at) total += weight(at);
@@ -60,7 +63,8 @@ void reduce_row(const float* sums, const std::vector<std::vector<Tap>>& columns,
         total += value * tap.weight;
       }
       for (int64_t i = 0; i < std::min<int64_t>(bands - band, 4); ++i)
-        *out++ = static_cast<Level>(total[i]);
+        *out++ =
+            static_cast<Level>(std::clamp<float>(total[i], 0, std::numeric_limits<Level>::max()));
     }
   }
 }
@@ -68,15 +72,15 @@ void reduce_row(const float* sums, const std::vector<std::vector<Tap>>& columns,
 /// Down the columns first: that pass meets every source pixel, and is plain vector arithmetic.
 template <class Level>
 void reduce_as(RowReader& levels, const Canvas::Axis& rows, const Canvas::Axis& columns,
-               Raster& result) {
+               const Filter& filter, Raster& result) {
   const int64_t bands = result.info.bands;
   const int64_t samples = columns.image * bands;
-  const std::vector<std::vector<Tap>> across = taps_of(columns);
+  const std::vector<std::vector<Tap>> across = taps_of(columns, filter);
 
   std::vector<std::vector<Tap>> feeds(
       rows.image);  // The reduced rows that each source row adds to.
   std::vector<size_t> missing;
-  for (const std::vector<Tap>& taps : taps_of(rows)) {
+  for (const std::vector<Tap>& taps : taps_of(rows, filter)) {
     for (const Tap& tap : taps)
       feeds[tap.position].push_back({static_cast<int32_t>(missing.size()), tap.weight});
     missing.push_back(taps.size());
@@ -101,12 +105,32 @@ void reduce_as(RowReader& levels, const Canvas::Axis& rows, const Canvas::Axis& 
 
 }  // namespace
 
-Raster reduce(RowReader& levels, const Canvas::Axis& rows, const Canvas::Axis& columns) {
+Filter Filter::triangle() {
+  return {1, [](double x) { return 1 - std::abs(x); }};
+}
+
+Filter Filter::bicubic() {
+  return {2, [](double x) { return kernels::math::cubic(static_cast<float>(x)); }};
+}
+
+Filter Filter::gaussian(double deviation) {
+  return {3 * deviation + 1,
+          [deviation](double x) { return std::exp(-x * x / (2 * deviation * deviation)); }};
+}
+
+Raster resample(RowReader& levels, const Rect& window, Extent size, const Filter& filter) {
+  const Extent image = levels.info().extent;
+  return reduce(levels, {image.h, window.top, window.h, size.h, 0, 0},
+                {image.w, window.left, window.w, size.w, 0, 0}, filter);
+}
+
+Raster reduce(RowReader& levels, const Canvas::Axis& rows, const Canvas::Axis& columns,
+              const Filter& filter) {
   RasterInfo info = levels.info();
   info.extent = {rows.reduced_length(), columns.reduced_length()};
   Raster result{info};
   (info.sample == Sample::kU8 ? reduce_as<uint8_t> : reduce_as<uint16_t>)(levels, rows, columns,
-                                                                          result);
+                                                                          filter, result);
   return result;
 }
 

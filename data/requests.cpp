@@ -41,11 +41,19 @@ std::vector<Span> tile_spans(int64_t length, int64_t tile) {
   return spans;
 }
 
+uint64_t fixed_luck(const Item& item, const Rect& window) {
+  return Random(0).fork(item.name).fork(window.top).fork(window.left).bits(0);
+}
+
 }  // namespace
 
 Request central_request(const Dataset& dataset, int64_t item) {
   const Framing& framing = dataset.survey.framing;
-  return {item, Canvas(dataset.item(item).extent, framing).centre(), Rect::all(framing.size)};
+  return {item,
+          Canvas(dataset.item(item).extent, framing).centre(),
+          Rect::all(framing.size),
+          {},
+          fixed_luck(dataset.item(item), {})};
 }
 
 std::vector<Request> validation_requests(const Dataset& dataset) {
@@ -63,6 +71,7 @@ std::vector<Request> validation_requests(const Dataset& dataset) {
             {item,
              {rows.start, columns.start, size.h, size.w},
              {rows.first_scored, columns.first_scored, rows.scored, columns.scored}});
+        requests.back().luck = fixed_luck(dataset.item(item), requests.back().window);
       }
     }
   }
@@ -91,7 +100,9 @@ Request TrainingDraws::request(int64_t index, const Random& random) const {
                         : Request{index, Canvas(dataset_.train[index].extent, framing)
                                              .window(dice.uniform(0), dice.uniform(1))};
   request.scored = Rect::all(framing.size);
-  if (changes_.any()) request.augmentation = ChangeDraw::of(changes_, random).compose(framing.size);
+  if (changes_.any())
+    request.augmentation = ChangeDraw::of(changes_, random).compose(dataset_.survey.network_size());
+  request.luck = random.fork("luck").bits(0);
   return request;
 }
 

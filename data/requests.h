@@ -13,8 +13,9 @@ namespace unet::data {
 struct Request {
   int64_t item = 0;  ///< Numbered through the whole data set.
   Rect window;       ///< In the item's canvas.
-  Rect scored;       ///< At the network's size. The labels outside it are ignored.
+  Rect scored;       ///< At the framing's size. The labels outside it are ignored.
   kernels::Augmentation augmentation;
+  uint64_t luck = 0;  ///< Decides its degradation and its dropout. In validation it never changes.
 };
 
 /// An item's central window.

@@ -10,6 +10,7 @@
 #include "data/canvas.h"
 #include "data/decode/open.h"
 #include "data/packing.h"
+#include "data/sizing.h"
 
 namespace unet::data {
 
@@ -45,15 +46,17 @@ void add_row(const RasterInfo& info, const std::byte* row, LevelSums& total) {
 }  // namespace
 
 std::string Store::key(const Item& item, const ItemFile& file, const std::string& what) const {
-  if (item.extent.pixels() <= kFewestPixelsKept && framing_.mode != ResizeMode::kTile) return "";
+  if ((item.extent * scale_).pixels() <= kFewestPixelsKept && framing_.mode != ResizeMode::kTile)
+    return "";
   return fmt::format("{} {} {} {:08x} {}", kRecipeVersion,
                      std::filesystem::absolute(file.path).lexically_normal().string(),
                      file_stamp(file.path), file.checksum, what);
 }
 
-std::string Store::canvas_key(const Item& item) const {
-  if (!Canvas(item.extent, framing_).reduced()) return fmt::format("{}", item.extent);
-  return fmt::format("{} {} {}", item.extent, name_of(framing_.mode), framing_.size);
+std::string Store::canvas_key(const Item& item, Side side) const {
+  const Extent extent = item.extent * scale_of(side);
+  if (!canvas(item, side).reduced()) return fmt::format("{}", extent);
+  return fmt::format("{} {} {} {}", extent, name_of(framing_.mode), framing_.size, scale_of(side));
 }
 
 Store::Yield Store::obtain(const Recipe& recipe, const Rect& part) {
@@ -88,26 +91,28 @@ Store::Yield Store::obtain(const Recipe& recipe, const Rect& part) {
   return made;
 }
 
-Store::Yield Store::obtain_levels(const Item& item, const Rect& part) {
-  std::string what = fmt::format("levels {} {}", canvas_key(item), format_.bands);
-  if (const auto [least, most] = format_.floats.value_or(ImageFormat::Range{}); item.wide)
+Store::Yield Store::obtain_levels(const Item& item, Side side, const Rect& part) {
+  const ItemFile& file = item.file(side);
+  std::string what = fmt::format("levels {} {}", canvas_key(item, side), format_.bands);
+  if (const auto [least, most] = format_.floats.value_or(ImageFormat::Range{}); file.wide)
     what += fmt::format(" {} {} {}", format_.bits, least, most);
   LevelSums total;
   const auto open = [&] {
-    Rows levels = to_levels(open_image(item.image.path), format_, item.image.path);
+    Rows levels = to_levels(open_image(file.path), format_, file.path);
+    const Extent extent = item.extent * scale_of(side);
+    if (task_ == Task::kRestore) levels = fitted(std::move(levels), extent, scale_ - 1);
     const RasterInfo info = levels->info();
-    if (info.extent != item.extent || (info.sample == Sample::kU16) != item.wide) {
+    if (info.extent != extent || (info.sample == Sample::kU16) != file.wide)
       throw InputError("{}: the file has changed its size or depth since the run began",
-                       item.image.path.string());
-    }
+                       file.path.string());
     if (info.bands != 3) {
       total = {std::vector<double>(info.bands), std::vector<double>(info.bands)};
       levels = watched(std::move(levels),
                        [&total, info](const std::byte* row) { add_row(info, row, total); });
     }
-    return Canvas(item.extent, framing_).fit_levels(std::move(levels));
+    return canvas(item, side).fit_levels(std::move(levels));
   };
-  return obtain({key(item, item.image, what), open, [&] { return to_packed(total); }}, part);
+  return obtain({key(item, file, what), open, [&] { return to_packed(total); }}, part);
 }
 
 Store::Yield Store::obtain_mask(const Item& item, const Rect& part) {
@@ -118,32 +123,32 @@ Store::Yield Store::obtain_mask(const Item& item, const Rect& part) {
   MaskCensus census;
   const auto open = [&] {
     return Canvas(item.extent, framing_)
-        .fit_mask(
-            with_census(open_mask(item.mask.path), item.mask.path, item.extent, framing_, census));
+        .fit_mask(with_census(open_mask(item.target.path), item.target.path, item.extent, framing_,
+                              census));
   };
-  return obtain({key(item, item.mask, what), open, [&] { return census.serialize(); }}, part);
+  return obtain({key(item, item.target, what), open, [&] { return census.serialize(); }}, part);
 }
 
-SampleRange Store::survey_range(const Item& item) {
+SampleRange Store::survey_range(const Item& item, Side side) {
   SampleRange range;
   const auto open = [&] {
-    range = find_range(*open_image(item.image.path), format_);
+    range = find_range(*open_image(item.file(side).path), format_);
     return rows_of({});
   };
-  const Recipe recipe{key(item, item.image, fmt::format("range {}", format_.bands)), open,
+  const Recipe recipe{key(item, item.file(side), fmt::format("range {}", format_.bands)), open,
                       [&] { return to_packed(range); }};
   return from_packed<SampleRange>(obtain(recipe, {}).notes);
 }
 
-LevelSums Store::survey_image(const Item& item) {
-  return from_packed<LevelSums>(obtain_levels(item, {}).notes);
+LevelSums Store::survey_image(const Item& item, Side side) {
+  return from_packed<LevelSums>(obtain_levels(item, side, {}).notes);
 }
 MaskCensus Store::survey_mask(const Item& item) {
   return MaskCensus::parse(obtain_mask(item, {}).notes);
 }
 
-Raster Store::read_levels(const Item& item, const Rect& part) {
-  return obtain_levels(item, part).part;
+Raster Store::read_levels(const Item& item, Side side, const Rect& part) {
+  return obtain_levels(item, side, part).part;
 }
 Raster Store::read_mask(const Item& item, const Rect& part) { return obtain_mask(item, part).part; }
 

@@ -10,7 +10,9 @@
 #include "core/framing.h"
 #include "core/image_format.h"
 #include "data/cache.h"
+#include "data/canvas.h"
 #include "data/census.h"
+#include "data/dataset.h"
 #include "data/item.h"
 #include "data/levels.h"
 
@@ -29,16 +31,24 @@ struct LevelSums {
 /// thread may call; faults of files are thrown as InputErrors.
 class Store {
  public:
-  Store(Cache& cache, const ImageFormat& format, const Framing& framing)
-      : cache_(cache), format_(format), framing_(framing) {}
+  explicit Store(const Dataset& dataset)
+      : cache_(*dataset.cache),
+        task_(dataset.task),
+        format_(dataset.survey.format),
+        framing_(dataset.survey.framing),
+        scale_(dataset.survey.scale) {}
+
+  Canvas canvas(const Item& item, Side side) const {
+    return Canvas(item.extent, framing_).enlarged(scale_of(side));
+  }
 
   /// It does not depend on the format's scales.
-  SampleRange survey_range(const Item& item);
+  SampleRange survey_range(const Item& item, Side side);
   /// Empty for three bands, which have ImageNet's statistics.
-  LevelSums survey_image(const Item& item);
+  LevelSums survey_image(const Item& item, Side side);
   MaskCensus survey_mask(const Item& item);
 
-  Raster read_levels(const Item& item, const Rect& part);
+  Raster read_levels(const Item& item, Side side, const Rect& part);
   /// As its file has it.
   Raster read_mask(const Item& item, const Rect& part);
 
@@ -56,14 +66,17 @@ class Store {
   };
 
   std::string key(const Item& item, const ItemFile& file, const std::string& what) const;
-  std::string canvas_key(const Item& item) const;
+  std::string canvas_key(const Item& item, Side side) const;
+  int64_t scale_of(Side side) const { return side == Side::kTarget ? scale_ : 1; }
   Yield obtain(const Recipe& recipe, const Rect& part);
-  Yield obtain_levels(const Item& item, const Rect& part);
+  Yield obtain_levels(const Item& item, Side side, const Rect& part);
   Yield obtain_mask(const Item& item, const Rect& part);
 
   Cache& cache_;
+  Task task_;
   ImageFormat format_;
   Framing framing_;
+  int64_t scale_;
   std::array<std::mutex, 1024> making_;  // By key, so that two threads do not decode one file.
 };
 

@@ -3,39 +3,23 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <map>
 #include <mutex>
 
+#include <array>
 #include "core/error.h"
 #include "core/format.h"
 #include "core/labels.h"
 #include "core/thread_pool.h"
+#include "data/class_counts.h"
 #include "data/decode/open.h"
+#include "data/sizing.h"
 #include "data/store.h"
 
 namespace unet::data {
 namespace {
 
-constexpr int64_t kDefaultPixels = int64_t{512} * 512;
 /// Fewer threads decode if their decoders would hold more than this together.
 constexpr int64_t kDecodingBytes = int64_t{5} << 29;
-
-/// The size of the median image, shrunk if need be.
-Extent typical_extent(const std::vector<Item>& items) {
-  std::vector<Extent> extents;
-  for (const Item& item : items) {
-    if (item.extent.pixels() > 0) extents.push_back(item.extent);
-  }
-  if (extents.empty()) return {1, 1};  // All are about to be refused.
-  std::ranges::stable_sort(extents, {}, &Extent::pixels);
-  const Extent median = extents[extents.size() / 2];
-  const double factor = std::min(
-      std::sqrt(static_cast<double>(kDefaultPixels) / static_cast<double>(median.pixels())), 1.0);
-  const auto shrunk = [&](int64_t side) {
-    return std::max<int64_t>(std::llround(static_cast<double>(side) * factor), 1);
-  };
-  return {shrunk(median.h), shrunk(median.w)};
-}
 
 /// The passes over a set's files. Each needs what the one before has found for the whole set.
 class Surveyor {
@@ -48,120 +32,211 @@ class Surveyor {
         threads_(threads),
         warn_(warn),
         progress_(progress),
-        files_(dataset.size()) {}
+        files_{std::vector<File>(dataset.size()), std::vector<File>(dataset.size())} {
+    if (!dataset.makes_inputs) pictures_.push_back(Side::kInput);
+    if (dataset.task == Task::kRestore) pictures_.push_back(Side::kTarget);
+  }
 
   void run() {
     read_headers();
     choose_format();
-    survey_.framing = {options_.size.value_or(typical_extent(dataset_.train)), options_.resize};
-    if (options_.resize == ResizeMode::kTile) require_room_for_tiles();
-    find_scales();
+    if (dataset_.task == Task::kRestore) choose_scale();
+    choose_framing();
+    if (survey_.framing.mode == ResizeMode::kTile) require_room_for_tiles();
+    find_ranges();
     decode();
-    choose_classes();
-    count_classes();
+    conclude();
     choose_normalization();
     check_cache();
   }
 
  private:
-  /// What is known of one item's files.
-  struct Files {
-    RasterInfo image;
-    RasterInfo mask;
-    std::string image_fault;
-    std::string mask_fault;
+  /// What is known of one.
+  struct File {
+    RasterInfo info;
+    std::string fault;
     LevelSums sums;
     MaskCensus census;
+
+    bool sound() const { return fault.empty() && info.extent.pixels() > 0; }
   };
 
-  /// Visits the items whose file of that kind is still sound, and notes what it throws against that
-  /// file.
-  void pass(std::string Files::*fault, const std::function<void(Item&, Files&)>& visit,
+  std::vector<File>& files(Side side) { return files_[static_cast<size_t>(side)]; }
+  File& file(Side side, int64_t index) { return files(side)[index]; }
+  bool has_masks() const { return dataset_.task == Task::kSegment; }
+
+  /// Visits the items whose file on that side has no fault yet, and notes what it throws against
+  /// that file.
+  void pass(Side side, const std::function<void(int64_t, Item&, File&)>& visit,
             bool shown = false) {
     std::mutex mutex;
     int64_t done = 0;
     ThreadPool(threads_).for_each(dataset_.size(), [&](int64_t index, int /*thread*/) {
+      File& one = file(side, index);
       try {
-        if ((files_[index].*fault).empty()) visit(dataset_.item(index), files_[index]);
+        if (one.fault.empty()) visit(index, dataset_.item(index), one);
       } catch (const InputError& error) {
-        files_[index].*fault = error.what();
+        one.fault = error.what();
       }
       if (const std::lock_guard lock(mutex); shown && progress_) progress_(++done, dataset_.size());
     });
+  }
+
+  /// One warning stands for all the items that it is about.
+  void warn_of_first(const std::function<bool(int64_t)>& concerns,
+                     const std::function<std::string(int64_t)>& text) const {
+    std::vector<int64_t> items;
+    for (int64_t index = 0; index < dataset_.size(); ++index) {
+      if (concerns(index)) items.push_back(index);
+    }
+    if (!items.empty())
+      warn_(text(items[0]) + (items.size() > 1 ? fmt::format(" ({} files)", items.size()) : ""));
+  }
+
+  bool is_sound_pair(int64_t index) {
+    return file(Side::kInput, index).sound() && file(Side::kTarget, index).sound();
   }
 
   void read_headers() {
     const auto header = [](const Rows& rows) {
       RasterInfo info = rows->info();
       info.georeference = {};
-      if (!info.palette.empty())
-        info.palette = std::vector<Colour>(1);  // Here it only matters that there is one.
+      // Here it only matters that there is one.
+      if (!info.palette.empty()) info.palette = std::vector<Colour>(1);
       return info;
     };
-    pass(&Files::image_fault, [&](Item& item, Files& files) {
-      files.image = header(open_image(item.image.path));
-      item.extent = files.image.extent;
-      item.wide = files.image.sample != Sample::kU8;
-    });
-    pass(&Files::mask_fault, [&](Item& item, Files& files) {
-      files.mask = header(open_mask(item.mask.path));
-      if (!files.image_fault.empty()) item.extent = files.mask.extent;
-      require_same_aspect(item.extent, files.mask.extent, item.mask.path);
-    });
+    for (const Side side : pictures_) {
+      pass(side, [&](int64_t /*index*/, Item& item, File& one) {
+        one.info = header(open_image(item.file(side).path));
+        item.file(side).wide = one.info.sample != Sample::kU8;
+        if (dataset_.makes_inputs) item.image.wide = item.target.wide;
+        if (side == Side::kInput) item.extent = one.info.extent;
+      });
+    }
+    if (dataset_.task != Task::kClassify) {
+      pass(Side::kTarget, [&](int64_t index, Item& item, File& one) {
+        if (has_masks()) one.info = header(open_mask(item.target.path));
+        if (!file(Side::kInput, index).sound()) item.extent = one.info.extent;
+        require_same_aspect(item.extent, one.info.extent, item.target.path);
+      });
+    }
 
     int64_t most_working = 1;
-    for (const Files& files : files_)
-      most_working = std::max({most_working, files.image.working_bytes, files.mask.working_bytes});
+    for (const std::vector<File>& side : files_) {
+      for (const File& one : side) most_working = std::max(most_working, one.info.working_bytes);
+    }
     threads_ = static_cast<int>(std::clamp<int64_t>(kDecodingBytes / most_working, 1, threads_));
+    if (!has_masks()) return;
     warn_of_first(
-        [](const Files& files) {
-          return files.mask_fault.empty() && files.mask.extent != files.image.extent;
+        [&](int64_t i) {
+          return is_sound_pair(i) && file(Side::kTarget, i).info.extent != dataset_.item(i).extent;
         },
-        [](const Item& item, const Files& files) {
+        [&](int64_t i) {
           return fmt::format("{} is {} but its image is {}; such masks are scaled to fit",
-                             item.mask.path.string(), files.mask.extent, item.extent);
+                             dataset_.item(i).target.path.string(),
+                             file(Side::kTarget, i).info.extent, dataset_.item(i).extent);
         });
-  }
-
-  /// One warning stands for all the items that it is about.
-  void warn_of_first(const std::function<bool(const Files&)>& concerns,
-                     const std::function<std::string(const Item&, const Files&)>& text) const {
-    const auto sound_and_concerned = [&](const Files& files) {
-      return files.image_fault.empty() && concerns(files);
-    };
-    const auto first = std::ranges::find_if(files_, sound_and_concerned);
-    if (first == files_.end()) return;
-    const int64_t count = std::ranges::count_if(files_, sound_and_concerned);
-    warn_(text(dataset_.item(first - files_.begin()), *first) +
-          (count > 1 ? fmt::format(" ({} files)", count) : ""));
   }
 
   void choose_format() {
     std::vector<RasterInfo> sound;
-    for (const Files& files : files_) {
-      if (files.image_fault.empty()) sound.push_back(files.image);
+    for (const Side side : pictures_) {
+      for (const File& one : files(side)) {
+        if (one.sound()) sound.push_back(one.info);
+      }
     }
     survey_.format = choose_bands(sound, options_.bands);
-    pass(&Files::image_fault, [&](Item& item, Files& files) {
-      if (const auto fault = band_fault(files.image, survey_.format))
-        throw InputError("{}: {}", item.image.path.string(), *fault);
+    const int64_t bands = survey_.format.bands;
+    for (const Side side : pictures_) {
+      pass(side, [&](int64_t /*index*/, Item& item, File& one) {
+        const std::string name = item.file(side).path;
+        if (const auto fault = band_fault(one.info, survey_.format))
+          throw InputError("{}: {}", name, *fault);
+        if (dataset_.degradations.has(Degradation::kJpeg) &&
+            (item.target.wide || (bands != 1 && bands != 3)))
+          throw InputError("{}: --degrade jpeg needs 8-bit images of one band or three", name);
+      });
+      warn_of_first(
+          [&](int64_t i) {
+            const File& one = file(side, i);
+            return one.sound() && options_.bands == 0 && one.info.bands == 4 && !one.info.alpha;
+          },
+          [&](int64_t i) {
+            return fmt::format("{} has a fourth band, which is left out; --bands 4 keeps it",
+                               dataset_.item(i).file(side).path.string());
+          });
+    }
+  }
+
+  void choose_scale() {
+    const auto stored = [&](Side side, int64_t index) { return file(side, index).info.extent; };
+    std::vector<int64_t> scales;
+    for (int64_t i = 0; i < dataset_.size(); ++i) {
+      if (is_sound_pair(i))
+        scales.push_back(scale_between(stored(Side::kInput, i), stored(Side::kTarget, i)));
+    }
+    std::ranges::sort(scales);
+    const int64_t scale = survey_.scale =
+        scales.empty() ? std::max<int64_t>(options_.scale, 1) : scales[scales.size() / 2];
+    if (scale > kLargestScale || (options_.scale > 0 && options_.scale != scale)) {
+      throw InputError("the targets, such as {}, are {} times the size of their inputs, but {}",
+                       dataset_.train[0].target.path.string(), scale,
+                       options_.scale > 0 ? fmt::format("--scale is {}", options_.scale)
+                                          : fmt::format("the limit is {}", kLargestScale));
+    }
+
+    pass(Side::kTarget, [&](int64_t index, Item& item, File& one) {
+      item.extent = input_extent(stored(Side::kInput, index), one.info.extent, scale);
+      if (item.extent.pixels() > 0) return;
+      item.extent = {1, 1};
+      throw InputError("{}: it is {}, too few pixels for a scale of {}", item.target.path.string(),
+                       one.info.extent, scale);
     });
     warn_of_first(
-        [&](const Files& files) {
-          return options_.bands == 0 && files.image.bands == 4 && !files.image.alpha;
+        [&](int64_t i) {
+          const Extent input = stored(Side::kInput, i);
+          const Extent taken = dataset_.item(i).extent;
+          return is_sound_pair(i) &&
+                 std::max(std::abs(input.h - taken.h), std::abs(input.w - taken.w)) > 1;
         },
-        [](const Item& item, const Files&) {
-          return fmt::format("{} has a fourth band, which is left out; --bands 4 keeps it",
-                             item.image.path.string());
+        [&](int64_t i) {
+          return fmt::format(
+              "{} is {} but its target is {}; such inputs are resampled to a scale of {}",
+              dataset_.item(i).image.path.string(), stored(Side::kInput, i),
+              stored(Side::kTarget, i), scale);
         });
   }
 
-  void require_room_for_tiles() const {
+  void choose_framing() {
+    const int64_t scale = survey_.scale;
+    std::vector<Extent> extents;
+    for (const Item& item : dataset_.train) {
+      if (item.extent.pixels() > 0) extents.push_back(item.extent * scale);
+    }
+    const Extent asked = options_.size.value_or(typical_extent(extents));
+    const Extent size{ceil_div(asked.h, scale), ceil_div(asked.w, scale)};
+    if (options_.size && size * scale != asked)
+      warn_(fmt::format("--size must be a multiple of the scale, {}, so it is {}", scale,
+                        size * scale));
+    bool exceeded = false;
+    for (int64_t index = 0; index < dataset_.size(); ++index)
+      exceeded = exceeded || dataset_.item(index).extent.h > size.h ||
+                 dataset_.item(index).extent.w > size.w;
+    survey_.framing = {size, options_.resize.value_or(dataset_.task == Task::kRestore && exceeded
+                                                          ? ResizeMode::kTile
+                                                          : ResizeMode::kSquish)};
+  }
+
+  void require_room_for_tiles() {
     int64_t bytes = 0;
     for (int64_t index = 0; index < dataset_.size(); ++index) {
       const Item& item = dataset_.item(index);
-      bytes += item.extent.pixels() *
-               (survey_.format.bands * (item.wide ? 2 : 1) + files_[index].mask.pixel_bytes());
+      for (const Side side : pictures_) {
+        bytes += (item.extent * (side == Side::kTarget ? survey_.scale : 1)).pixels() *
+                 survey_.format.bands * (item.file(side).wide ? 2 : 1);
+      }
+      if (has_masks())
+        bytes += item.extent.pixels() * file(Side::kTarget, index).info.pixel_bytes();
     }
     const Cache& cache = *dataset_.cache;
     if (bytes <= cache.budget()) return;
@@ -171,90 +246,59 @@ class Surveyor {
         format_bytes(bytes), cache.folder().string(), format_bytes(cache.budget()));
   }
 
-  void find_scales() {
-    Store store(*dataset_.cache, survey_.format, survey_.framing);
-    std::vector<RasterInfo> infos(files_.size());
-    std::vector<SampleRange> ranges(files_.size());
-    const bool any_wide = std::ranges::any_of(
-        files_, [](const Files& files) { return files.image.sample != Sample::kU8; });
-    if (!any_wide) return;
-    pass(
-        &Files::image_fault,
-        [&](Item& item, Files& files) {
-          if (!item.wide) return;
-          ranges[&files - files_.data()] = store.survey_range(item);
-          infos[&files - files_.data()] = files.image;
-        },
-        true);
+  void find_ranges() {
+    Store store(dataset_);
+    std::mutex mutex;
+    std::vector<RasterInfo> infos;
+    std::vector<SampleRange> ranges;
+    for (const Side side : pictures_) {
+      if (std::ranges::all_of(files(side),
+                              [](const File& one) { return one.info.sample == Sample::kU8; }))
+        continue;
+      const auto measure = [&](int64_t /*index*/, Item& item, File& one) {
+        if (!item.file(side).wide) return;
+        const SampleRange range = store.survey_range(item, side);
+        const std::lock_guard lock(mutex);
+        ranges.push_back(range);
+        infos.push_back(one.info);
+      };
+      pass(side, measure, true);
+    }
     choose_scales(infos, ranges, survey_.format);
   }
 
   void decode() {
-    Store store(*dataset_.cache, survey_.format, survey_.framing);
-    pass(
-        &Files::image_fault,
-        [&](Item& item, Files& files) { files.sums = store.survey_image(item); }, true);
-    pass(
-        &Files::mask_fault,
-        [&](Item& item, Files& files) { files.census = store.survey_mask(item); }, true);
+    Store store(dataset_);
+    for (const Side side : pictures_)
+      pass(
+          side,
+          [&](int64_t /*index*/, Item& item, File& one) {
+            one.sums = store.survey_image(item, side);
+          },
+          true);
+    if (has_masks())
+      pass(
+          Side::kTarget,
+          [&](int64_t /*index*/, Item& item, File& one) { one.census = store.survey_mask(item); },
+          true);
   }
 
-  void choose_classes() {
+  /// Chooses the classes, or throws every fault.
+  void conclude() {
     std::vector<std::string> faults = dataset_.faults;
+    std::vector<SurveyedMask> masks;
     for (int64_t index = 0; index < dataset_.size(); ++index) {
-      Files& files = files_[index];
-      if (!files.image_fault.empty()) faults.push_back(files.image_fault);
-      if (!files.mask_fault.empty()) faults.push_back(files.mask_fault);
-      if (files.mask_fault.empty())
-        masks_.push_back({dataset_.item(index).mask.path, std::move(files.census)});
+      for (const std::vector<File>& side : files_) {
+        if (!side[index].fault.empty()) faults.push_back(side[index].fault);
+      }
+      if (File& mask = file(Side::kTarget, index); has_masks() && mask.sound())
+        masks.push_back({dataset_.item(index).target.path, std::move(mask.census)});
     }
-    if (!masks_.empty())
-      survey_.labelling = choose_labelling(masks_, dataset_.codes, options_.ignore, faults, warn_);
+    if (!masks.empty())
+      survey_.labelling = choose_labelling(masks, dataset_.codes, options_.ignore, faults, warn_);
     if (!faults.empty()) throw BadFiles(std::move(faults));
-  }
-
-  void count_classes() {
-    const auto& [classes, reading] = survey_.labelling;
-    const Labeller labeller(classes, reading);
-    survey_.class_pixels.resize(classes.size());
-    survey_.train_pixels.resize(classes.size());
-    survey_.places.resize(classes.size());
-    std::vector<int64_t> masks_with(classes.size());
-    std::vector<std::vector<int64_t>> erased_in(classes.size());
-
-    for (int64_t item = 0; item < dataset_.size(); ++item) {
-      std::map<int, bool> survives;
-      for (const auto& [stored, use] : masks_[item].stored(reading)) {
-        const std::optional<int> index = labeller.class_of(stored);
-        if (!index) continue;
-        survey_.class_pixels[*index] += use->pixels;
-        if (labeller.label_of(stored) == kIgnoredLabel) continue;
-        survives[*index] |= use->survives;
-        if (item >= std::ssize(dataset_.train)) continue;
-        survey_.train_pixels[*index] += use->pixels;
-        for (const int64_t pixel : use->places) survey_.places[*index].push_back({item, pixel});
-      }
-      for (const auto& [index, seen] : survives) {
-        ++masks_with[index];
-        if (!seen && options_.resize != ResizeMode::kTile) erased_in[index].push_back(item);
-      }
-    }
-
-    const std::string folder = masks_[0].path.parent_path();
-    const auto counted = std::ranges::count_if(masks_with, [](int64_t count) { return count > 0; });
-    if (counted == 0) throw InputError("{}: every pixel of every mask is ignored", folder);
-    if (counted == 1)
-      warn_(fmt::format("the masks in {}, such as {}, have only one class", folder,
-                        masks_[0].path.filename().string()));
-    for (size_t index = 0; index < classes.size(); ++index) {
-      const std::vector<int64_t>& erased = erased_in[index];
-      if (erased.empty() || 4 * std::ssize(erased) < masks_with[index]) continue;
-      warn_(
-          fmt::format("shrinking to {} erases the class {} from {} of the {} masks that have it, "
-                      "such as {}; try a larger --size, or --resize tile",
-                      survey_.framing.size, classes[index].name, erased.size(), masks_with[index],
-                      masks_[erased[0]].path.string()));
-    }
+    if (has_masks()) count_pixels(dataset_, masks, warn_);
+    if (dataset_.task == Task::kClassify) count_images(dataset_, warn_);
   }
 
   void choose_normalization() {
@@ -266,10 +310,12 @@ class Surveyor {
       double pixels = 0;
       double sum = 0;
       double squares = 0;
-      for (size_t index = 0; index < dataset_.train.size(); ++index) {
-        pixels += static_cast<double>(dataset_.train[index].extent.pixels());
-        sum += files_[index].sums.sums[band];
-        squares += files_[index].sums.squares[band];
+      const Side side = pictures_[0];
+      for (int64_t index = 0; index < std::ssize(dataset_.train); ++index) {
+        pixels += static_cast<double>(
+            (dataset_.train[index].extent * (side == Side::kTarget ? survey_.scale : 1)).pixels());
+        sum += file(side, index).sums.sums[band];
+        squares += file(side, index).sums.squares[band];
       }
       const double mean = sum / pixels;
       const double variance = squares / pixels - mean * mean;
@@ -282,7 +328,7 @@ class Surveyor {
   void check_cache() const {
     const std::string trouble = dataset_.cache->trouble();
     if (trouble.empty()) return;
-    if (options_.resize == ResizeMode::kTile)
+    if (survey_.framing.mode == ResizeMode::kTile)
       throw InputError(
           "--resize tile takes its windows from decoded images, but {}; change --cache-size or "
           "--cache-dir",
@@ -298,8 +344,8 @@ class Surveyor {
   int threads_;
   const Notice& warn_;
   const SurveyProgress& progress_;
-  std::vector<Files> files_;
-  std::vector<SurveyedMask> masks_;
+  std::array<std::vector<File>, 2> files_;  // By side.
+  std::vector<Side> pictures_;              // The sides that have images to read.
 };
 
 }  // namespace
@@ -312,8 +358,8 @@ void survey_files(Dataset& dataset, const DataOptions& options, int threads, con
 void require_same_aspect(Extent image, Extent mask, const std::filesystem::path& path) {
   if (std::abs(image.h * mask.w - image.w * mask.h) <= std::max({image.h, image.w, mask.h, mask.w}))
     return;
-  throw InputError("{}: the mask's size, {}, has another aspect ratio than its image's, {}",
-                   path.string(), mask, image);
+  throw InputError("{}: its size, {}, has another aspect ratio than its image's, {}", path.string(),
+                   mask, image);
 }
 
 }  // namespace unet::data

@@ -24,22 +24,27 @@ namespace data {
 
 UNET_PACKED(Labelling, classes, reading)
 UNET_PACKED(Place, item, pixel)
-UNET_PACKED(Survey, framing, format, normalization, labelling, class_pixels, train_pixels, places)
+UNET_PACKED(Survey, framing, scale, format, normalization, labelling, class_pixels, train_pixels,
+            places)
 
-using Packed = std::pair<Survey, std::vector<std::pair<Extent, bool>>>;
+using Packed = std::pair<Survey, std::vector<std::tuple<Extent, bool, bool>>>;
 
 std::string pack_survey(const Dataset& dataset) {
   Packed packed{dataset.survey, {}};
-  for (int64_t index = 0; index < dataset.size(); ++index)
-    packed.second.emplace_back(dataset.item(index).extent, dataset.item(index).wide);
+  for (int64_t index = 0; index < dataset.size(); ++index) {
+    const Item& item = dataset.item(index);
+    packed.second.emplace_back(item.extent, item.image.wide, item.target.wide);
+  }
   return to_packed(packed);
 }
 
 void unpack_survey(const std::string& bytes, Dataset& dataset) {
   const auto [survey, items] = from_packed<Packed>(bytes);
   dataset.survey = survey;
-  for (int64_t index = 0; index < dataset.size(); ++index)
-    std::tie(dataset.item(index).extent, dataset.item(index).wide) = items.at(index);
+  for (int64_t index = 0; index < dataset.size(); ++index) {
+    Item& item = dataset.item(index);
+    std::tie(item.extent, item.image.wide, item.target.wide) = items.at(index);
+  }
 }
 
 }  // namespace data

@@ -1,12 +1,13 @@
 # Each has NAME.cpp here and cuda/NAME.cu.
-set(kernels adam argmax augment batch_norm bias blend cast concat confusion cross_entropy max_pool
-            pixel_shuffle resize_image resize_nearest step_status)
+set(kernels adam argmax attention augment batch_norm bias blend cast concat confusion cross_entropy
+            dice distance dropout filter_norm global_pool likeness max_pool mean_pool pixel_shuffle
+            resize_image resize_nearest scalar step_status upscale)
 
 list(TRANSFORM kernels APPEND .cpp OUTPUT_VARIABLE host_sources)
 unet_layer(unet_kernels
-  SOURCES ${host_sources} conv.cpp
+  SOURCES ${host_sources} conv.cpp matmul.cpp
           cpu/confusion.cpp cpu/conv.cpp cpu/direct.cpp cpu/filter.cpp cpu/gemm.cpp cpu/map.cpp
-          cpu/winograd.cpp cpu/winograd_transforms.cpp
+          cpu/matmul.cpp cpu/winograd.cpp cpu/winograd_transforms.cpp
           cuda/conv.cpp cuda/conv_pieces.cpp
   PUBLIC unet_core
   PRIVATE PkgConfig::Highway)
@@ -19,13 +20,18 @@ target_compile_definitions(unet_kernels PRIVATE
 # offers the same in tests/sim, so all host code is compiled once for both.
 add_library(unet_gpu INTERFACE)
 if(UNET_HAS_CUDA)
-  target_sources(unet_kernels PRIVATE cuda/cudnn.cpp cuda/cudnn_descriptor.cpp)
+  target_sources(unet_kernels PRIVATE cuda/cublas.cpp cuda/cudnn.cpp cuda/cudnn_descriptor.cpp)
   target_link_libraries(unet_kernels PRIVATE unet_cudnn)
 
   set(device_sources ${kernels} map)
   list(TRANSFORM device_sources REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/cuda/\\1.cu")
   add_library(unet_device_code OBJECT ${device_sources})
   target_link_libraries(unet_device_code PRIVATE unet_options)
-  target_link_libraries(unet_gpu INTERFACE $<TARGET_OBJECTS:unet_device_code> unet_kernels
-                        CUDA::cudart_static)
+  add_library(unet_cublas_loader OBJECT cuda/cublas_library.cpp)
+  target_link_libraries(unet_cublas_loader PRIVATE unet_core unet_cuda_headers)
+  target_compile_definitions(unet_cublas_loader PRIVATE
+                             UNET_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
+  target_link_libraries(unet_gpu INTERFACE $<TARGET_OBJECTS:unet_device_code>
+                        $<TARGET_OBJECTS:unet_cublas_loader> unet_kernels CUDA::cudart_static
+                        ${CMAKE_DL_LIBS})
 endif()

@@ -39,7 +39,8 @@ struct AdamState {
 
 /// fastai's Adam with decoupled weight decay, over all parameters at once. It divides the gradients
 /// by `loss_scale` (fp32 [1]), and changes nothing unless the StepStatus in `status` is usable.
+/// If `longest` is not 0, a gradient whose norm is more than that is scaled down to it.
 void adam(Stream& stream, const AdamState& state, ConstView gradients, ConstView settings,
-          ConstView loss_scale, ConstView status);
+          ConstView loss_scale, ConstView status, double longest = 0);
 
 }  // namespace unet::kernels

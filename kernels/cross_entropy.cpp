@@ -2,6 +2,7 @@
 
 #include "kernels/map.h"
 #include "kernels/math/cross_entropy.h"
+#include "kernels/scalar.h"
 
 namespace unet::kernels {
 
@@ -10,17 +11,17 @@ void count_labelled(Stream& stream, ConstView labels, ConstView weights, View co
 }
 
 void cross_entropy(Stream& stream, ConstView logits, ConstView labels, ConstView weights,
-                   ConstView count, View loss) {
+                   bool focal, ConstView count, View loss) {
   const ScratchSums sum(stream, kCountShape);
   Sum<math::CrossEntropy>::run(stream, Domain::pixels_of(logits), sum.view(), logits, labels,
-                               weights);
-  Map<math::MeanLoss>::run(stream, Domain::single(), sum.view(), count, loss);
+                               weights, focal);
+  total(stream, sum.view(), 1, count, {loss, GradMode::kOverwrite});
 }
 
 void cross_entropy_backward(Stream& stream, ConstView logits, ConstView labels, ConstView weights,
-                            ConstView count, ConstView dloss, GradView dlogits) {
+                            bool focal, ConstView count, ConstView dloss, GradView dlogits) {
   Map<math::CrossEntropyGrad>::run(stream, Domain::pixels_of(logits), logits, labels, weights,
-                                   count, dloss, dlogits);
+                                   focal, count, dloss, dlogits);
 }
 
 }  // namespace unet::kernels

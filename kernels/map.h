@@ -82,17 +82,20 @@ struct Sum<Math, Terms<kRows>(const Site&, const Operands&...)> {
   }
 };
 
-/// Sums that live only between two launches of one kernel.
-class ScratchSums {
+/// Values that live only between the launches of one kernel.
+template <DType kType>
+class Temporary {
  public:
-  ScratchSums(Stream& stream, Shape shape)
-      : buffer_(stream.device().allocator().allocate(shape.bytes(DType::kF64))), shape_(shape) {}
-
-  View view() const { return buffer_.view(shape_, DType::kF64); }
+  Temporary(Stream& stream, Shape shape)
+      : buffer_(stream.device().allocator().allocate(shape.bytes(kType))), shape_(shape) {}
+  View view() const { return buffer_.view(shape_, kType); }
 
  private:
   Buffer buffer_;
   Shape shape_;
 };
+
+using ScratchSums = Temporary<DType::kF64>;
+using ScratchFloats = Temporary<DType::kF32>;
 
 }  // namespace unet::kernels

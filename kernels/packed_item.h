@@ -20,7 +20,7 @@ struct Augmentation {
 /// its launches never change.
 struct PackedItem {
   int64_t image = 0;  ///< The offset of H × W × bands levels; even.
-  int64_t mask = 0;   ///< The offset of H × W labels.
+  int64_t mask = 0;   ///< The offset of H × W labels; 0 if there are none, and all are class 0.
   Extent extent;
   bool wide = false;  ///< Levels go up to 65535 in two bytes, and not up to 255 in one.
   Rect window;        ///< What is scaled to the batch's size. Beyond the item, that is mirrored.

@@ -1,8 +1,9 @@
 unet_layer(unet_tools
-  SOURCES command_line.cpp console.cpp csv.cpp doctor.cpp eval.cpp eval_items.cpp export.cpp
-          history.cpp inference.cpp inference_options.cpp launch.cpp npy.cpp option_kinds.cpp
-          pictures.cpp predict.cpp prediction_files.cpp repeat_command.cpp reporter.cpp scores.cpp
-          shapes.cpp summary.cpp tensorboard.cpp train.cpp train_options.cpp
+  SOURCES class_table.cpp command_line.cpp console.cpp csv.cpp doctor.cpp eval.cpp eval_items.cpp
+          export.cpp history.cpp inference.cpp inference_options.cpp launch.cpp npy.cpp
+          option_kinds.cpp pictures.cpp predict.cpp prediction_files.cpp repeat_command.cpp
+          reporter.cpp restored.cpp scorers.cpp scores.cpp shapes.cpp summary.cpp sweep_files.cpp
+          tensorboard.cpp train.cpp train_options.cpp
           report/chart.cpp report/html.cpp report/report.cpp
   PUBLIC unet_training
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

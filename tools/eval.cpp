@@ -5,58 +5,106 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "core/format.h"
+#include "data/decode/open.h"
+#include "data/degrade.h"
+#include "data/levels.h"
 #include "data/mask.h"
+#include "data/sizing.h"
 #include "data/survey.h"
 #include "tools/console.h"
 #include "tools/eval_items.h"
 #include "tools/option_kinds.h"
+#include "tools/scorers.h"
 #include "tools/scores.h"
 
 namespace unet::tools {
 namespace {
 
-ConfusionMatrix empty_matrix(int64_t classes) {
-  return {classes, std::vector<int64_t>(classes * classes)};
-}
-
-/// Counts each pixel of a target against the predicted pixel under its centre.
-class Scorer final : public Receiver {
+/// Joins the items to their scorers, and those to the totals.
+class Evaluation {
  public:
-  /// `keep` gets the counts once the whole target has been read.
-  Scorer(data::Rows labels, Extent image, int64_t classes,
-         std::function<void(const ConfusionMatrix&)> keep)
-      : labels_(std::move(labels)),
-        target_(labels_->info().extent),
-        height_(image.h),
-        matrix_(empty_matrix(classes)),
-        keep_(std::move(keep)) {
-    for (int64_t x = 0; x < target_.w; ++x) columns_.push_back(nearest(x, image.w, target_.w));
+  Evaluation(const ModelInfo& model, const EvalItems& found, Scores& scores)
+      : model_(model),
+        found_(found),
+        scores_(scores),
+        labeller_(model.classes, found.reading),
+        images_(found.items.size()) {
+    const int64_t classes = std::ssize(model.classes);
+    scores.evidence.confusion = {classes, std::vector<int64_t>(classes * classes)};
   }
 
-  void take(const Piece& piece) override {
-    const int64_t top = std::exchange(predicted_rows_, predicted_rows_ + piece.extent.h);
-    for (; y_ < target_.h && nearest(y_, height_, target_.h) < predicted_rows_; ++y_) {
-      const uint8_t* guesses =
-          &piece.labels[(nearest(y_, height_, target_.h) - top) * piece.extent.w];
-      const std::byte* truths = labels_->next_row();
-      for (int64_t x = 0; x < target_.w; ++x) {
-        const auto truth = std::to_integer<int64_t>(truths[x]);
-        if (truth < matrix_.classes)
-          ++matrix_.counts[truth * matrix_.classes + guesses[columns_[x]]];
-      }
+  void run(const SafetensorsReader& file, const InferenceOptions& options) {
+    InferenceJob job{.label = "scoring"};
+    for (const data::Item& item : found_.items) job.inputs.push_back(item.image.path);
+    job.receiver = [this](size_t index, const data::RasterInfo& image, Extent /*seen*/) {
+      return scorer(index, image);
+    };
+    if (model_.task == Task::kRestore)
+      job.levels = [this](size_t index) { return input(found_.items[index]); };
+    scores_.images = infer(file, options, job);
+    for (size_t index = 0; index < images_.size(); ++index) {
+      if (images_[index].values == 0) continue;
+      scores_.evidence.images.push_back(images_[index]);
+      scores_.names.push_back(found_.items[index].name);
     }
-    if (predicted_rows_ == height_) keep_(matrix_);
   }
 
  private:
-  data::Rows labels_;
-  Extent target_;
-  int64_t height_;
-  std::vector<int64_t> columns_;
-  ConfusionMatrix matrix_;
-  std::function<void(const ConfusionMatrix&)> keep_;
-  int64_t predicted_rows_ = 0;
-  int64_t y_ = 0;
+  data::Rows levels(const data::ItemFile& file) const {
+    return data::to_levels(data::open_image(file.path), model_.image_format, file.path);
+  }
+
+  /// An image to be restored, fitted or made as in training.
+  data::Rows input(const data::Item& item) const {
+    const int64_t scale = model_.scale;
+    data::Rows rows = levels(item.image);
+    const Extent stored = rows->info().extent;
+    const Extent target = levels(item.target)->info().extent;
+    if ((target / scale).pixels() == 0)
+      throw InputError("{}: it is {}, too few pixels for a scale of {}", item.target.path.string(),
+                       target, scale);
+    if (found_.makes_inputs) {
+      return data::rows_of(data::degrade(
+          data::fitted(std::move(rows), target / scale * scale, scale - 1), scale,
+          model_.degradations.value_or(SetOf<Degradation>{}), Random(0).fork(item.name)));
+    }
+    data::require_same_aspect(stored, target, item.target.path);
+    if (data::scale_between(stored, target) != scale)
+      throw InputError("{}: it is {} and its input is {}, but the model's scale is {}",
+                       item.target.path.string(), target, stored, scale);
+    return data::fitted(std::move(rows), data::input_extent(stored, target, scale), scale - 1);
+  }
+
+  std::unique_ptr<Receiver> scorer(size_t index, const data::RasterInfo& image) {
+    const data::Item& item = found_.items[index];
+    ConfusionMatrix& total = scores_.evidence.confusion;
+    if (model_.task == Task::kRestore) {
+      return image_scorer(
+          data::fitted(levels(item.target), image.extent * model_.scale, model_.scale - 1),
+          model_.normalization, image.sample != data::Sample::kU8,
+          [this, index](const Likeness& one) { images_[index] = one; });
+    }
+    if (model_.task == Task::kClassify) {
+      return class_scorer([this, &total, &item](int64_t guess) {
+        const std::lock_guard lock(mutex_);
+        ++total.counts[item.label * total.classes + guess];
+      });
+    }
+    data::Rows labels = labeller_.labels(data::open_mask(item.target.path), item.target.path);
+    data::require_same_aspect(image.extent, labels->info().extent, item.target.path);
+    return mask_scorer(
+        std::move(labels), image.extent, total.classes, [this, &total](const ConfusionMatrix& one) {
+          const std::lock_guard lock(mutex_);
+          std::ranges::transform(total.counts, one.counts, total.counts.begin(), std::plus());
+        });
+  }
+
+  const ModelInfo& model_;
+  const EvalItems& found_;
+  Scores& scores_;
+  data::Labeller labeller_;
+  std::vector<Likeness> images_;
+  std::mutex mutex_;
 };
 
 Split split_of(const EvalArguments& arguments) {
@@ -74,7 +122,7 @@ void refuse_overwrite(const std::filesystem::path& csv, const std::filesystem::p
   if (csv.empty() || !exists(csv)) return;
   const std::filesystem::path place = resolved(csv);
   if (place == resolved(model) || std::ranges::any_of(items, [&](const data::Item& item) {
-        return place == resolved(item.image.path) || place == resolved(item.mask.path);
+        return place == resolved(item.image.path) || place == resolved(item.target.path);
       }))
     throw InputError("--csv {} would overwrite an input", csv.string());
 }
@@ -84,7 +132,7 @@ void refuse_overwrite(const std::filesystem::path& csv, const std::filesystem::p
 Command eval_command(EvalArguments& arguments) {
   return {
       "unet_eval",
-      "Scores what unet_predict would write against the true masks, at their own size.",
+      "Scores what unet_predict would write against the truth, at its own size.",
       {{"Data",
         {model_option(arguments.model),
          path_option({"DATA", "DIR", "A data set, as unet_train takes it."}, arguments.data.root),
@@ -93,13 +141,13 @@ Command eval_command(EvalArguments& arguments) {
               "valid, train or all: the part of DATA, as the run had it. Default: valid."},
              arguments.split, {"valid", "train", "all"}),
          path_option({"--images", "DIR", "The images, in place of DATA."}, arguments.data.images),
-         path_option({"--targets,--masks", "DIR", "Their masks."}, arguments.data.targets)}},
+         path_option({"--targets,--masks", "DIR", "Their masks or targets."},
+                     arguments.data.targets)}},
        {"Results",
-        {list_option({"--metrics", "A,B",
-                      "Of accuracy, error_rate, foreground_acc, dice, jaccard and iou:CLASS."},
-                     arguments.metrics),
+        {metrics_option(arguments.metrics),
          flag("--json", "Print one JSON object, with a key for each metric.", arguments.json),
-         path_option({"--csv", "FILE", "Also write the scores by class and the confusion matrix."},
+         path_option({"--csv", "FILE",
+                      "Also write the scores by class and the confusion matrix, or by image."},
                      arguments.csv)}},
        inference_options(arguments.inference)},
       R"(  unet_eval runs/camvid/best.safetensors camvid
@@ -111,31 +159,15 @@ int evaluate(const EvalArguments& arguments) {
   const std::filesystem::path path = model_file(arguments.model);
   const SafetensorsReader file(path);
   const ModelInfo model = read_model_info(file);
-  const int64_t classes = std::ssize(model.classes);
-  Scores scores{.classes = model.classes, .confusion = empty_matrix(classes)};
-  for (const std::string& name : arguments.metrics)
-    scores.metrics.push_back(metric_named(name, model.classes));
+  Scores scores{.classes = model.classes};
+  for (const std::string& name : arguments.metrics.value_or(usual_metrics(model.task)))
+    scores.metrics.push_back(metric_named(name, model.classes, model.task));
 
   const EvalItems found = find_eval_items(arguments.data, split, model, path);
   refuse_overwrite(arguments.csv, path, found.items);
   for (const std::string& fault : found.faults) print_error(printable(fault));
 
-  const data::Labeller labeller(model.classes, found.reading);
-  std::mutex mutex;
-  const auto keep = [&](const ConfusionMatrix& one) {
-    const std::lock_guard lock(mutex);
-    std::vector<int64_t>& total = scores.confusion.counts;
-    std::ranges::transform(total, one.counts, total.begin(), std::plus());
-  };
-  InferenceJob job{.label = "scoring"};
-  for (const data::Item& item : found.items) job.inputs.push_back(item.image.path);
-  job.receiver = [&](size_t index, const data::RasterInfo& image, Extent /*seen*/) {
-    const std::filesystem::path& mask = found.items[index].mask.path;
-    data::Rows labels = labeller.labels(data::open_mask(mask), mask);
-    data::require_same_aspect(image.extent, labels->info().extent, mask);
-    return std::make_unique<Scorer>(std::move(labels), image.extent, classes, keep);
-  };
-  scores.images = infer(file, arguments.inference, job);
+  Evaluation(model, found, scores).run(file, arguments.inference);
   if (scores.images == 0) throw InputError("no image could be scored");
 
   if (arguments.json) {

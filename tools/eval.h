@@ -13,7 +13,7 @@ struct EvalArguments {
   std::filesystem::path model;
   data::DataOptions data;
   std::string split;
-  std::vector<std::string> metrics{"accuracy", "dice", "jaccard"};
+  std::optional<std::vector<std::string>> metrics;
   bool json = false;
   std::filesystem::path csv;
   InferenceOptions inference;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 #include "core/error.h"
 #include "core/file.h"
 #include "core/format.h"
@@ -55,6 +56,21 @@ void part_as_recorded(data::Dataset& dataset, const std::vector<uint64_t>& hashe
   dataset.valid = std::move(valid);
 }
 
+/// From the data set's numbers to the model's, by name.
+void relabel(EvalItems& found, const std::vector<std::string>& names, const ClassList& classes) {
+  for (data::Item& item : std::exchange(found.items, {})) {
+    const std::string& name = names[item.label];
+    item.label = std::ranges::find(classes, name, &ClassInfo::name) - classes.begin();
+    if (item.label < std::ssize(classes)) {
+      found.items.push_back(item);
+    } else {
+      found.faults.push_back(
+          fmt::format("{}: the model has no class {}", item.image.path.string(), name));
+    }
+  }
+  if (found.items.empty()) throw BadFiles(found.faults);
+}
+
 }  // namespace
 
 EvalItems find_eval_items(const data::DataOptions& data, Split split, const ModelInfo& model,
@@ -68,6 +84,9 @@ EvalItems find_eval_items(const data::DataOptions& data, Split split, const Mode
   }
 
   data::DataOptions options = data;
+  options.task = model.task;
+  options.scale = model.scale;
+  if (model.degradations && !data::has_pairs(options)) options.degradations = *model.degradations;
   options.valid_share = old.valid_share;
   options.reads_valid_list = !old.found && split != Split::kAll;
   data::Dataset dataset = data::find_items(options, old.seed, print_warning);
@@ -75,6 +94,7 @@ EvalItems find_eval_items(const data::DataOptions& data, Split split, const Mode
     part_as_recorded(dataset, *model.validation_items, data.root);
 
   found.faults = dataset.faults;
+  found.makes_inputs = dataset.makes_inputs;
   if (split != Split::kValid) found.items = dataset.train;
   if (split != Split::kTrain)
     found.items.insert(found.items.end(), dataset.valid.begin(), dataset.valid.end());
@@ -84,6 +104,7 @@ EvalItems find_eval_items(const data::DataOptions& data, Split split, const Mode
         "or name the folders with --images and --targets",
         data.root.string(), split == Split::kValid ? "validation" : "training");
   }
+  if (model.task == Task::kClassify) relabel(found, dataset.codes.names, model.classes);
   return found;
 }
 

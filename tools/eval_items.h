@@ -12,9 +12,10 @@ namespace unet::tools {
 enum class Split : uint8_t { kValid, kTrain, kAll };
 
 struct EvalItems {
-  std::vector<data::Item> items;
+  std::vector<data::Item> items;    ///< Their labels are the model's.
   std::vector<std::string> faults;  ///< Of pairing.
   MaskReading reading;
+  bool makes_inputs = false;
 };
 
 /// The items of a data set that belong to one part of the run that made `model`, which was read

@@ -93,7 +93,8 @@ class Worker {
                              [&] { return levels->next_row(); }};
       predict_in_tiles(predictor_, source, tile, batch_size, [&](const Band& band) {
         receiver->take(piece_of(band, true));
-        tally_.show_part(static_cast<double>(band.top) / static_cast<double>(image.extent.h));
+        tally_.show_part(static_cast<double>(band.top) /
+                         static_cast<double>(image.extent.h * info_.scale));
       });
     });
   }
@@ -132,6 +133,11 @@ class Worker {
 
   /// What the file holds, and its levels.
   std::pair<data::RasterInfo, data::Rows> open(size_t index) const {
+    if (job_.levels) {
+      data::Rows levels = job_.levels(index);
+      data::RasterInfo image = levels->info();
+      return {std::move(image), std::move(levels)};
+    }
     data::Rows samples = data::open_image(job_.inputs[index]);
     data::RasterInfo image = samples->info();
     return {std::move(image),
@@ -144,7 +150,7 @@ class Worker {
       const auto loaded = std::make_shared<Loaded>();
       loading.emplace_back(loaded, helpers_.submit([this, loaded, index] {
         auto [image, levels] = open(index);
-        const Framing framing = whole_framing(info_.framing, image.extent);
+        const Framing framing = whole_framing(info_, image.extent);
         const data::Canvas canvas(image.extent, framing);
         *loaded = {index, image, framing, data::Raster::read(*canvas.fit_levels(std::move(levels))),
                    canvas.centre()};
@@ -166,10 +172,11 @@ class Worker {
   }
 
   void deliver(const std::shared_ptr<Loaded>& loaded, const Tensor& logits) {
-    const Extent extent = loaded->image.extent;
+    const bool classifies = info_.task == Task::kClassify;
+    const Extent extent = classifies ? Extent{1, 1} : loaded->image.extent;
     const auto each_piece = [&](const std::function<void(Piece)>& take) {
-      stretch_into_bands(logits, loaded->framing.window(extent), extent,
-                         [&](const Band& band) { take(piece_of(band, band.top == 0)); });
+      stretch_into_bands(logits, classifies ? Rect::all(extent) : loaded->framing.window(extent),
+                         extent, [&](const Band& band) { take(piece_of(band, band.top == 0)); });
     };
     const auto open_receiver = [this, loaded] {
       return job_.receiver(loaded->index, loaded->image, loaded->framing.size);
@@ -191,9 +198,11 @@ class Worker {
   }
 
   Piece piece_of(const Band& band, bool with_logits) const {
-    Piece piece{band.extent, band.labels()};
+    Piece piece{band.extent};
+    const bool segments = info_.task == Task::kSegment;
+    if (segments) piece.labels = band.labels();
     if (job_.wants_probabilities) piece.probabilities = band.probabilities();
-    if (job_.wants_logits && with_logits) piece.logits = channels_first(band.logits);
+    if ((job_.wants_logits || !segments) && with_logits) piece.logits = channels_first(band.logits);
     return piece;
   }
 
@@ -207,11 +216,23 @@ class Worker {
 
 }  // namespace
 
+std::unique_ptr<Receiver> receiver_of(std::function<void(const Piece&)> take) {
+  struct Calling final : Receiver {
+    explicit Calling(std::function<void(const Piece&)> call) : call(std::move(call)) {}
+    void take(const Piece& piece) override { call(piece); }
+    std::function<void(const Piece&)> call;
+  };
+  return std::make_unique<Calling>(std::move(take));
+}
+
 size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
              const InferenceJob& job) {
   const ModelInfo info = read_model_info(model);
   std::optional<Extent> tile = options.tile;
-  if (!tile && info.framing.mode == ResizeMode::kTile) tile = info.framing.size;
+  if (tile && info.task == Task::kClassify)
+    throw InputError("--tile does not go with a classifier: a label is about a whole image");
+  if (!tile && (info.framing.mode == ResizeMode::kTile || info.task == Task::kRestore))
+    tile = info.framing.size;
 
   std::vector<DeviceId> devices = parse_devices(options.devices);
   const bool automatic = devices.empty();
@@ -242,7 +263,8 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
     Worker worker(predictor, job, tally);
     if (!tile) worker.predict_whole(rank * turn, devices.size() * turn, turn);
     for (size_t i = rank; tile && i < job.inputs.size() && !tally.abandoned; i += devices.size())
-      worker.predict_tiled(i, *tile, batch_size);
+      worker.predict_tiled(i, {ceil_div(tile->h, info.scale), ceil_div(tile->w, info.scale)},
+                           batch_size);
     contexts[rank]->device().allocator().verify();
   };
   std::vector<std::future<void>> running;

@@ -34,9 +34,10 @@ std::filesystem::path model_file(const std::filesystem::path& model);
 /// Some whole rows of one image's prediction. They come from the top.
 struct Piece {
   Extent extent;
-  std::vector<uint8_t> labels;
+  std::vector<uint8_t> labels;       ///< Of a mask.
   std::vector<float> probabilities;  ///< C × H × W.
-  /// C × H × W: the next rows, if any, of the image as the network saw it.
+  /// C × H × W: the next rows, if any, of the image as the network saw it. A restored image and a
+  /// class always have them, and a class is one pixel.
   std::vector<float> logits;
 };
 
@@ -47,6 +48,8 @@ class Receiver : Immovable {
   virtual void take(const Piece& piece) = 0;
 };
 
+std::unique_ptr<Receiver> receiver_of(std::function<void(const Piece&)> take);
+
 struct InferenceJob {
   std::string label;  ///< For the progress line.
   std::vector<std::filesystem::path> inputs;
@@ -55,6 +58,8 @@ struct InferenceJob {
   /// For the input of that index, which the network sees at `seen`.
   std::function<std::unique_ptr<Receiver>(size_t index, const data::RasterInfo& image, Extent seen)>
       receiver;
+  /// If set, it gives an input's levels in place of its file.
+  std::function<data::Rows(size_t index)> levels;
 };
 
 /// Predicts every input, in batches that the devices take in turn. An InputError of an image or of

@@ -9,7 +9,7 @@ OptionGroup inference_options(InferenceOptions& options) {
           {option(
                {"--tile", "N|HxW",
                 "Work at full resolution, in blended tiles of this size. It is the default, at the "
-                "model's size, for one trained with --resize tile."},
+                "model's size, for one that restores or was trained with --resize tile."},
                [&options](const std::string& given) { options.tile = parse_extent(given); },
                [&options] { return options.tile ? fmt::format("{}", *options.tile) : ""; }),
            flag("--tta", "Average the logits over mirror images.", options.flips),

@@ -129,20 +129,20 @@ Option choice_option(const OptionText& text, std::string& variable,
       [&variable] { return variable; });
 }
 
-Option list_option(const OptionText& text, std::vector<std::string>& variable) {
+Option list_option(const OptionText& text, std::optional<std::vector<std::string>>& variable) {
   return option(
       text,
       [&variable](const std::string& given) {
-        variable.clear();
+        std::vector<std::string>& words = variable.emplace();
         for (size_t start = 0; start < given.size();) {
           const size_t end = std::min(given.find(',', start), given.size());
           const std::string word = given.substr(start, end - start);
-          if (std::ranges::count(variable, word) > 0) throw InputError("it has {} twice", word);
-          variable.push_back(word);
+          if (std::ranges::count(words, word) > 0) throw InputError("it has {} twice", word);
+          words.push_back(word);
           start = end + 1;
         }
       },
-      [&variable] { return fmt::format("{}", fmt::join(variable, ",")); });
+      [&variable] { return variable ? fmt::format("{}", fmt::join(*variable, ",")) : ""; });
 }
 
 Option precision_option(const std::string& help, std::optional<Precision>& variable) {
@@ -154,6 +154,14 @@ Option precision_option(const std::string& help, std::optional<Precision>& varia
           throw InputError("expected auto, fp32, tf32, fp16 or bf16");
       },
       [&variable] { return std::string(variable ? name_of(*variable) : "auto"); });
+}
+
+Option metrics_option(std::optional<std::vector<std::string>>& variable) {
+  return list_option({"--metrics", "A,B",
+                      "For masks: accuracy, dice and jaccard, or error_rate, foreground_acc and "
+                      "iou:CLASS. For restored "
+                      "images: psnr and ssim. For classes: accuracy and error_rate."},
+                     variable);
 }
 
 Option threads_option(int& variable) {

@@ -6,7 +6,11 @@
 #include <string>
 #include <vector>
 
+#include <fmt/ranges.h>
 #include "core/context.h"
+#include "core/error.h"
+#include "core/named.h"
+#include "data/text_file.h"
 #include "tools/command_line.h"
 
 namespace unet::tools {
@@ -47,7 +51,45 @@ Option real_option(const OptionText& text, double& variable, double least, doubl
 Option choice_option(const OptionText& text, std::string& variable,
                      const std::vector<std::string>& choices);
 /// Words between commas.
-Option list_option(const OptionText& text, std::vector<std::string>& variable);
+Option list_option(const OptionText& text, std::optional<std::vector<std::string>>& variable);
+
+/// One of an enum's names. The variable is that enum, or an optional one.
+template <Named Enum, class Variable>
+Option enum_option(const OptionText& text, Variable& variable) {
+  return option(
+      text,
+      [&variable](const std::string& given) {
+        const std::optional<Enum> value = named<Enum>(given);
+        if (!value) throw InputError("expected {}", fmt::join(kNames<Enum>, " or "));
+        variable = *value;
+      },
+      [&variable] {
+        const std::optional<Enum> value = variable;
+        return std::string(value ? name_of(*value) : "");
+      });
+}
+
+/// Some of them between commas, or `none`. The variable is a SetOf, or an optional one.
+template <Named Enum, class Variable>
+Option set_option(const OptionText& text, Variable& variable) {
+  return option(
+      text,
+      [&variable](const std::string& given) {
+        SetOf<Enum> values;
+        for (const std::string& name : data::pieces(given == "none" ? "" : given, ",")) {
+          const std::optional<Enum> value = named<Enum>(name);
+          if (!value)
+            throw InputError("expected none, or some of {}", fmt::join(kNames<Enum>, ", "));
+          values.add(*value);
+        }
+        variable = values;
+      },
+      [&variable]() -> std::string {
+        const std::optional<SetOf<Enum>> values = variable;
+        if (!values) return "";
+        return values->any() ? fmt::format("{}", fmt::join(values->names(), ",")) : "none";
+      });
+}
 
 /// A value below `least` stands for "not set".
 template <class Integer>
@@ -64,6 +106,7 @@ Option integer_option(const OptionText& text, Integer& variable, int64_t least, 
 
 // Those that every tool with a device has.
 Option precision_option(const std::string& help, std::optional<Precision>& variable);
+Option metrics_option(std::optional<std::vector<std::string>>& variable);
 Option threads_option(int& variable);
 
 }  // namespace unet::tools

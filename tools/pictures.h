@@ -13,10 +13,7 @@ namespace unet::tools {
 /// Mixes each class's colour into 8-bit RGB. Class 0, most often the background, is left clear.
 void tint(std::span<const uint8_t> labels, std::span<std::byte> rgb);
 
-/// Labels as the indices of a palette image.
-data::Raster in_colour(data::Raster labels);
-
-/// An example's image, truth and prediction, from left to right, in RGB.
+/// An example's pictures, from left to right, in RGB.
 data::Raster side_by_side(const Example& example);
 
 }  // namespace unet::tools

@@ -36,9 +36,10 @@ std::string repeat_command(TrainArguments resolved) {
         &data.codes, &data.cache.folder, &run.init}) {
     if (!path->empty()) *path = absolute(*path);
   }
-  if (run.pretrained != "auto" && run.pretrained != "none" &&
-      std::filesystem::exists(run.pretrained))
-    run.pretrained = std::filesystem::absolute(run.pretrained);
+  for (std::string* weights : {&run.pretrained, &run.feature_weights}) {
+    if (*weights != "auto" && *weights != "none" && std::filesystem::exists(*weights))
+      *weights = std::filesystem::absolute(*weights);
+  }
 
   TrainArguments fresh;
   const Settings defaults = settings_of(train_command(fresh), Scope::kProcess);

@@ -10,8 +10,13 @@ namespace unet::tools {
 
 void Reporter::begin(const Run& run, const std::string& command) {
   folder_ = &run.folder();
-  facts_ = {canonical(folder_->path()).filename(), run.setup().epochs(), run.setup().model.classes,
-            summary_lines(run), command};
+  facts_ = {canonical(folder_->path()).filename(),
+            run.setup().epochs(),
+            run.setup().model.classes,
+            summary_lines(run),
+            command,
+            run.setup().model.task};
+  history_ = History(run.options().columns());
   for (const EpochResult& result : run.state().history) history_.add(result);
 
   const std::string csv = history_.csv();

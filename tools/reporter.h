@@ -15,8 +15,6 @@ namespace unet::tools {
 /// TensorBoard log.
 class Reporter final : public Observer {
  public:
-  explicit Reporter(const TrainOptions& options) : history_(options.metrics) {}
-
   /// Once the run has its folder. Files that are up to date are left alone.
   void begin(const Run& run, const std::string& command);
 
@@ -28,7 +26,7 @@ class Reporter final : public Observer {
   void on_epoch(const EpochResult& result) override;
 
  private:
-  History history_;
+  History history_{{}};
   ReportFacts facts_;
   const RunFolder* folder_ = nullptr;
   std::optional<EventLog> events_;

@@ -22,6 +22,7 @@ std::string format_score(double score) {
 }
 
 std::vector<std::string> Scores::table() const {
+  const ConfusionMatrix& confusion = evidence.confusion;
   size_t width = 16;
   for (const ClassInfo& info : classes) width = std::max(width, info.name.size() + 6);
   const auto label = [&](int64_t c) {
@@ -31,10 +32,12 @@ std::vector<std::string> Scores::table() const {
   std::vector<std::string> lines{fmt::format("{:<{}}{}", "images", width, images)};
   for (const Metric& metric : metrics)
     lines.push_back(
-        fmt::format("{:<{}}{}", metric.name + ' ', width, format_score(metric.score(confusion))));
+        fmt::format("{:<{}}{}", metric.name + ' ', width, format_score(metric.score(evidence))));
+
+  if (classes.empty()) return lines;
 
   lines.emplace_back();
-  lines.push_back(fmt::format("{:<{}}{:>14}{:>11}", "class", width, "pixels",
+  lines.push_back(fmt::format("{:<{}}{:>14}{:>11}", "class", width, "count",
                               fmt::join(ClassScores::kNames, "")));
   for (int64_t c = 0; c < confusion.classes; ++c) {
     std::string& line = lines.emplace_back(label(c));
@@ -46,6 +49,8 @@ std::vector<std::string> Scores::table() const {
     for (const double score : class_scores(confusion, c).values)
       line += fmt::format("{:>11}", format_score(score));
   }
+
+  if (confusion.classes > kMostClassesInMatrix) return lines;
 
   const size_t cell =
       std::max<size_t>(std::to_string(std::ranges::max(confusion.counts)).size(), 3) + 2;
@@ -61,14 +66,15 @@ std::vector<std::string> Scores::table() const {
 }
 
 std::string Scores::json() const {
+  const ConfusionMatrix& confusion = evidence.confusion;
   using Json = nlohmann::ordered_json;
   Json all = Json::object();
-  for (const Metric& metric : metrics) all[metric.name] = metric.score(confusion);
+  for (const Metric& metric : metrics) all[metric.name] = metric.score(evidence);
   all["images"] = images;
   for (int64_t c = 0; c < confusion.classes; ++c) {
     Json entry{{"name", classes[c].name},
                {"ignored", classes[c].ignored},
-               {"pixels", confusion.true_pixels(c)}};
+               {"count", confusion.true_pixels(c)}};
     const ClassScores scores = class_scores(confusion, c);
     for (size_t i = 0; i < scores.values.size(); ++i)
       entry[std::string(ClassScores::kNames[i])] =
@@ -80,7 +86,15 @@ std::string Scores::json() const {
 }
 
 std::string Scores::csv() const {
-  std::string text = fmt::format("class,pixels,{}", fmt::join(ClassScores::kNames, ","));
+  if (classes.empty()) {
+    std::string rows = "file,psnr,ssim\n";
+    for (size_t i = 0; i < names.size(); ++i)
+      rows += fmt::format("{},{:#.7g},{:#.7g}\n", csv_field(names[i]), evidence.images[i].psnr(),
+                          evidence.images[i].ssim());
+    return rows;
+  }
+  const ConfusionMatrix& confusion = evidence.confusion;
+  std::string text = fmt::format("class,count,{}", fmt::join(ClassScores::kNames, ","));
   for (const ClassInfo& info : classes) text += ',' + csv_field("as " + info.name);
   for (int64_t c = 0; c < confusion.classes; ++c) {
     if (classes[c].ignored) continue;

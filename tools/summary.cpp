@@ -21,7 +21,7 @@ std::string dump(const Json& value, int indent) {
 }
 
 int64_t parameter_count(const Setup& setup) {
-  return UNet(setup.model.network()).parameter_count();
+  return Network::make(setup.model.network())->parameter_count();
 }
 
 std::string class_shares(const Setup& setup) {
@@ -38,6 +38,14 @@ std::string class_shares(const Setup& setup) {
       parts.back() += fmt::format(" (weight {:.3g})", setup.class_weights[i]);
   }
   return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string describe_inputs(const ModelInfo& model) {
+  std::string text = model.degradations ? "made of the targets" : "from their own files";
+  if (model.scale > 1) text += fmt::format(", at 1/{} of the size", model.scale);
+  if (model.degradations && model.degradations->any())
+    text += fmt::format(", with {}", fmt::join(model.degradations->names(), ", "));
+  return text;
 }
 
 std::string describe(const WeightSource& source) {
@@ -57,6 +65,8 @@ Json describe(const Run& run) {
           {"parameters", parameter_count(setup)},
           {"size", {setup.model.framing.size.h, setup.model.framing.size.w}},
           {"resize", name_of(setup.model.framing.mode)},
+          {"task", name_of(setup.model.task)},
+          {"scale", setup.model.scale},
           {"batch_size", setup.sampler.batch_size},
           {"steps_per_epoch", setup.sampler.steps()},
           {"schedule", name_of(run.options().schedule.kind)},
@@ -83,27 +93,30 @@ std::vector<std::string> summary_lines(const Run& run) {
   if (phases.empty()) phases.emplace_back("none");
   const int64_t bands = setup.model.normalization.bands();
   const bool on_cpu = run.device().backend == Backend::kCpu;
-  return {
-      fmt::format("data      {} training and {} validation images of {} band{}; {} to {}",
-                  setup.dataset.train.size(), setup.dataset.valid.size(), bands,
-                  bands == 1 ? "" : "s", name_of(setup.model.framing.mode),
-                  setup.model.framing.size),
-      fmt::format("classes   {}", class_shares(setup)),
-      fmt::format("model     {} U-Net, {:.1f} M parameters, {}", setup.model.architecture,
-                  static_cast<double>(parameter_count(setup)) / 1e6, describe(run.weight_source())),
-      fmt::format("epochs    {}: {}; each {} steps of {} images",
-                  name_of(run.options().schedule.kind), fmt::join(phases, ", then "),
-                  setup.sampler.steps(), setup.sampler.batch_size),
-      fmt::format("device    {}{}{}, in {}",
-                  run.ranks() > 1 ? fmt::format("{} ranks, the first on ", run.ranks()) : "",
-                  run.device().name,
-                  on_cpu ? fmt::format(" with {} thread{}", run.device_options().threads,
-                                       run.device_options().threads > 1 ? "s" : "")
-                         : "",
-                  name_of(setup.model.precision)),
-      fmt::format(
-          "plan      {} of memory, {:.1f} GFLOP a step{}", format_bytes(run.plan().peak_bytes),
-          static_cast<double>(run.plan().step.flops) / 1e9, run.ranks() > 1 ? ", on each" : "")};
+  return {fmt::format("data      {} training and {} validation images of {} band{}; {} to {}",
+                      setup.dataset.train.size(), setup.dataset.valid.size(), bands,
+                      bands == 1 ? "" : "s", name_of(setup.model.framing.mode),
+                      setup.model.framing.size),
+          setup.model.task == Task::kRestore ? "inputs    " + describe_inputs(setup.model)
+                                             : "classes   " + class_shares(setup),
+          fmt::format("model     {} {}, {:.1f} M parameters, {}; {} loss", setup.model.architecture,
+                      setup.model.task == Task::kClassify ? "classifier" : "U-Net",
+                      static_cast<double>(parameter_count(setup)) / 1e6,
+                      describe(run.weight_source()), name_of(setup.loss)),
+          fmt::format("epochs    {}: {}; each {} steps of {} images",
+                      name_of(run.options().schedule.kind), fmt::join(phases, ", then "),
+                      setup.sampler.steps(), setup.sampler.batch_size),
+          fmt::format("device    {}{}{}, in {}",
+                      run.ranks() > 1 ? fmt::format("{} ranks, the first on ", run.ranks()) : "",
+                      run.device().name,
+                      on_cpu ? fmt::format(" with {} thread{}", run.device_options().threads,
+                                           run.device_options().threads > 1 ? "s" : "")
+                             : "",
+                      name_of(setup.model.precision)),
+          fmt::format("plan      {} of memory, {:.1f} GFLOP a step{}",
+                      format_bytes(run.plan().peak_bytes),
+                      static_cast<double>(run.plan().step.flops) / 1e9,
+                      run.ranks() > 1 ? ", on each" : "")};
 }
 
 std::string summary_json(const Run& run) { return dump(describe(run), -1); }

@@ -9,6 +9,7 @@
 #include "tools/repeat_command.h"
 #include "tools/reporter.h"
 #include "tools/summary.h"
+#include "tools/sweep_files.h"
 
 namespace unet::tools {
 namespace {
@@ -16,10 +17,15 @@ namespace {
 void download_only(const TrainOptions& options) {
   const WeightSource source = WeightSource::choose(options.init, options.pretrained,
                                                    architecture_named(options.architecture));
-  if (const auto file = source.locate(true, print_note)) {
-    print_result(*file);
-  } else {
-    print_note("this run starts from random weights, so there is nothing to download");
+  std::vector<WeightSource> sources{source};
+  if (options.loss == LossKind::kFeature)
+    sources.push_back(WeightSource::for_features(options.feature_weights));
+  for (const WeightSource& one : sources) {
+    if (const auto file = one.locate(true, print_note)) {
+      print_result(*file);
+    } else {
+      print_note("this run starts from random weights, so it has none to download");
+    }
   }
 }
 
@@ -41,7 +47,7 @@ Run::Surroundings surroundings(const TrainArguments& arguments, Launch& launch,
 void dry_run(const TrainArguments& arguments) {
   Launch launch(arguments.launch, true);
   if (launch.rank() != 0) return;
-  Reporter reporter(arguments.run);
+  Reporter reporter;
   Run run(arguments.run, surroundings(arguments, launch, reporter));
   run.check();
   if (!arguments.dump_items.empty())
@@ -88,7 +94,7 @@ void conclude(const Run& run, const std::optional<Interruption>& interruption) {
 int real_run(const TrainArguments& arguments) {
   Launch launch(arguments.launch, false);
   const bool leads = launch.team().leads();
-  Reporter reporter(arguments.run);
+  Reporter reporter;
   Observer silent;
   std::optional<Interruption> interruption;
   {
@@ -96,6 +102,11 @@ int real_run(const TrainArguments& arguments) {
     launch.guard([&] {
       run.check();
       run.prepare();
+      if (arguments.run.find_rate) {
+        const Sweep sweep = run.find_rate();
+        if (leads) present_sweep(sweep, run.folder().path());
+        return launch.team().barrier();
+      }
       if (leads) {
         announce(arguments, run);
         reporter.begin(run, repeat_command(with_options(arguments, run.options())));

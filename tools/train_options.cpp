@@ -7,7 +7,6 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "data/decode/encoded_file.h"
-#include "data/text_file.h"
 #include "nn/models/architecture.h"
 #include "tools/option_kinds.h"
 
@@ -54,7 +53,8 @@ OptionGroup data_options(TrainArguments& arguments) {
                     "A folder with images/ beside masks/, with or without train/ and valid/."},
                    data.root),
        path_option({"--images", "DIR", "The images, in place of DATA."}, data.images),
-       path_option({"--targets,--masks", "DIR", "Their masks."}, data.targets),
+       path_option({"--targets,--masks", "DIR", "Their masks, or the images to restore them to."},
+                   data.targets),
        path_option({"--valid-images", "DIR", "A fixed validation set."}, data.valid_images),
        path_option({"--valid-targets", "DIR", "Its masks."}, data.valid_targets),
        real_option({"--valid-pct", "F",
@@ -69,26 +69,6 @@ OptionGroup data_options(TrainArguments& arguments) {
                    data.codes),
        ignore,
        flag("--no-shuffle", "Take the items in byte order of their names.", run.shuffle, false)}};
-}
-
-data::Changes parse_changes(const std::string& text) {
-  data::Changes changes;
-  if (text == "none") return changes;
-  for (const std::string& name : data::pieces(text, ",")) {
-    const auto* found = std::ranges::find(data::kChangeNames, name);
-    if (found == data::kChangeNames.end())
-      throw InputError("expected none, or some of {}", fmt::join(data::kChangeNames, ", "));
-    changes.chosen.set(found - data::kChangeNames.begin());
-  }
-  return changes;
-}
-
-std::string format_changes(const data::Changes& changes) {
-  std::vector<std::string_view> names;
-  for (size_t i = 0; i < data::kChangeNames.size(); ++i) {
-    if (changes.chosen[i]) names.push_back(data::kChangeNames[i]);
-  }
-  return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ","));
 }
 
 OptionGroup image_options(TrainOptions& run) {
@@ -109,26 +89,28 @@ OptionGroup image_options(TrainOptions& run) {
             "pixels."},
            [&data](const std::string& given) { data.size = parse_extent(given); },
            [&data] { return data.size ? fmt::format("{}", *data.size) : ""; }),
-       option(
+       enum_option<ResizeMode>(
            {"--resize", "MODE",
             "How images get to that size: squish, crop, pad, or tile for windows at full "
-            "resolution."},
-           [&data](const std::string& given) {
-             const auto mode = resize_mode_named(given);
-             if (!mode) throw InputError("expected squish, crop, pad or tile");
-             data.resize = *mode;
-           },
-           [&data] { return std::string(name_of(data.resize)); }),
-       option(
-           {"--augment", "A,B",
-            "Of flip, dihedral, rotate, zoom, warp and lighting. Default: all but dihedral."},
-           [&run](const std::string& given) { run.changes = parse_changes(given); },
-           [&run] { return run.changes ? format_changes(*run.changes) : ""; }),
+            "resolution. Default: squish, but tile for larger images to be restored."},
+           data.resize),
+       set_option<data::Change>({"--augment", "A,B",
+                                 "Of flip, dihedral, rotate, zoom, warp and lighting. Default: all "
+                                 "but dihedral; flip alone for restore."},
+                                run.changes),
        scoped(Scope::kRanks,
               option(
                   {"--no-augment", "", "Train on the images as they are, whatever --augment says."},
                   [&run](const std::string& /*given*/) { run.changes.emplace(); },
                   [&run] { return run.changes && !run.changes->any() ? "true" : "false"; })),
+       integer_option(
+           {"--scale", "N",
+            "For restore: the output is N times the input's size. With one folder of good images, "
+            "the inputs are made by reducing them. Default: from the pairs."},
+           data.scale, 1, kLargestScale),
+       set_option<Degradation>(
+           {"--degrade", "A,B", "What else makes an input of a good image: blur, noise, jpeg."},
+           data.degradations),
        path_option({"--cache-dir", "DIR",
                     "Where decoded images are kept. Default: ~/.cache/libunet/images."},
                    data.cache.folder),
@@ -167,8 +149,10 @@ OptionGroup model_options(TrainArguments& arguments) {
   for (const Architecture& architecture : architectures()) names.emplace_back(architecture.name);
   return {
       "Model",
-      {choice_option({"--task", "NAME", "segment: a class for each pixel."}, arguments.task,
-                     {"segment"}),
+      {enum_option<Task>({"--task", "NAME",
+                          "segment: a class for each pixel. restore: an image for each image. "
+                          "classify: a class for each image."},
+                         run.data.task),
        choice_option({"--arch", "NAME", fmt::format("The encoder: {}.", fmt::join(names, ", "))},
                      run.architecture, names),
        scoped(Scope::kProcess,
@@ -181,8 +165,12 @@ OptionGroup model_options(TrainArguments& arguments) {
                     "All first weights, from a safetensors file with fastai's names. Replaces "
                     "--pretrained."},
                    run.init),
-       choice_option({"--norm", "NAME", "What follows the decoder's convolutions: none."},
-                     arguments.norm, {"none"})}};
+       enum_option<Norm>(
+           {"--norm", "NAME", "Of the decoder's convolutions: none, batch, weight or spectral."},
+           run.decoder.norm),
+       flag("--blur", "Smooth each upsampling, against checkerboard patterns.", run.decoder.blur),
+       flag("--self-attention", "Let the decoder relate all pixels, at 1/8 of the resolution.",
+            run.decoder.self_attention)}};
 }
 
 OptionGroup training_options(TrainArguments& arguments) {
@@ -225,11 +213,24 @@ OptionGroup training_options(TrainArguments& arguments) {
                       kMostOfAnything),
        integer_option({"--steps-per-epoch", "N", "Default: one pass over the images."},
                       run.steps_per_epoch, 1, 1'000'000),
-       choice_option({"--loss", "NAME", "ce: cross-entropy."}, arguments.loss, {"ce"}),
+       enum_option<LossKind>({"--loss", "NAME",
+                              "ce (the default), focal, and for masks dice or ce+dice. For "
+                              "restore: l1 (the default), mse or feature."},
+                             run.loss),
+       scoped(Scope::kProcess,
+              text_option({"--feature-weights", "WEIGHTS",
+                           "The feature loss's VGG-16 with batch norm: a safetensors file or a hub "
+                           "id. Default: timm/vgg16_bn.tv_in1k."},
+                          run.feature_weights)),
        class_weights_option(run.class_weights),
-       list_option({"--metrics", "A,B",
-                    "Of accuracy, error_rate, foreground_acc, dice, jaccard and iou:CLASS."},
-                   run.metrics),
+       option(
+           {"--clip-grad", "F", "Scale a gradient down to this norm if it is longer."},
+           [&run](const std::string& given) { run.longest_gradient = parse_real(given, 0, 1e30); },
+           [&run] { return run.longest_gradient > 0 ? fmt::to_string(run.longest_gradient) : ""; }),
+       scoped(Scope::kRanks,
+              flag("--lr-find", "Try rates from 1e-7 to 10, plot the loss, suggest one, and stop.",
+                   run.find_rate)),
+       metrics_option(run.metrics),
        text_option({"--monitor", "COLUMN",
                     "What picks best.safetensors and stops early: a loss or a metric. Default: "
                     "valid_loss."},
@@ -306,7 +307,7 @@ std::string name_of(ScheduleKind kind) {
 
 Command train_command(TrainArguments& arguments) {
   return {"unet_train",
-          "Trains a U-Net to segment images, as fastai's unet_learner does.",
+          "Trains a U-Net to segment or restore images, or a classifier, as fastai does.",
           {data_options(arguments), image_options(arguments.run), model_options(arguments),
            training_options(arguments), device_options(arguments), output_options(arguments)},
           R"(  Fine-tune a pretrained ResNet-34:
@@ -317,6 +318,9 @@ Command train_command(TrainArguments& arguments) {
     unet_train --images photos --masks labels --arch tiny --size 128 --epochs 5
   Find small objects in very large images:
     unet_train slides --resize tile --size 512 --augment dihedral,lighting --class-weights auto
+  Learn to enlarge photographs, or to tell them apart:
+    unet_train photos --task restore --scale 2 --size 128 --loss feature --blur --norm weight
+    unet_train pets --task classify --size 224 --resize crop
   Check the files, and see what the run would need on a GPU:
     unet_train camvid --size 720x960 --devices 0 --dry-run --dump-items seen
   Fetch the weights for a machine with no network:

@@ -13,11 +13,6 @@ struct TrainArguments {
   TrainOptions run;
   LaunchArguments launch;
 
-  // Each has one value, which scripts may spell out.
-  std::string task = "segment";
-  std::string norm = "none";
-  std::string loss = "ce";
-
   bool download_only = false;
   bool json = false;
   std::filesystem::path dump_items;

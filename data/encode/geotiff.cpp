@@ -30,6 +30,10 @@ class GeoTiffWriter final : public RowWriter {
     set(TIFFTAG_PHOTOMETRIC, info.bands == 3        ? PHOTOMETRIC_RGB
                              : info.palette.empty() ? PHOTOMETRIC_MINISBLACK
                                                     : PHOTOMETRIC_PALETTE);
+    if (const std::vector<uint16_t> extras(info.bands == 3 ? 0 : info.bands - 1,
+                                           EXTRASAMPLE_UNSPECIFIED);
+        !extras.empty())
+      set(TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
     if (!info.palette.empty()) {
       std::array<std::array<uint16_t, 256>, 3> map{};
       for (size_t i = 0; i < 3 * info.palette.size(); ++i)

@@ -8,7 +8,7 @@
 
 namespace unet::data {
 
-/// Takes what png_writer() does, and keeps `info`'s georeference.
+/// Takes what png_writer() does, in any number of bands, and keeps `info`'s georeference.
 std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path,
                                           const RasterInfo& info);
 

@@ -1,4 +1,5 @@
 #include "kernels/confusion.h"
+#include "kernels/math/labels.h"
 
 namespace unet::kernels::cpu {
 
@@ -6,8 +7,9 @@ namespace unet::kernels::cpu {
 void confusion(ConstView predictions, ConstView labels, View counts) {
   const int64_t classes = counts.shape.c;
   for (int64_t pixel = 0; pixel < labels.elements(); ++pixel) {
-    const int64_t label = labels.as<uint8_t>()[pixel];
-    if (label < classes) ++counts.as<int64_t>()[label * classes + predictions.as<uint8_t>()[pixel]];
+    const int64_t label = math::label_at(labels, pixel);
+    if (label >= 0 && label < classes)
+      ++counts.as<int64_t>()[label * classes + math::label_at(predictions, pixel)];
   }
 }
 

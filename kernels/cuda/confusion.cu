@@ -1,7 +1,7 @@
 #include "kernels/confusion.h"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/map.h"
-#include "kernels/math/pack.h"
+#include "kernels/math/labels.h"
 
 namespace unet::kernels::cuda {
 namespace {
@@ -25,9 +25,9 @@ __global__ void __launch_bounds__(kBlockThreads)
   const int64_t first = blockIdx.x * kBlockPixels;
   const int64_t last = std::min(first + kBlockPixels, labels.elements());
   for (int64_t pixel = first + threadIdx.x; pixel < last; pixel += kBlockThreads) {
-    const unsigned label = labels.as<uint8_t>()[pixel];
-    if (label >= classes) continue;
-    const unsigned cell = label * classes + predictions.as<uint8_t>()[pixel];
+    const int64_t label = math::label_at(labels, pixel);
+    if (label < 0 || label >= classes) continue;
+    const int64_t cell = label * classes + math::label_at(predictions, pixel);
     if (cell < cells) {
       atomicAdd(&block_counts[cell], 1U);
     } else {

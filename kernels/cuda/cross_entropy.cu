@@ -5,7 +5,6 @@ namespace unet::kernels::cuda {
 
 template struct Sum<math::CountLabelled>;
 template struct Sum<math::CrossEntropy>;
-template struct Map<math::MeanLoss>;
 template struct Map<math::CrossEntropyGrad>;
 
 }  // namespace unet::kernels::cuda

@@ -22,6 +22,7 @@ struct AdamFactors {
 struct PrepareAdam {
   static UNET_HOST_DEVICE void at(const Site& /*site*/, const ConstView& settings_view,
                                   const ConstView& loss_scale, const ConstView& status,
+                                  const ConstView& square, const double& longest,
                                   const UpdateView& steps, const View& factors_view) {
     const AdamSettings& settings = *settings_view.as<AdamSettings>();
     AdamFactors& factors = *factors_view.as<AdamFactors>();
@@ -42,6 +43,10 @@ struct PrepareAdam {
     factors.debias2 = static_cast<float>(1 / (1 - std::pow(settings.beta2, t)));
     factors.epsilon = static_cast<float>(settings.epsilon);
     factors.unscale = 1 / *loss_scale.as<float>();
+    if (longest == 0) return;
+    const double norm = std::sqrt(*square.as<float>()) * factors.unscale;
+    factors.unscale *=
+        static_cast<float>(std::fmin(longest / (norm + 1e-6), 1.0));  // As PyTorch does.
   }
 };
 

@@ -73,8 +73,12 @@ struct Argmax {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& logits, const Stretch& stretch,
                                   const View& labels) {
-    labels.as<uint8_t>()[site.pixel] =
-        static_cast<uint8_t>(StretchedPixel<T>::at(site, logits, stretch).winner().index);
+    const int64_t winner = StretchedPixel<T>::at(site, logits, stretch).winner().index;
+    if (labels.dtype == DType::kI64) {
+      labels.as<int64_t>()[site.pixel] = winner;
+    } else {
+      labels.as<uint8_t>()[site.pixel] = static_cast<uint8_t>(winner);
+    }
   }
 };
 

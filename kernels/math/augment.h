@@ -20,7 +20,7 @@ struct Augment {
     };
     const float across = folded(mapped(0) / mapped(2), y.shape.w);
     const float down = folded(mapped(1) / mapped(2), y.shape.h);
-    if (site.c == 0) {
+    if (site.c == 0 && labels) {
       y_labels.as<uint8_t>()[site.pixel] = labels.as<uint8_t>()[labels.pixel(
           site.n, static_cast<int64_t>(std::rint(down)), static_cast<int64_t>(std::rint(across)))];
     }

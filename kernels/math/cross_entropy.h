@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/labels.h"
+#include "kernels/math/labels.h"
 #include "kernels/math/pack.h"
 
 namespace unet::kernels::math {
@@ -41,36 +41,37 @@ struct Softmax {
   }
 };
 
-UNET_HOST_DEVICE float weight_of(uint8_t label, const ConstView& weights) {
-  if (weights) return label < weights.shape.c ? weights.as<float>()[label] : 0.0F;
-  return label == kIgnoredLabel ? 0.0F : 1.0F;
+UNET_HOST_DEVICE float weight_of(int64_t label, const ConstView& weights) {
+  if (label < 0) return 0;
+  if (!weights) return 1;
+  return label < weights.shape.c ? weights.as<float>()[label] : 0.0F;
+}
+
+/// −ln of the label's probability.
+template <class T>
+UNET_HOST_DEVICE float surprise(const Softmax& softmax, const ConstView& logits, int64_t pixel,
+                                int64_t label) {
+  return std::log(softmax.sum) +
+         (softmax.largest - static_cast<float>(logits.as<T>()[pixel * logits.pitch + label]));
 }
 
 struct CountLabelled {
   static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& labels,
                                       const ConstView& weights) {
-    return {pack_of(weight_of(labels.as<uint8_t>()[site.pixel], weights))};
+    return {pack_of(weight_of(label_at(labels, site.pixel), weights))};
   }
 };
 
 struct CrossEntropy {
   template <class T>
   static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& logits,
-                                      const ConstView& labels, const ConstView& weights) {
-    const uint8_t label = labels.as<uint8_t>()[site.pixel];
-    if (label >= logits.shape.c) return {};
-    const Softmax softmax = Softmax::of<T>(logits, site.pixel);
-    const auto logit = static_cast<float>(logits.as<T>()[site.pixel * logits.pitch + label]);
-    return {
-        pack_of(weight_of(label, weights) * (std::log(softmax.sum) + (softmax.largest - logit)))};
-  }
-};
-
-struct MeanLoss {
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& sum, const ConstView& count,
-                                  const View& loss) {
-    const double mean = *sum.as<double>() / (*count.as<double>() > 0 ? *count.as<double>() : 1.0);
-    store<float>(loss, site, pack_of(static_cast<float>(mean)));
+                                      const ConstView& labels, const ConstView& weights,
+                                      const bool& focal) {
+    const int64_t label = label_at(labels, site.pixel);
+    if (label < 0 || label >= logits.shape.c) return {};
+    const float loss = surprise<T>(Softmax::of<T>(logits, site.pixel), logits, site.pixel, label);
+    const float miss = focal ? -std::expm1(-loss) : 1;
+    return {pack_of(weight_of(label, weights) * miss * miss * loss)};
   }
 };
 
@@ -78,9 +79,9 @@ struct CrossEntropyGrad {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& logits,
                                   const ConstView& labels, const ConstView& weights,
-                                  const ConstView& count, const ConstView& dloss,
+                                  const bool& focal, const ConstView& count, const ConstView& dloss,
                                   const GradView& dlogits) {
-    const uint8_t label = labels.as<uint8_t>()[site.pixel];
+    const int64_t label = label_at(labels, site.pixel);
     if (label >= logits.shape.c || weight_of(label, weights) == 0) {
       for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
         store_grad<T>(dlogits, site.pixel, c, splat(0));
@@ -88,13 +89,16 @@ struct CrossEntropyGrad {
       return;
     }
     const Softmax softmax = Softmax::of<T>(logits, site.pixel);
-    const float weight =
+    float weight =
         weight_of(label, weights) * *dloss.as<float>() / static_cast<float>(*count.as<double>());
+    if (focal) {
+      const float loss = surprise<T>(softmax, logits, site.pixel, label);
+      const float miss = -std::expm1(-loss);
+      weight *= miss * (miss + 2 * (1 - miss) * loss);
+    }
     for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
       const Pack probability = softmax.numerators<T>(logits, site.pixel, c) * (1 / softmax.sum);
-      const Pack truth =
-          where_equal(lane_numbers(), splat(static_cast<float>(label - c)), splat(1));
-      store_grad<T>(dlogits, site.pixel, c, (probability - truth) * weight);
+      store_grad<T>(dlogits, site.pixel, c, (probability - one_hot(label, c)) * weight);
     }
   }
 };

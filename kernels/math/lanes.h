@@ -113,6 +113,19 @@ UNET_HOST_DEVICE Pack first_lanes(const Pack& value, int64_t count) {
                   value, lane_numbers(), splat(static_cast<float>(count)));
 }
 
+UNET_HOST_DEVICE float lane_sum(const Pack& x) {
+  return ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7]));
+}
+
+/// To [0, 1].
+UNET_HOST_DEVICE Pack clipped(const Pack& x) {
+  return lanewise(
+      [](const auto& v, const auto& one) { return v < 0.0F  ? 0.0F
+                                                  : v > one ? one
+                                                            : v; }, x,
+      splat(1));
+}
+
 /// Lets NaN through, so that a diverged network cannot hide behind its ReLUs.
 UNET_HOST_DEVICE Pack relu(const Pack& x) {
   return lanewise([](const auto& v) { return v < 0.0F ? 0.0F : v; }, x);

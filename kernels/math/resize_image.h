@@ -86,7 +86,7 @@ struct ResizeImages {
   template <class Level>
   static UNET_HOST_DEVICE Pack resized(const Site& site, const ConstView& packed,
                                        const PackedItem& item, const Shape& out) {
-    const Level* levels = packed.as<Level>() + item.image / sizeof(Level);
+    const Level* levels = reinterpret_cast<const Level*>(packed.data + item.image);
     const Rect window = item.window;
     const Extent in = item.extent;
 
@@ -133,13 +133,14 @@ struct ResizeMasks {
     const auto source = [](int64_t d, int64_t from, int64_t to) {
       return from == to ? d : nearest(d, from, to);
     };
+    const bool masked = item.mask != 0;
     const uint8_t* row = packed.as<uint8_t>() + item.mask +
                          mirrored(window.top + source(site.y, window.h, out.h), in.h) * in.w;
     uint8_t* result = labels.as<uint8_t>() + site.pixel * out.w;
     for (int64_t x = site.c; x < std::min(site.c + kPackSize, out.w); ++x) {
-      result[x] = scored.contains(site.y, x)
-                      ? row[mirrored(window.left + source(x, window.w, out.w), in.w)]
-                      : uint8_t{kIgnoredLabel};
+      result[x] = !scored.contains(site.y, x) ? uint8_t{kIgnoredLabel}
+                  : masked ? row[mirrored(window.left + source(x, window.w, out.w), in.w)]
+                           : 0;
     }
   }
 };

@@ -9,6 +9,7 @@
 #include "kernels/cast.h"
 #include "kernels/packed_item.h"
 #include "kernels/resize_image.h"
+#include "kernels/upscale.h"
 #include "nn/weights/matching.h"
 #include "nn/weights/state.h"
 
@@ -18,10 +19,10 @@ Predictor::Predictor(Context& context, const SafetensorsReader& file, bool flips
     : context_(context),
       info_(read_model_info(file)),
       flips_(flips),
-      model_(info_.network()),
-      store_(context, model_, ParameterStore::Use::kInference),
+      model_(Network::make(info_.network())),
+      store_(context, *model_, ParameterStore::Use::kInference),
       normalization_(info_.normalization.on(context)) {
-  const ModelMatch match = match_model(file, model_, info_.architecture);
+  const ModelMatch match = match_model(file, *model_, info_.architecture);
   if (match.other_outputs != 0) {
     throw InputError("{}: corrupt: it names {} classes, but its last layer has {}", file.name(),
                      info_.classes.size(), match.other_outputs);
@@ -31,7 +32,7 @@ Predictor::Predictor(Context& context, const SafetensorsReader& file, bool flips
 
 Tensor Predictor::logits(std::span<const Frame> frames, Extent size) const {
   const Tensor images = network_input(frames, size);
-  return flips_ ? mean_over_flips(images) : model_.forward(images);
+  return flips_ ? mean_over_flips(images) : model_->forward(images);
 }
 
 Tensor Predictor::network_input(std::span<const Frame> frames, Extent size) const {
@@ -56,24 +57,31 @@ Tensor Predictor::network_input(std::span<const Frame> frames, Extent size) cons
   }
   const Tensor packed = Tensor::empty(context_, Shape::vector(std::ssize(bytes)), DType::kU8);
   packed.write(bytes);
-  Tensor images = Tensor::empty(context_, {std::ssize(frames), size.h, size.w, bands},
-                                context_.activation_dtype());
-  kernels::resize_images(context_.stream(), packed.view(), normalization_.view(),
-                         images.mutable_view());
+  const Shape shape{std::ssize(frames), size.h, size.w, bands};
+  Tensor images =
+      Tensor::empty(context_, shape.with_extent(size * info_.scale), context_.activation_dtype());
+  if (info_.scale == 1) {
+    kernels::resize_images(context_.stream(), packed.view(), normalization_.view(),
+                           images.mutable_view());
+    return images;
+  }
+  const Tensor levels = Tensor::empty(context_, shape, DType::kF32);
+  kernels::resize_images(context_.stream(), packed.view(), {}, levels.mutable_view());
+  kernels::upscale(context_.stream(), levels.view(), normalization_.view(), images.mutable_view());
   return images;
 }
 
 Tensor Predictor::mean_over_flips(const Tensor& images) const {
   Stream& stream = context_.stream();
   const int views = info_.any_way_up ? 4 : 2;
-  const Shape shape = images.shape().with_channels(std::ssize(info_.classes));
-  Tensor mean = Tensor::empty(context_, shape, DType::kF32);
+  Tensor mean;
   for (int view = 0; view < views; ++view) {
     const kernels::Flip how{.vertical = view >= 2, .horizontal = view % 2 == 1};
     const Tensor flipped = Tensor::empty(context_, images.shape(), images.dtype());
     kernels::flip(stream, images.view(), how, 1, {flipped.mutable_view(), GradMode::kOverwrite});
-    const Tensor logits = model_.forward(flipped);
-    const Tensor wide = Tensor::empty(context_, shape, DType::kF32);
+    const Tensor logits = model_->forward(flipped);
+    if (view == 0) mean = Tensor::empty(context_, logits.shape(), DType::kF32);
+    const Tensor wide = Tensor::empty(context_, logits.shape(), DType::kF32);
     kernels::cast(stream, logits.view(), wide.mutable_view());
     kernels::flip(stream, wide.view(), how, 1 / static_cast<float>(views),
                   {mean.mutable_view(), view == 0 ? GradMode::kOverwrite : GradMode::kAdd});
@@ -81,8 +89,9 @@ Tensor Predictor::mean_over_flips(const Tensor& images) const {
   return mean;
 }
 
-Framing whole_framing(const Framing& training, Extent image) {
-  if (training.mode != ResizeMode::kCrop) return training;
+Framing whole_framing(const ModelInfo& model, Extent image) {
+  const Framing& training = model.framing;
+  if (training.mode != ResizeMode::kCrop || model.task == Task::kClassify) return training;
   const auto ratio = [](int64_t a, int64_t b) {
     return static_cast<double>(a) / static_cast<double>(b);
   };

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include "core/context.h"
 #include "nn/layers/parameter_store.h"
-#include "nn/models/unet.h"
+#include "nn/models/network.h"
 #include "nn/weights/model_file.h"
 
 namespace unet {
@@ -28,7 +29,8 @@ class Predictor {
   Context& context() const { return context_; }
   const ModelInfo& info() const { return info_; }
 
-  /// Of the frames' windows, each scaled to `size`.
+  /// Of the frames' windows, each scaled to `size`. A restored image is normalised, and the model's
+  /// scale times that size.
   Tensor logits(std::span<const Frame> frames, Extent size) const;
 
  private:
@@ -38,13 +40,13 @@ class Predictor {
   Context& context_;
   ModelInfo info_;
   bool flips_;
-  UNet model_;
+  std::unique_ptr<Network> model_;
   ParameterStore store_;
   Tensor normalization_;
 };
 
-/// How a whole image is shown to a model that does not take tiles. One that was trained on crops
-/// gets all of it, at the scale of those.
-Framing whole_framing(const Framing& training, Extent image);
+/// How a whole image is shown to a model that does not take tiles. One that was trained to
+/// segment crops gets all of it, at the scale of those.
+Framing whole_framing(const ModelInfo& model, Extent image);
 
 }  // namespace unet

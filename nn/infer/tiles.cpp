@@ -14,26 +14,34 @@ class TiledPrediction {
       : predictor_(predictor),
         context_(predictor.context()),
         image_(image),
+        scale_(predictor.info().scale),
         tile_{std::min(tile.h, image.extent.h), std::min(tile.w, image.extent.w)},
         row_bytes_(image.extent.w * predictor.info().normalization.bands() * (image.wide ? 2 : 1)),
         tops_(tile_starts(image.extent.h, tile_.h)),
         lefts_(tile_starts(image.extent.w, tile_.w)),
-        down_(blend_weights(tops_, tile_.h)),
-        across_(blend_weights(lefts_, tile_.w)),
-        ring_(Tensor::zeros(context_,
-                            {1, tile_.h, image.extent.w, std::ssize(predictor.info().classes)},
-                            DType::kF32)) {}
+        down_(blend_weights(scaled(tops_), tile_.h * scale_)),
+        across_(blend_weights(scaled(lefts_), tile_.w * scale_)),
+        ring_(Tensor::zeros(
+            context_,
+            {1, tile_.h * scale_, image.extent.w * scale_, predictor.info().network().outputs},
+            DType::kF32)) {}
 
   void run(int64_t batch_size, const BandSink& sink) {
     for (size_t row = 0; row < tops_.size(); ++row) {
       slide_strip(row == 0 ? 0 : tops_[row] - tops_[row - 1]);
       for (int64_t first = 0; first < std::ssize(lefts_); first += batch_size)
         add_tiles(row, first, std::min(batch_size, std::ssize(lefts_) - first));
-      emit(tops_[row], row + 1 < tops_.size() ? tops_[row + 1] : image_.extent.h, sink);
+      emit(tops_[row] * scale_,
+           (row + 1 < tops_.size() ? tops_[row + 1] : image_.extent.h) * scale_, sink);
     }
   }
 
  private:
+  std::vector<int64_t> scaled(std::vector<int64_t> starts) const {
+    for (int64_t& start : starts) start *= scale_;
+    return starts;
+  }
+
   void slide_strip(int64_t rows) {
     strip_.erase(strip_.begin(), strip_.begin() + rows * row_bytes_);
     while (std::ssize(strip_) < tile_.h * row_bytes_) {
@@ -44,7 +52,7 @@ class TiledPrediction {
 
   void add_tiles(size_t row, int64_t first, int64_t count) const {
     // Each tile's weights are those down it, and then those across.
-    const Shape weights_shape = Shape::vector(tile_.h + tile_.w);
+    const Shape weights_shape = Shape::vector((tile_.h + tile_.w) * scale_);
     const int64_t pitch = padded(weights_shape.c);
     std::vector<float> all_weights(count * pitch);
     std::vector<Frame> frames;
@@ -64,20 +72,19 @@ class TiledPrediction {
     const Tensor logits = predictor_.logits(frames, tile_);
     const Tensor wide = Tensor::empty(context_, logits.shape().with_batch(1), DType::kF32);
     for (int64_t n = 0; n < count; ++n) {
-      kernels::cast(context_.stream(), logits.view().part(n * tile_.pixels(), wide.shape()),
-                    wide.mutable_view());
+      kernels::cast(context_.stream(), logits.view().image(n), wide.mutable_view());
       kernels::blend(context_.stream(), wide.view(), weights.view().part(n, weights_shape),
-                     tops_[row], lefts_[first + n], ring_.mutable_view());
+                     tops_[row] * scale_, lefts_[first + n] * scale_, ring_.mutable_view());
     }
   }
 
   /// Hands over rows that no later tile reaches, and clears their place in the ring.
   void emit(int64_t top, int64_t end, const BandSink& sink) const {
-    const int64_t width = image_.extent.w;
+    const auto [height, width] = ring_.extent();
     while (top < end) {
-      const int64_t place = top % tile_.h;
-      const Extent extent{
-          std::min({end - top, tile_.h - place, band_rows(width, ring_.channels())}), width};
+      const int64_t place = top % height;
+      const Extent extent{std::min({end - top, height - place, band_rows(width, ring_.channels())}),
+                          width};
       const Tensor rows =
           ring_.slice(place * width * ring_.view().pitch, ring_.shape().with_extent(extent));
       sink({top, extent, rows, {extent}});
@@ -89,6 +96,7 @@ class TiledPrediction {
   const Predictor& predictor_;
   Context& context_;
   const RowSource& image_;
+  int64_t scale_;
   Extent tile_;
   int64_t row_bytes_;
   std::vector<int64_t> tops_, lefts_;

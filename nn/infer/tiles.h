@@ -21,6 +21,7 @@ std::vector<std::vector<float>> blend_weights(const std::vector<int64_t>& starts
 
 /// Predicts an image at full resolution, in overlapping tiles whose logits are blended. It holds
 /// one row of tiles, so the image's height does not matter. A band's logits are its own rows.
+/// `tile` is in the image's pixels, and the result is the model's scale times as large.
 void predict_in_tiles(const Predictor& predictor, const RowSource& image, Extent tile,
                       int64_t batch_size, const BandSink& sink);
 

@@ -12,10 +12,11 @@ class BatchNorm : public Module {
   struct Options {
     int64_t channels;
     double first_bias = 0;
+    double first_gain = 1;
   };
 
   explicit BatchNorm(const Options& options)
-      : weight_{Parameter::kVector, {options.channels}, Init::constant(1)},
+      : weight_{Parameter::kVector, {options.channels}, Init::constant(options.first_gain)},
         bias_{Parameter::kVector, {options.channels}, Init::constant(options.first_bias)},
         mean_{Parameter::kStatistic, {options.channels}, Init::constant(0)},
         variance_{Parameter::kStatistic, {options.channels}, Init::constant(1)},

@@ -1,12 +1,17 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-
+#include "core/named.h"
 #include "nn/layers/module.h"
 #include "nn/ops/conv.h"
 
 namespace unet {
+
+/// What keeps a convolution's output in scale.
+enum class Norm : uint8_t { kNone, kBatch, kWeight, kSpectral };
+
+template <>
+inline constexpr std::array kNames<Norm>{"none", "batch", "weight", "spectral"};
 
 /// A convolution padded to keep the size, or to divide it by the stride, rounding up.
 class Conv : public Module {
@@ -18,25 +23,22 @@ class Conv : public Module {
     int64_t stride = 1;
     Init weight = Init::kaiming(in_channels * size * size);
     std::optional<Init> bias = Init::constant(0);
+    Norm norm = Norm::kNone;  ///< A batch norm is a layer of its own.
+    int axes = 2;             ///< That files give the window: 1 for PyTorch's Conv1d, 0 for Linear.
   };
 
-  explicit Conv(const Options& options)
-      : window_(Window::same(options.size, options.stride)),
-        weight_{Parameter::kFilter,
-                {options.out_channels, options.in_channels, options.size, options.size},
-                options.weight},
-        bias_{Parameter::kVector, {options.out_channels}, options.bias.value_or(Init())} {
-    declare("weight", weight_);
-    if (options.bias) declare("bias", bias_);
-  }
+  explicit Conv(const Options& options);
 
   Tensor forward(const Tensor& x, const Finish& finish = {}) const {
-    return conv2d(x, {weight_.dims[0], window_, weight_.operand, bias_.operand}, finish);
+    return conv2d(x, {weight_.dims[0], window_, filter(), bias_.operand}, finish);
   }
 
  private:
+  Tensor filter() const;
+
   Window window_;
-  Parameter weight_, bias_;
+  Norm norm_;
+  Parameter weight_, bias_, gain_, u_, v_;
 };
 
 }  // namespace unet

@@ -4,6 +4,7 @@
 #include <functional>
 #include <numeric>
 
+#include <span>
 #include "kernels/conv.h"
 
 namespace unet {
@@ -12,14 +13,15 @@ namespace {
 /// Calls pair(index in a file, index on the device) for every element.
 template <class Pair>
 void each_position(const Parameter& parameter, const Pair& pair) {
-  if (parameter.role != Parameter::kFilter) {
+  if (parameter.window == 0) {
     for (int64_t i = 0; i < parameter.elements(); ++i) pair(i, i);
     return;
   }
-  const int64_t inputs = parameter.dims[1];
-  const int64_t taps = parameter.dims[2] * parameter.dims[3];
+  const int64_t outputs = parameter.role == Parameter::kFilter ? parameter.dims[0] : 1;
+  const int64_t taps = parameter.window * parameter.window;
+  const int64_t inputs = parameter.elements() / (outputs * taps);
   const int64_t pitch = padded(inputs);
-  for (int64_t k = 0; k < parameter.dims[0]; ++k) {
+  for (int64_t k = 0; k < outputs; ++k) {
     for (int64_t tap = 0; tap < taps; ++tap) {
       for (int64_t c = 0; c < inputs; ++c) {
         pair((k * inputs + c) * taps + tap, (k * taps + tap) * pitch + c);
@@ -28,10 +30,23 @@ void each_position(const Parameter& parameter, const Pair& pair) {
   }
 }
 
+float norm_of(std::span<const float> values) {
+  return static_cast<float>(
+      std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0)));
+}
+
 }  // namespace
 
 Init Init::kaiming(int64_t fan, int64_t copies) {
   return {kNormal, std::sqrt(2.0 / static_cast<double>(fan)), copies};
+}
+
+Init Init::kaiming_uniform(int64_t fan) {
+  return {kUniform, std::sqrt(6.0 / static_cast<double>(fan))};
+}
+
+Init Init::pytorch_default(int64_t fan) {
+  return {kUniform, 1 / std::sqrt(static_cast<double>(fan))};
 }
 
 int64_t Parameter::elements() const {
@@ -39,22 +54,32 @@ int64_t Parameter::elements() const {
 }
 
 Shape Parameter::stored_shape() const {
-  return role == kFilter ? kernels::filter_shape(dims[0], dims[2], dims[1])
-                         : Shape::vector(elements());
+  if (role == kFilter) return kernels::filter_shape(dims[0], window, dims[1]);
+  const int64_t taps = window * window;
+  return Shape::vector(taps == 0 ? elements() : taps * padded(elements() / taps));
 }
 
-std::vector<float> Parameter::draw(const Random& random) const {
+std::vector<float> Parameter::draw(const Random& random, const std::vector<float>& before) const {
   std::vector<float> values(elements(), static_cast<float>(init.scale));
   if (init.kind == Init::kConstant) return values;
+  if (init.kind == Init::kRowNorms) {
+    const size_t length = before.size() / values.size();
+    for (size_t k = 0; k < values.size(); ++k)
+      values[k] = norm_of(std::span(before).subspan(k * length, length));
+    return values;
+  }
+
   const int64_t row = elements() / dims[0];
   for (int64_t k = 0; k < dims[0]; ++k) {
     for (int64_t i = 0; i < row; ++i) {
       const int64_t index = k / init.copies * row + i;
-      values[k * row + i] *= init.kind == Init::kNormal
+      values[k * row + i] *= init.kind != Init::kUniform
                                  ? random.normal(index)
                                  : static_cast<float>(2 * random.uniform(index) - 1);
     }
   }
+  if (init.kind != Init::kUnitVector) return values;
+  for (const float length = norm_of(values); float& value : values) value /= length;
   return values;
 }
 

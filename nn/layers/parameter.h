@@ -10,7 +10,13 @@ namespace unet {
 
 /// How a parameter's first values are drawn.
 struct Init {
-  enum Kind : uint8_t { kConstant, kNormal, kUniform };
+  enum Kind : uint8_t {
+    kConstant,
+    kNormal,
+    kUniform,
+    kUnitVector,
+    kRowNorms,  ///< Of the filter that is declared just before.
+  };
 
   Kind kind = kConstant;
   double scale = 0;    ///< The value, the deviation, or the bound on either side of zero.
@@ -19,6 +25,10 @@ struct Init {
   static Init constant(double value) { return {kConstant, value}; }
   /// Normal, with variance 2 / fan.
   static Init kaiming(int64_t fan, int64_t copies = 1);
+  /// Uniform, with the same variance.
+  static Init kaiming_uniform(int64_t fan);
+  /// Uniform within ±1 / √fan.
+  static Init pytorch_default(int64_t fan);
 };
 
 /// One tensor of a model's state. A module declares it; a ParameterStore gives it memory.
@@ -26,6 +36,7 @@ struct Parameter {
   enum Role : uint8_t {
     kFilter,     ///< Decays; frozen with the encoder; has a 16-bit copy.
     kVector,     ///< A bias or a norm's weight: always trains, never decays.
+    kGain,       ///< A vector that decays.
     kStatistic,  ///< Not trained.
     kCounter,    ///< Not trained; int64.
   };
@@ -34,20 +45,25 @@ struct Parameter {
   static constexpr int kDecoderGroup = 2;
 
   Role role;
-  std::vector<int64_t> dims;  ///< As files have them; a filter is [K, C, R, R].
+  std::vector<int64_t>
+      dims;  ///< As files have them; a filter is [K, C], [K, C, R] or [K, C, R, R].
   Init init;
   int group = kDecoderGroup;  ///< Picks the learning rate.
+  /// R, for a filter; and for a vector that is laid out as one output's filter. Otherwise 0.
+  int64_t window = role == kFilter ? dims.back() : 0;
 
   Tensor value;    ///< The master copy.
   Tensor operand;  ///< What ops take: a filter in the activations' type, tracking its gradient.
 
-  bool trained() const { return role == kFilter || role == kVector; }
+  bool trained() const { return decays() || role == kVector; }
+  bool decays() const { return role == kFilter || role == kGain; }
   bool freezes() const { return role == kFilter && group < kDecoderGroup; }
   int64_t elements() const;
   Shape stored_shape() const;
 
-  /// First values, in a file's order. They depend on `random` alone.
-  std::vector<float> draw(const Random& random) const;
+  /// First values, in a file's order. They depend on `random`, and for kRowNorms on the values
+  /// `before`.
+  std::vector<float> draw(const Random& random, const std::vector<float>& before = {}) const;
 
   /// Between a file's order and the device's padded layout.
   std::vector<float> to_stored(const std::vector<float>& values) const;

@@ -7,8 +7,8 @@
 namespace unet {
 
 Tensor count_own_labelled(const Tensor& labels, const Tensor& weights) {
-  if (labels.dtype() != DType::kU8 || labels.channels() != 1) {
-    throw Error("count_labelled: expected one channel of U8, got {} {}", labels.dtype(),
+  if ((labels.dtype() != DType::kU8 && labels.dtype() != DType::kI64) || labels.channels() != 1) {
+    throw Error("count_labelled: expected one channel of U8 or I64, got {} {}", labels.dtype(),
                 labels.shape());
   }
   Context& context = labels.context();
@@ -25,22 +25,23 @@ Tensor count_labelled(const Tensor& labels, const Tensor& weights) {
 }
 
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& count,
-                     const Tensor& weights) {
+                     const Tensor& weights, bool focal) {
   const Op op("cross_entropy", {logits, labels, count, weights});
   op.require(labels.defined() && count.defined(), "the labels or their count are undefined");
-  op.require(logits.channels() <= kMostClasses, "expected at most {} classes, got {}", kMostClasses,
-             logits.channels());
-  op.expect("labels", labels, logits.shape().with_channels(1), DType::kU8);
+  const bool wide = labels.dtype() == DType::kI64;
+  op.require(wide || logits.channels() <= kMostClasses, "expected at most {} classes, got {}",
+             kMostClasses, logits.channels());
+  op.expect("labels", labels, logits.shape().with_channels(1), wide ? DType::kI64 : DType::kU8);
   op.expect("a count", count, kernels::kCountShape, DType::kF64);
   op.expect("class weights", weights, Shape::vector(logits.channels()), DType::kF32);
 
   Tensor loss = op.output(Shape::vector(1), DType::kF32);
-  kernels::cross_entropy(op.stream(), logits.view(), labels.view(), weights.view(), count.view(),
-                         loss.mutable_view());
+  kernels::cross_entropy(op.stream(), logits.view(), labels.view(), weights.view(), focal,
+                         count.view(), loss.mutable_view());
 
-  op.on_backward(loss, [saved = op.save(logits), labels, count, weights](Backward& pass) {
+  op.on_backward(loss, [saved = op.save(logits), labels, count, weights, focal](Backward& pass) {
     kernels::cross_entropy_backward(pass.stream(), saved.view(), labels.view(), weights.view(),
-                                    count.view(), pass.output_grad(), pass.input_grad(0));
+                                    focal, count.view(), pass.output_grad(), pass.input_grad(0));
   });
   return loss;
 }

@@ -14,7 +14,8 @@ Tensor count_labelled(const Tensor& labels, const Tensor& weights = {});
 
 /// These pixels' share of the batch's mean cross-entropy, fp32 [1]. `count` is the whole batch's,
 /// so the shares and their gradients add up, however the batch is cut over ranks or strips.
+/// With `focal`, each pixel counts by the square of the probability that it gives to other classes.
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& count,
-                     const Tensor& weights = {});
+                     const Tensor& weights = {}, bool focal = false);
 
 }  // namespace unet

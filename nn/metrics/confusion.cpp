@@ -25,9 +25,10 @@ void ConfusionCounter::add(const Tensor& logits, const Tensor& labels) {
   const Op op("confusion", {logits, labels, counts_});
   op.require(logits.channels() == counts_.channels(), "expected {} classes, got {}",
              counts_.channels(), logits.shape());
-  op.expect("labels", labels, logits.shape().with_channels(1), DType::kU8);
+  op.expect("labels", labels, logits.shape().with_channels(1),
+            labels.dtype() == DType::kI64 ? DType::kI64 : DType::kU8);
 
-  const Tensor predictions = op.output(labels.shape(), DType::kU8);
+  const Tensor predictions = op.output(labels.shape(), labels.dtype());
   kernels::argmax(op.stream(), logits.view(), predictions.mutable_view());
   kernels::confusion(op.stream(), predictions.view(), labels.view(), counts_.mutable_view());
 }

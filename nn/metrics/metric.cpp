@@ -4,6 +4,8 @@
 #include <array>
 #include <limits>
 
+#include <fmt/ranges.h>
+#include <cmath>
 #include "core/error.h"
 
 namespace unet {
@@ -64,6 +66,24 @@ constexpr std::array<Pooled, 5> kPooled{{
     {"jaccard", class_mean<iou>},
 }};
 
+template <double (Likeness::*kOfImage)() const>
+double image_mean(const Evidence& evidence) {
+  double sum = 0;
+  int64_t count = 0;
+  for (const Likeness& image : evidence.images) {
+    if (std::isnan((image.*kOfImage)())) continue;
+    sum += (image.*kOfImage)();
+    ++count;
+  }
+  return ratio(sum, count);
+}
+
+std::vector<std::string_view> metrics_for(Task task) {
+  if (task == Task::kRestore) return {"psnr", "ssim"};
+  if (task == Task::kClassify) return {"accuracy", "error_rate"};
+  return {"accuracy", "error_rate", "foreground_acc", "dice", "jaccard", "iou:CLASS"};
+}
+
 }  // namespace
 
 ClassScores class_scores(const ConfusionMatrix& matrix, int64_t c) {
@@ -72,25 +92,35 @@ ClassScores class_scores(const ConfusionMatrix& matrix, int64_t c) {
            ratio(right, matrix.true_pixels(c))}};
 }
 
-void check_metric_name(const std::string& name) {
-  if (name.starts_with(kOneClass) || std::ranges::count(kPooled, name, &Pooled::name) > 0) return;
-  std::string known;
-  for (const Pooled& metric : kPooled) known.append(metric.name).append(", ");
-  throw InputError("unknown metric '{}'; there are {}and {}CLASS", name, known, kOneClass);
+void check_metric_name(const std::string& name, Task task) {
+  const std::vector<std::string_view> known = metrics_for(task);
+  if (std::ranges::count(known, name.starts_with(kOneClass) ? "iou:CLASS" : name) > 0) return;
+  throw InputError("--metrics: '{}' is no metric for --task {}, which has {}", name, name_of(task),
+                   fmt::join(known, ", "));
 }
 
-Metric metric_named(const std::string& name, const ClassList& classes) {
-  check_metric_name(name);
+std::vector<std::string> usual_metrics(Task task) {
+  if (task == Task::kSegment) return {"accuracy", "dice", "jaccard"};
+  const std::vector<std::string_view> all = metrics_for(task);
+  return {all.begin(), all.end()};
+}
+
+Metric metric_named(const std::string& name, const ClassList& classes, Task task) {
+  check_metric_name(name, task);
+  if (name == "psnr") return {name, image_mean<&Likeness::psnr>};
+  if (name == "ssim") return {name, image_mean<&Likeness::ssim>};
   if (!name.starts_with(kOneClass)) {
     const auto score = std::ranges::find(kPooled, name, &Pooled::name)->score;
-    return {name, [=](const ConfusionMatrix& matrix) { return score(matrix, classes); }};
+    return {name, [=](const Evidence& evidence) { return score(evidence.confusion, classes); }};
   }
   const auto found = std::ranges::find(classes, name.substr(kOneClass.size()), &ClassInfo::name);
   if (found == classes.end()) {
     throw InputError("the metric '{}' names no class; they are {}", name, join_names(classes));
   }
   if (found->ignored) throw InputError("the metric '{}' names an ignored class", name);
-  return {name, [c = found - classes.begin()](const ConfusionMatrix& m) { return iou(m, c); }};
+  return {name, [c = found - classes.begin()](const Evidence& evidence) {
+            return iou(evidence.confusion, c);
+          }};
 }
 
 }  // namespace unet

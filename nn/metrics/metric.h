@@ -6,23 +6,34 @@
 
 #include <array>
 #include "core/class_list.h"
+#include "core/task.h"
 #include "nn/metrics/confusion.h"
+#include "nn/metrics/likeness.h"
 
 namespace unet {
+
+/// What scores are worked out from: one or the other, by the task.
+struct Evidence {
+  ConfusionMatrix confusion;
+  std::vector<Likeness> images;
+};
 
 /// A score of a whole validation set. It is NaN if the set has no pixel that it could be about.
 struct Metric {
   std::string name;
-  std::function<double(const ConfusionMatrix&)> score;
+  std::function<double(const Evidence&)> score;
 };
 
 /// `accuracy`, `error_rate`, `foreground_acc` (over pixels whose class is not 0), `iou:CLASS`, or
 /// `dice` and `jaccard`: means over the classes, without those that are ignored and those neither
-/// present nor predicted. Throws InputError for any other name.
-Metric metric_named(const std::string& name, const ClassList& classes);
+/// present nor predicted. For images, `psnr` and `ssim`: means of each one's own. Throws InputError
+/// for any other name, and for one that does not suit the task.
+Metric metric_named(const std::string& name, const ClassList& classes, Task task = Task::kSegment);
 
 /// The part of that check which needs no data.
-void check_metric_name(const std::string& name);
+void check_metric_name(const std::string& name, Task task);
+
+std::vector<std::string> usual_metrics(Task task);
 
 /// Each is NaN if it would be a share of no pixels.
 struct ClassScores {

@@ -13,7 +13,10 @@ struct Architecture {
   int64_t stem_channels;
   std::array<int64_t, 4> stage_channels;
   std::array<int, 4> stage_blocks;
-  std::string_view hub_weights;  ///< The ImageNet weights that fastai uses, or empty.
+  std::string_view hub_weights;  ///< Its ImageNet weights, or empty.
+  bool bottlenecks = false;
+  /// An xresnet: its stem is three 3×3 convolutions, and its shortcuts halve by a mean.
+  bool tweaked = false;
 };
 
 std::span<const Architecture> architectures();

@@ -1,64 +1,98 @@
 #include "nn/models/resnet.h"
 
-#include <fmt/core.h>
-
+#include "core/format.h"
 #include "nn/ops/max_pool.h"
+#include "nn/ops/pools.h"
 
 namespace unet {
-namespace {
 
-/// No bias, since a norm follows; the variance is set by the fan-out.
-Conv::Options encoder_conv(int64_t in, int64_t out, int64_t size, int64_t stride) {
-  return {in, out, size, stride, Init::kaiming(out * size * size), std::nullopt};
+ResNet::Unit::Unit(ResNet& parent, const std::array<Name, 2>& names, const Conv::Options& options,
+                   double first_gain)
+    : conv(parent, names[0].own, options),
+      bn(parent, names[1].own, {options.out_channels, 0, first_gain}) {}
+
+Tensor ResNet::Block::operator()(const Tensor& x) const {
+  Tensor y = x;
+  for (size_t i = 0; i + 1 < path.size(); ++i) y = (*path[i])(y, {.relu = true});
+  y = path.back()->conv(y);
+  Tensor residual = halves_shortcut ? halve(x) : x;
+  if (shortcut != nullptr) residual = (*shortcut)(residual, {});
+  return path.back()->bn(y, Finish{.residual = residual, .relu = true});
 }
 
-}  // namespace
-
-BasicBlock::BasicBlock(const Options& options)
-    : conv1_(*this, "conv1",
-             encoder_conv(options.in_channels, options.out_channels, 3, options.stride)),
-      bn1_(*this, "bn1", {options.out_channels}),
-      conv2_(*this, "conv2", encoder_conv(options.out_channels, options.out_channels, 3, 1)),
-      bn2_(*this, "bn2", {options.out_channels}) {
-  if (options.stride == 1 && options.in_channels == options.out_channels) return;
-  shortcut_conv_.emplace(
-      *this, "downsample.0",
-      encoder_conv(options.in_channels, options.out_channels, 1, options.stride));
-  shortcut_bn_.emplace(*this, "downsample.1", BatchNorm::Options{options.out_channels});
-}
-
-Tensor BasicBlock::forward(const Tensor& x) const {
-  const Tensor path = conv2_(bn1_(conv1_(x), Finish{.relu = true}));
-  const Tensor shortcut = shortcut_conv_ ? (*shortcut_bn_)((*shortcut_conv_)(x)) : x;
-  return bn2_(path, Finish{.residual = shortcut, .relu = true});
-}
-
-ResNet::ResNet(const Options& options)
-    : stem_conv_(*this, "0", encoder_conv(options.bands, options.architecture.stem_channels, 7, 2)),
-      stem_bn_(*this, "1", {options.architecture.stem_channels}) {
-  stem_conv_.set_group(0);
-  stem_bn_.set_group(0);
-  channels_[0] = options.architecture.stem_channels;
-
+ResNet::ResNet(const Options& options) : architecture_(options.architecture) {
+  channels_[0] = architecture_.stem_channels;
+  std::ranges::copy(architecture_.stage_channels, channels_.begin() + 1);
+  add_stem(options.bands);
   for (int stage = 0; stage < kLevels - 1; ++stage) {
-    const int64_t width = channels_[stage + 1] = options.architecture.stage_channels[stage];
-    for (int block = 0; block < options.architecture.stage_blocks[stage]; ++block) {
-      const BasicBlock::Options shape{.in_channels = block == 0 ? channels_[stage] : width,
-                                      .out_channels = width,
-                                      .stride = block == 0 && stage > 0 ? 2 : 1};
-      // Children 2 and 3 are the stem's ReLU and pool.
-      stages_[stage].emplace_back(*this, fmt::format("{}.{}", stage + 4, block), shape);
-      stages_[stage].back().set_group(stage / 2);
-    }
+    for (int index = 0; index < architecture_.stage_blocks[stage]; ++index) add_block(stage, index);
   }
 }
 
+const ResNet::Unit* ResNet::add_unit(const std::array<Name, 2>& names, const Filter& filter,
+                                     int group, double first_gain) {
+  const auto [in, out, size, stride] = filter;
+  // No bias, since a norm follows. torchvision sets the variance by the fan-out.
+  const Init weight = Init::kaiming((architecture_.tweaked ? in : out) * size * size);
+  const Unit& unit = units_.emplace_back(
+      *this, names, Conv::Options{in, out, size, stride, weight, std::nullopt}, first_gain);
+  unit.conv.set_group(group);
+  unit.bn.set_group(group);
+  names_.insert(names_.end(), names.begin(), names.end());
+  return &unit;
+}
+
+void ResNet::add_stem(int64_t bands) {
+  const int64_t width = channels_[0];
+  if (!architecture_.tweaked) {
+    stem_ = {add_unit({{{"0", "conv1"}, {"1", "bn1"}}}, {bands, width, 7, 2}, 0)};
+    return;
+  }
+  stem_ = {add_unit({{{"0.0", "conv1.0"}, {"0.1", "conv1.1"}}}, {bands, width / 2, 3, 2}, 0),
+           add_unit({{{"1.0", "conv1.3"}, {"1.1", "conv1.4"}}}, {width / 2, width / 2, 3, 1}, 0),
+           add_unit({{{"2.0", "conv1.6"}, {"2.1", "bn1"}}}, {width / 2, width, 3, 1}, 0)};
+}
+
+void ResNet::add_block(int stage, int index) {
+  const bool tweaked = architecture_.tweaked;
+  const int group = tweaked ? 1 : stage / 2;
+  const int64_t out = channels_[stage + 1];
+  const int64_t in = index == 0 ? channels_[stage] : out;
+  const int64_t stride = index == 0 && stage > 0 ? 2 : 1;
+  // Children 0 to 3 are the stem and its pool.
+  const auto name = [&](const std::string& in_xresnet, const std::string& on_hub) {
+    return Name{fmt::format("{}.{}.{}", stage + 4, index, tweaked ? in_xresnet : on_hub),
+                fmt::format("layer{}.{}.{}", stage + 1, index, on_hub)};
+  };
+
+  const std::vector<Filter> path =
+      architecture_.bottlenecks ? std::vector<Filter>{{in, out / 4, 1, 1},
+                                                      {out / 4, out / 4, 3, stride},
+                                                      {out / 4, out, 1, 1}}
+                                : std::vector<Filter>{{in, out, 3, stride}, {out, out, 3, 1}};
+  Block& block = stages_[stage].emplace_back();
+  for (size_t i = 0; i < path.size(); ++i) {
+    block.path.push_back(
+        add_unit({name(fmt::format("convpath.{}.0", i), fmt::format("conv{}", i + 1)),
+                  name(fmt::format("convpath.{}.1", i), fmt::format("bn{}", i + 1))},
+                 path[i], group, tweaked && i + 1 == path.size() ? 0 : 1));
+  }
+
+  block.halves_shortcut = tweaked && stride > 1;
+  if (in == out && (stride == 1 || tweaked)) return;
+  const auto part = [&](int i) {
+    return name(fmt::format("idpath.{}.{}", stride - 1, i),
+                fmt::format("downsample.{}", i + int{tweaked}));
+  };
+  block.shortcut = add_unit({part(0), part(1)}, {in, out, 1, tweaked ? 1 : stride}, group);
+}
+
 ResNet::Features ResNet::forward(const Tensor& images) const {
-  Features features;
-  features[0] = stem_bn_(stem_conv_(images), Finish{.relu = true});
+  Features features{images};
+  for (const Unit* unit : stem_) features[0] = (*unit)(features[0], {.relu = true});
   Tensor x = max_pool(features[0], Window::same(3, 2));
   for (int stage = 0; stage < kLevels - 1; ++stage) {
-    for (const Child<BasicBlock>& block : stages_[stage]) x = block(x);
+    for (const Block& block : stages_[stage]) x = block(x);
     features[stage + 1] = x;
   }
   return features;

@@ -1,38 +1,18 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <deque>
 #include <optional>
-
+#include <string>
+#include <vector>
 #include "nn/layers/batch_norm.h"
 #include "nn/layers/conv.h"
 #include "nn/models/architecture.h"
 
 namespace unet {
 
-class BasicBlock : public Module {
- public:
-  struct Options {
-    int64_t in_channels;
-    int64_t out_channels;
-    int64_t stride;
-  };
-
-  explicit BasicBlock(const Options& options);
-
-  Tensor forward(const Tensor& x) const;
-
- private:
-  Child<Conv> conv1_;
-  Child<BatchNorm> bn1_;
-  Child<Conv> conv2_;
-  Child<BatchNorm> bn2_;
-  std::optional<Child<Conv>> shortcut_conv_;
-  std::optional<Child<BatchNorm>> shortcut_bn_;
-};
-
-/// torchvision's ResNet without its head, its children numbered as fastai numbers them.
+/// torchvision's ResNet or fastai's xresnet, without its head, its children numbered as fastai
+/// numbers them.
 class ResNet : public Module {
  public:
   struct Options {
@@ -44,17 +24,54 @@ class ResNet : public Module {
   static constexpr int kLevels = 5;
   using Features = std::array<Tensor, kLevels>;
 
+  /// What fastai calls a layer, and what the hub's files do: torchvision's ResNets and timm's "d"
+  /// ones.
+  struct Name {
+    std::string own;
+    std::string on_hub;
+  };
+
   explicit ResNet(const Options& options);
 
   int64_t channels(int level) const { return channels_[level]; }
+  /// Of every layer with parameters. The first reads the images' bands.
+  const std::vector<Name>& names() const { return names_; }
 
   Features forward(const Tensor& images) const;
 
  private:
+  /// A convolution and its batch norm.
+  struct Unit {
+    Unit(ResNet& parent, const std::array<Name, 2>& names, const Conv::Options& options,
+         double first_gain);
+    Tensor operator()(const Tensor& x, const Finish& finish) const { return bn(conv(x), finish); }
+
+    Child<Conv> conv;
+    Child<BatchNorm> bn;
+  };
+
+  struct Block {
+    std::vector<const Unit*> path;
+    const Unit* shortcut = nullptr;
+    bool halves_shortcut = false;
+
+    Tensor operator()(const Tensor& x) const;
+  };
+
+  /// In, out, size and stride.
+  using Filter = std::array<int64_t, 4>;
+
+  const Unit* add_unit(const std::array<Name, 2>& names, const Filter& filter, int group,
+                       double first_gain = 1);
+  void add_stem(int64_t bands);
+  void add_block(int stage, int index);
+
+  Architecture architecture_;
   std::array<int64_t, kLevels> channels_{};
-  Child<Conv> stem_conv_;
-  Child<BatchNorm> stem_bn_;
-  std::array<std::deque<Child<BasicBlock>>, kLevels - 1> stages_;
+  std::vector<Name> names_;
+  std::deque<Unit> units_;
+  std::vector<const Unit*> stem_;
+  std::array<std::vector<Block>, kLevels - 1> stages_;
 };
 
 }  // namespace unet

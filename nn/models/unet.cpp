@@ -2,51 +2,67 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
 #include <utility>
+#include "nn/ops/concat.h"
+#include "nn/ops/resize_nearest.h"
 
 namespace unet {
 namespace {
 
-/// PyTorch's own initialisation, which fastai leaves on the last layer's weights.
-Conv::Options head_options(int64_t in, int64_t out) {
-  return {.in_channels = in,
-          .out_channels = out,
-          .size = 1,
-          .weight = {Init::kUniform, 1 / std::sqrt(static_cast<double>(in))},
-          .bias = Init{Init::kNormal, 0.01}};
+/// fastai's spectral norm keeps the first of this layer's two draws, as its weight norm does.
+ConvLayer::Options bottom_options(int64_t in, int64_t out, Norm norm) {
+  ConvLayer::Options options = decoder_conv(in, out, norm);
+  if (norm == Norm::kSpectral) options.conv.weight = Init::kaiming_uniform(9 * in);
+  return options;
+}
+
+ConvLayer::Options head_options(int64_t in, const Network::Options& network) {
+  ConvLayer::Options options{{.in_channels = in,
+                              .out_channels = network.outputs,
+                              .size = 1,
+                              .weight = Init::pytorch_default(in),
+                              .bias = Init{Init::kNormal, 0.01},
+                              .norm = network.decoder.norm}};
+  if (!network.adds_input) return options;
+  options.first_gain = 0;
+  options.conv.bias = Init::constant(0);
+  if (network.decoder.norm != Norm::kBatch) options.conv.weight = Init::constant(0);
+  return options;
 }
 
 }  // namespace
 
 UNet::UNet(const Options& options)
-    : encoder_(*this, "layers.0", {options.architecture, options.bands}),
+    : Network("layers.0", options),
       bottom_bn_(*this, "layers.1", {deepest(), kDecoderNormBias}),
-      widen_(*this, "layers.3.0", {deepest(), 2 * deepest()}),
-      narrow_(*this, "layers.3.1", {2 * deepest(), deepest()}),
-      blocks_{make_block(3), make_block(2), make_block(1), make_block(0)},
-      upsample_(*this, "layers.8", {width(0), width(0)}),
-      refine_(*this, "layers.11", {width(0) + options.bands}),
-      head_(*this, "layers.12", head_options(width(0) + options.bands, options.outputs)) {}
+      widen_(*this, "layers.3.0", bottom_options(deepest(), 2 * deepest(), options.decoder.norm)),
+      narrow_(*this, "layers.3.1", bottom_options(2 * deepest(), deepest(), options.decoder.norm)),
+      blocks_{make_block(3, options.decoder), make_block(2, options.decoder),
+              make_block(1, options.decoder), make_block(0, options.decoder)},
+      upsample_(*this, "layers.8", {width(0), width(0), options.decoder.norm}),
+      refine_(*this, "layers.11", {width(0) + options.bands, options.decoder.norm}),
+      head_(*this, "layers.12", head_options(width(0) + options.bands, options)),
+      adds_input_(options.adds_input) {}
 
 int64_t UNet::width(int level) const {
   int64_t channels = deepest();
   for (int above = ResNet::kLevels - 2; above >= level; --above) {
-    channels = channels / 2 + encoder_.channels(above);
+    channels = channels / 2 + encoder().channels(above);
   }
   return level == 0 ? channels / 2 : channels;
 }
 
-Child<UnetBlock> UNet::make_block(int level) {
+Child<UnetBlock> UNet::make_block(int level, DecoderOptions decoder) {
+  decoder.self_attention = decoder.self_attention && level == 2;
   return {*this,
           fmt::format("layers.{}", 7 - level),
-          {width(level + 1), encoder_.channels(level), width(level)}};
+          {width(level + 1), encoder().channels(level), width(level), decoder}};
 }
 
 // Each map is dropped as soon as the next is made, since inference keeps nothing else alive.
 
 Tensor UNet::body(const Tensor& images) const {
-  ResNet::Features skips = encoder_(images);
+  ResNet::Features skips = encoder().forward(images);
   int level = ResNet::kLevels - 1;
   Tensor x = narrow_(widen_(bottom_bn_(std::exchange(skips[level], {}), Finish{.relu = true})));
   for (const Child<UnetBlock>& block : blocks_) x = block(x, std::exchange(skips[--level], {}));
@@ -58,7 +74,7 @@ Tensor UNet::tail(Tensor features, const Tensor& images) const {
   x = resize_nearest(x, images.extent());
   x = concat(x, images);
   x = refine_(x);
-  return head_(x, Finish{});
+  return head_(x, Finish{.residual = adds_input_ ? images : Tensor()});
 }
 
 }  // namespace unet

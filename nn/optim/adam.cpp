@@ -8,7 +8,8 @@
 
 namespace unet {
 
-Adam::Adam(const ParameterStore& store) : store_(store) {
+Adam::Adam(const ParameterStore& store, double longest_gradient)
+    : store_(store), longest_gradient_(longest_gradient) {
   Context& context = store.context();
   const Shape flat = store.weights().shape();
   state_ = {.mean = Tensor::empty(context, flat, DType::kF32),
@@ -31,8 +32,7 @@ void Adam::restart() {
   std::vector<uint8_t> tags(tags_.channels());
   for (const ParameterStore::Slot& slot : store_.slots()) {
     const Parameter& parameter = *slot.named.parameter;
-    const int tag = parameter.group |
-                    (parameter.role == Parameter::kFilter ? kernels::kTagDecays : 0) |
+    const int tag = parameter.group | (parameter.decays() ? kernels::kTagDecays : 0) |
                     (store_.is_frozen(slot) ? kernels::kTagFrozen : 0);
     std::fill_n(tags.begin() + slot.offset / kernels::kAdamChunk, slot.size / kernels::kAdamChunk,
                 tag);
@@ -55,8 +55,8 @@ void Adam::step(const Tensor& settings, const Tensor& status) const {
                  .square = state_.square.mutable_view(),
                  .steps = state_.steps.mutable_view(),
                  .tags = tags_.view()},
-                store_.gradients().view(), settings.view(), state_.loss_scale.view(),
-                status.view());
+                store_.gradients().view(), settings.view(), state_.loss_scale.view(), status.view(),
+                longest_gradient_);
   if (scales_loss()) {
     kernels::adapt_loss_scale(stream, status.mutable_view(), state_.loss_scale.mutable_view(),
                               state_.clean_steps.mutable_view());

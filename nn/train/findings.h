@@ -10,15 +10,15 @@ namespace unet {
 /// A validation image to look at, as the network saw it but small.
 struct Example {
   std::string name;
-  double loss = 0;
-  data::Raster image;  ///< RGB.
-  data::Raster truth;  ///< Labels.
-  data::Raster prediction;
+  std::string verdict;  ///< In words.
+  /// RGB, or with a palette: an image, its truth and the prediction; an input, the output and the
+  /// target; or only an image that was classified.
+  std::vector<data::Raster> pictures;
 };
 
 /// What a validation shows besides its scores.
 struct Findings {
-  ConfusionMatrix confusion;
+  ConfusionMatrix confusion;   ///< Of no classes, if images are restored.
   std::vector<Example> worst;  ///< Each from its extreme inwards.
   std::vector<Example> best;
 };

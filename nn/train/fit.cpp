@@ -138,7 +138,8 @@ class Fit {
         diverged("the validation loss is NaN or infinite after");
       result.valid_loss = validation->loss;
       for (const Metric& metric : setup_.metrics)
-        result.metrics.push_back(metric.score(validation->confusion));
+        result.metrics.push_back(metric.score(validation->evidence));
+      std::ranges::copy(validation->parts, std::back_inserter(result.metrics));
     }
     result.seconds = state_.epoch.seconds + seconds_since(start);
 
@@ -163,17 +164,21 @@ class Fit {
 
   Findings look_into(const Validation& validation) {
     constexpr int64_t kMostExamples = 4;
-    std::vector<std::pair<float, int64_t>> ranked;
-    for (int64_t view = 0; view < std::ssize(validation.losses); ++view) {
-      if (validation.losses[view] > 0) ranked.emplace_back(validation.losses[view], view);
+    std::vector<std::pair<double, int64_t>> ranked;
+    for (int64_t view = 0; view < std::ssize(validation.errors); ++view) {
+      if (!std::isnan(validation.errors[view])) ranked.emplace_back(validation.errors[view], view);
     }
     std::ranges::sort(ranked);
     const auto example = [&](int64_t place) {
       Example made = rank_.example(ranked[place].second);
-      made.loss = ranked[place].first;
+      const double error = ranked[place].first;
+      if (setup_.model.task == Task::kSegment)
+        made.verdict = fmt::format("cross-entropy {:.4f}", error);
+      if (setup_.model.task == Task::kRestore)
+        made.verdict = fmt::format("PSNR {:.2f} dB", Likeness{error, 1}.psnr());
       return made;
     };
-    Findings findings{validation.confusion};
+    Findings findings{validation.evidence.confusion};
     for (int64_t i = 0, last = std::ssize(ranked) - 1; i < kMostExamples && i <= last - i; ++i) {
       findings.worst.push_back(example(last - i));
       if (i < last - i) findings.best.push_back(example(i));

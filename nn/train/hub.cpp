@@ -18,10 +18,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kFileName = "model.safetensors";
-constexpr const char* kWaysOut =
-    "pass --pretrained FILE or --pretrained none, set HF_ENDPOINT to a mirror, or copy HF_HOME "
-    "from "
-    "a machine that has run --download-only";
+
+std::string ways_out(const std::string& option) {
+  return fmt::format(
+      "pass {} FILE{}, set HF_ENDPOINT to a mirror, or copy HF_HOME from a machine that has run "
+      "--download-only",
+      option, option == "--pretrained" ? " or --pretrained none" : "");
+}
 
 fs::path repository(const fs::path& cache, std::string id) {
   return cache / ("models--" + id.replace(id.find('/'), 1, "--"));
@@ -100,11 +103,11 @@ std::optional<fs::path> Hub::cached(const std::string& id) const {
   return fs::is_regular_file(file) ? std::optional(file) : std::nullopt;
 }
 
-fs::path Hub::fetch(const std::string& id, const Notice& note) const {
+fs::path Hub::fetch(const std::string& id, const Notice& note, const std::string& option) const {
   if (const auto file = cached(id)) return *file;
   if (offline) {
     throw InputError("{} is not in {}, and HF_HUB_OFFLINE is set; unset it, {}", id, cache.string(),
-                     kWaysOut);
+                     ways_out(option));
   }
 
   HttpRequest request{.url = fmt::format("{}/{}/resolve/main/{}", endpoint, id, kFileName),
@@ -121,7 +124,7 @@ fs::path Hub::fetch(const std::string& id, const Notice& note) const {
   });
 
   const auto failure = [&](const std::string& cause) {
-    return fmt::format("cannot download {}: {}; {}", request.url, cause, kWaysOut);
+    return fmt::format("cannot download {}: {}; {}", request.url, cause, ways_out(option));
   };
   if (response.status == 401 || response.status == 403 || response.status == 404) {
     throw InputError("{}",

@@ -25,8 +25,9 @@ struct Hub {
   std::optional<std::filesystem::path> cached(const std::string& id) const;
 
   /// The cached file, with no request, or else a fresh download. A failure leaves no file; it is an
-  /// InputError if trying again would not help.
-  std::filesystem::path fetch(const std::string& id, const Notice& note) const;
+  /// InputError if trying again would not help, and its advice speaks of `option`.
+  std::filesystem::path fetch(const std::string& id, const Notice& note,
+                              const std::string& option = "--pretrained") const;
 };
 
 }  // namespace unet

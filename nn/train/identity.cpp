@@ -16,7 +16,7 @@ std::string spoken(const std::string& value) {
 DataListing::Items list(const std::vector<data::Item>& items) {
   DataListing::Items listed;
   for (const data::Item& item : items)
-    listed[as_utf8(item.name)] = {item.image.checksum, item.mask.checksum};
+    listed[as_utf8(item.name)] = {item.image.checksum, item.target.checksum};
   return listed;
 }
 

@@ -2,7 +2,6 @@
 
 #include "core/error.h"
 #include "core/tape.h"
-#include "nn/losses/cross_entropy.h"
 
 namespace unet {
 
@@ -13,20 +12,17 @@ using kernels::Wishes;
 static_assert(sizeof(AdamSettings) == AdamSettings::kShape.bytes(DType::kF64));
 static_assert(sizeof(StepStatus) == StepStatus::kShape.bytes(DType::kF64));
 
-Learner::Learner(Context& context, const UNet::Options& options, std::vector<float> class_weights)
+Learner::Learner(Context& context, const Network::Options& network, const Loss::Options& loss,
+                 double longest_gradient)
     : context_(context),
-      model_(options),
-      store_(context, model_, ParameterStore::Use::kTraining),
-      adam_(store_),
+      model_(Network::make(network)),
+      store_(context, *model_, ParameterStore::Use::kTraining),
+      adam_(store_, longest_gradient),
+      loss_(context, loss),
       controls_(Tensor::empty(context, Shape::vector(AdamSettings::kShape.c + Wishes::kShape.c),
                               DType::kF64)),
       status_(Tensor::empty(context, StepStatus::kShape, DType::kF64)) {
   for (int64_t i = 0; i <= kStatusDelay; ++i) mailboxes_.emplace_back(context.device());
-  if (!class_weights.empty()) {
-    class_weights_ = Tensor::empty(context, Shape::vector(std::ssize(class_weights)), DType::kF32);
-    class_weights.resize(class_weights_.view().elements());
-    class_weights_.write(class_weights);
-  }
   make_buckets();
 }
 
@@ -55,16 +51,21 @@ void Learner::share_state() const {
     context_.communicator().broadcast(context_.stream(), part.mutable_view(), 0);
   }
   store_.refresh_half_weights();
+  if (const ParameterStore* features = loss_.feature_store()) {
+    context_.communicator().broadcast(context_.stream(), features->weights().mutable_view(), 0);
+    features->refresh_half_weights();
+  }
 }
 
-void Learner::step(const data::Batch& batch, const AdamSettings& settings, const Wishes& wishes) {
+void Learner::step(const data::Batch& batch, int64_t batch_size, const AdamSettings& settings,
+                   const Wishes& wishes) {
   if (queued_ - read_ > kStatusDelay) throw Error("step: an earlier step's status is still unread");
   Stream& stream = context_.stream();
   Mailbox& box = mailbox(queued_++);
   *box.controls.as<Controls>() = {settings, wishes};
   stream.upload(box.controls.as<void>(), controls_.mutable_view());
 
-  const Tensor loss = compute_gradients(batch);
+  const Tensor loss = compute_gradients(batch, batch_size);
   kernels::gather_status(stream, loss.view(), store_.gradients().view(),
                          controls_.slice(AdamSettings::kShape.c, Wishes::kShape).view(),
                          status_.mutable_view());
@@ -75,11 +76,12 @@ void Learner::step(const data::Batch& batch, const AdamSettings& settings, const
   stream.record(box.done);
 }
 
-Tensor Learner::compute_gradients(const data::Batch& batch) {
-  const Tensor count = count_labelled(batch.labels, class_weights_);
+Tensor Learner::compute_gradients(const data::Batch& batch, int64_t batch_size) {
   const ModeScope training(context_, Mode::kTrain);
   Tape tape(context_);
-  Tensor loss = cross_entropy(model_.forward(batch.images), batch.labels, count, class_weights_);
+  Tensor loss =
+      loss_(model_->forward(batch.images, batch.seeds), {batch.labels, batch.targets, batch_size})
+          .total;
   tape.backward(loss, adam_.scaled_seed());
   store_.finish_gradients();
   buckets_->finish();

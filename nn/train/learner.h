@@ -4,13 +4,14 @@
 #include <deque>
 #include <optional>
 
-#include <vector>
+#include <memory>
 #include "core/pinned_buffer.h"
 #include "data/loader.h"
 #include "dist/buckets.h"
 #include "kernels/adam.h"
 #include "kernels/step_status.h"
-#include "nn/models/unet.h"
+#include "nn/losses/loss.h"
+#include "nn/models/network.h"
 #include "nn/optim/adam.h"
 
 namespace unet {
@@ -24,12 +25,13 @@ class Learner : Immovable {
  public:
   static constexpr int64_t kStatusDelay = 2;
 
-  Learner(Context& context, const UNet::Options& options, std::vector<float> class_weights = {});
+  Learner(Context& context, const Network::Options& network, const Loss::Options& loss = {},
+          double longest_gradient = 0);
 
-  const UNet& model() const { return model_; }
+  const Network& model() const { return *model_; }
   const ParameterStore& store() const { return store_; }
   const Adam& optimizer() const { return adam_; }
-  const Tensor& class_weights() const { return class_weights_; }  ///< Undefined if there are none.
+  const Loss& loss() const { return loss_; }
 
   /// Freezes or unfreezes the encoder, and restarts the optimiser.
   void begin_phase(bool frozen);
@@ -38,8 +40,8 @@ class Learner : Immovable {
   void share_statistics() const;
   void share_state() const;
 
-  /// Queues a step on this rank's share of a batch.
-  void step(const data::Batch& batch, const kernels::AdamSettings& settings,
+  /// Queues a step on this rank's share of a batch of `batch_size` images.
+  void step(const data::Batch& batch, int64_t batch_size, const kernels::AdamSettings& settings,
             const kernels::Wishes& wishes);
 
   /// The oldest unread status, if at least `newer` steps have been queued after it. It must be read
@@ -66,16 +68,16 @@ class Learner : Immovable {
 
   Mailbox& mailbox(int64_t step) { return mailboxes_[step % std::ssize(mailboxes_)]; }
   void make_buckets();
-  Tensor compute_gradients(const data::Batch& batch);
+  Tensor compute_gradients(const data::Batch& batch, int64_t batch_size);
 
   Context& context_;
-  UNet model_;
+  std::unique_ptr<Network> model_;
   ParameterStore store_;
   Adam adam_;
+  Loss loss_;
   std::optional<dist::GradientBuckets> buckets_;
   Tensor controls_;
   Tensor status_;
-  Tensor class_weights_;
   std::deque<Mailbox> mailboxes_;
   int64_t queued_ = 0;
   int64_t read_ = 0;

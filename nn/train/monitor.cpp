@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "nn/losses/loss.h"
 
 namespace unet {
 
@@ -27,7 +28,8 @@ double Monitor::value_in(const EpochResult& result) const {
 
 void Monitor::observe(const EpochResult& result, State& state) const {
   // fastai looks for "loss" or "error" in the name, which a class's name could have in it.
-  const double sign = !metric_ || column_ == "error_rate" ? -1 : 1;
+  const bool is_part = std::ranges::count(part_names(LossKind::kFeature), column_) > 0;
+  const double sign = !metric_ || is_part || column_ == "error_rate" ? -1 : 1;
   const double value = value_in(result);
   const auto beats = [&](const std::optional<double>& best, double margin) {
     return !std::isnan(value) && (!best || sign * (value - *best) > margin);

@@ -23,7 +23,7 @@ struct EpochResult {
   int64_t epoch = 0;
   double train_loss = 0;
   std::optional<double> valid_loss;  ///< Absent, like the metrics, without a validation set.
-  std::vector<double> metrics;
+  std::vector<double> metrics;       ///< And then the loss's parts.
   double seconds = 0;
   double images_per_second = 0;  ///< Of training alone.
 };

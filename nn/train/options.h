@@ -9,6 +9,8 @@
 #include "core/context.h"
 #include "data/augmentation.h"
 #include "data/dataset.h"
+#include "nn/layers/unet_blocks.h"
+#include "nn/losses/loss.h"
 #include "nn/optim/schedule.h"
 
 namespace unet {
@@ -25,11 +27,15 @@ struct TrainOptions {
   std::string architecture = "resnet34";
   std::string pretrained = "auto";
   std::filesystem::path init;
+  DecoderOptions decoder;
 
   std::optional<ScheduleKind> schedule_kind;  ///< Replaces schedule.kind.
   ScheduleOptions schedule;
   std::optional<std::vector<double>> class_weights;  ///< Empty: from the pixel counts.
-  std::vector<std::string> metrics{"accuracy", "dice", "jaccard"};
+  std::optional<LossKind> loss;
+  std::string feature_weights;  ///< Empty: the hub's.
+  double longest_gradient = 0;  ///< 0: any.
+  std::optional<std::vector<std::string>> metrics;
 
   /// Empty: the validation loss, or without a validation set the training loss.
   std::string monitor;
@@ -46,6 +52,15 @@ struct TrainOptions {
   int64_t checkpoint_every = 0;
   double time_limit_seconds = 0;
   bool dry_run = false;
+  bool find_rate = false;
+
+  /// Fills in the task's loss and metrics. Throws InputError, with the reason, if options make no
+  /// sense together.
+  void settle();
+  void require_size_for_loss(Extent size) const;
+
+  /// Those of the history besides the two losses: the metrics, and then the loss's parts.
+  std::vector<std::string> columns() const;
 };
 
 }  // namespace unet

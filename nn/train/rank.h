@@ -1,23 +1,18 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 #include "data/loader.h"
 #include "data/requests.h"
-#include "nn/metrics/confusion.h"
-#include "nn/train/findings.h"
+#include "nn/train/examples.h"
 #include "nn/train/learner.h"
+#include "nn/train/scorekeeper.h"
 #include "nn/train/setup.h"
 
 namespace unet {
-
-struct Validation {
-  double loss = 0;  ///< As in fastai, the batches' means weighted by their sizes.
-  ConfusionMatrix confusion;
-  std::vector<float> losses;  ///< Of each view; 0 if it has no pixel that counts.
-};
 
 /// All that one rank keeps on its device during a run. The plan device runs the very same.
 class Rank : Immovable {
@@ -42,20 +37,18 @@ class Rank : Immovable {
   std::optional<Validation> validate(std::span<const data::BatchIndices> batches,
                                      const std::function<bool(int64_t)>& abandon = {});
 
-  /// Predicts one validation view again. It needs no other rank.
-  Example example(int64_t view);
+  Example example(int64_t view) { return make_example(setup_, learner_.model(), loader_, view); }
 
  private:
   data::BatchIndices my_share(const data::BatchIndices& batch) const;
-  void keep_loss(const Tensor& loss, int64_t row) const;
 
   Context& context_;
   const Setup& setup_;
   data::TrainingDraws draws_;
   Learner learner_;
   data::Loader loader_;
-  ConfusionCounter confusion_;
-  Tensor valid_losses_;  // A row for each view, and then one for each batch.
+  Scorekeeper scores_;
+  std::deque<int64_t> batch_sizes_;  // Of the steps to come, over all ranks.
 };
 
 }  // namespace unet

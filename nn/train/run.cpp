@@ -11,6 +11,7 @@
 #include "dist/devices.h"
 #include "nn/train/class_weights.h"
 #include "nn/train/resume.h"
+#include "nn/weights/vgg_file.h"
 
 namespace unet {
 namespace {
@@ -59,12 +60,14 @@ Run::Run(TrainOptions options, Surroundings surroundings)
       precision_is_auto_(!options_.precision) {}
 
 void Run::check() {
+  options_.settle();
   choose_schedule();
-  for (const std::string& name : options_.metrics) check_metric_name(name);
-  if (!options_.monitor.empty()) setup_.monitor = Monitor(options_.monitor, options_.metrics, 0, 0);
   open_device();
   require_agreement(team_, {.settings = around_.settings(options_, Scope::kRanks)});
-  if (team_.leads()) open_folder();
+  if (team_.leads()) {
+    open_folder();
+    find_weights();
+  }
   keep_to_first_format();
   read_data();
   describe_model();
@@ -118,15 +121,29 @@ void Run::open_folder() {
     if (options_.resume && exists(folder_->checkpoint()))
       checkpoint_.emplace(folder_->checkpoint());
   }
-  if (!checkpoint_) source_.require_file();
+}
+
+void Run::find_weights() {
+  const bool download = !options_.dry_run;
+  if (!checkpoint_) weights_file_ = source_.locate(download, note_);
+  if (weights_file_) {
+    StartingWeights::check_early(source_.kind, *weights_file_,
+                                 {.architecture = architecture_named(options_.architecture),
+                                  .task = options_.data.task,
+                                  .decoder = options_.decoder});
+  }
+  if (options_.loss != LossKind::kFeature) return;
+  if (const auto file =
+          WeightSource::for_features(options_.feature_weights).locate(download, note_))
+    check_vgg(feature_weights_.emplace(*file));
 }
 
 void Run::keep_to_first_format() {
   const bool plain = checkpoint_ && checkpoint_->record().began_plain;
   record_.began_plain = !team_.broadcast(plain ? "plain" : "").empty();
   options_.data.reads_valid_list = !record_.began_plain;
-  setup_.changes =
-      options_.changes.value_or(record_.began_plain ? data::Changes{} : data::Changes::usual());
+  setup_.changes = options_.changes.value_or(
+      record_.began_plain ? data::Changes{} : data::usual_changes(options_.data.task));
   options_.changes = setup_.changes;
 }
 
@@ -146,14 +163,20 @@ void Run::read_data() {
   }
   if (team_.size() > 1)
     data::unpack_survey(team_.broadcast(team_.leads() ? data::pack_survey(dataset) : ""), dataset);
-  options_.data.size = dataset.survey.framing.size;
+  options_.data.size = dataset.survey.network_size();
+  options_.data.resize = dataset.survey.framing.mode;
+  options_.require_size_for_loss(dataset.survey.network_size());
 }
 
 void Run::describe_model() {
   const data::Survey& survey = setup_.dataset.survey;
   ModelInfo& model = setup_.model;
   model.classes = survey.labelling.classes;
-  model.framing = survey.framing;
+  model.task = setup_.dataset.task;
+  model.decoder = options_.decoder;
+  model.scale = survey.scale;
+  if (setup_.dataset.makes_inputs) model.degradations = setup_.dataset.degradations;
+  model.framing = {survey.network_size(), survey.framing.mode};
   model.normalization = survey.normalization;
   model.image_format = survey.format;
   model.mask_reading = survey.labelling.reading;
@@ -177,6 +200,11 @@ void Run::choose_batches_and_scores() {
     throw InputError("{} images of {} fit in no memory; lower --batch-size or --size",
                      options_.batch_size, setup_.model.framing.size);
   }
+  if (dataset.task == Task::kClassify &&
+      options_.batch_size / (options_.sync_batch_norm ? 1 : ranks()) < 2) {
+    throw InputError("a classifier's batch norm needs two images or more; raise --batch-size{}",
+                     ranks() > 1 ? ", or pass --sync-bn" : "");
+  }
   if (const int64_t least = options_.batch_size / ranks();
       ranks() > 1 && !options_.sync_batch_norm && least < kFewestImagesForNorm) {
     warn_(
@@ -195,8 +223,10 @@ void Run::choose_batches_and_scores() {
     setup_.class_weights = choose_class_weights(*options_.class_weights, setup_.model.classes,
                                                 dataset.survey.train_pixels);
   }
-  for (const std::string& name : options_.metrics)
-    setup_.metrics.push_back(metric_named(name, setup_.model.classes));
+  setup_.loss = options_.loss.value();
+  setup_.longest_gradient = options_.longest_gradient;
+  for (const std::string& name : options_.metrics.value())
+    setup_.metrics.push_back(metric_named(name, setup_.model.classes, dataset.task));
   const bool validates = !setup_.dataset.valid.empty();
   if (options_.monitor.empty())
     options_.monitor = validates || options_.patience > 0 ? "valid_loss" : "train_loss";
@@ -206,7 +236,7 @@ void Run::choose_batches_and_scores() {
         options_.monitor);
   }
   setup_.monitor =
-      Monitor(options_.monitor, options_.metrics, options_.patience, options_.min_delta);
+      Monitor(options_.monitor, options_.columns(), options_.patience, options_.min_delta);
 }
 
 void Run::choose_start() {
@@ -216,6 +246,9 @@ void Run::choose_start() {
   record_.sync_batch_norm = options_.sync_batch_norm;
   record_.precision = setup_.model.precision;
   if (team_.leads()) record_.first_weights = source_.fingerprint();
+  if (feature_weights_)
+    record_.settings["--feature-weights"] =
+        WeightSource::for_features(options_.feature_weights).fingerprint();
 
   std::string resumed;
   if (checkpoint_) {
@@ -227,8 +260,7 @@ void Run::choose_start() {
     record_.first_weights = saved.first_weights;
     resumed = RunRecord{.state = saved.state}.to_json();
   } else if (team_.leads()) {
-    weights_.emplace(source_.kind, source_.locate(!options_.dry_run, note_), setup_.model.network(),
-                     warn_);
+    weights_.emplace(source_.kind, weights_file_, setup_.model.network(), warn_);
   }
   resumed = team_.broadcast(resumed);
   resumes_ = !resumed.empty();
@@ -254,7 +286,7 @@ void Run::make_plan() {
 
 void Run::warn_if_short() const {
   const int64_t steps = setup_.epochs() * setup_.sampler.steps();
-  if (steps == 0 || steps >= kFewestUsefulSteps || resumes_) return;
+  if (steps == 0 || steps >= kFewestUsefulSteps || resumes_ || options_.find_rate) return;
   warn_(
       fmt::format("the whole run has only {} steps, too few to learn much; raise --epochs or "
                   "--steps-per-epoch, or lower --batch-size",
@@ -274,6 +306,7 @@ void Run::prepare() {
   if (!setup_.phases.empty()) learner.begin_phase(setup_.phases.at(state().phase).frozen);
   if (checkpoint_) checkpoint_->restore(learner);
   if (weights_) weights_->load(learner.store(), setup_.seed);
+  if (feature_weights_) load_vgg(*learner.loss().feature_store(), *feature_weights_);
   checkpoint_.reset();  // Or its space on the disk would stay taken when it is replaced.
   context_->communicator().barrier(context_->stream());
   learner.share_state();

@@ -10,6 +10,7 @@
 #include "nn/train/fit.h"
 #include "nn/train/options.h"
 #include "nn/train/plan.h"
+#include "nn/train/rate_sweep.h"
 #include "nn/train/starting_weights.h"
 
 namespace unet {
@@ -39,6 +40,8 @@ class Run : Immovable {
   void prepare();
 
   std::optional<Interruption> train();
+  /// In place of training.
+  Sweep find_rate() { return sweep_rates(*rank_, setup_, around_.observer); }
 
   /// With the defaults resolved.
   const TrainOptions& options() const { return options_; }
@@ -56,6 +59,7 @@ class Run : Immovable {
   void choose_schedule();
   void open_device();
   void open_folder();
+  void find_weights();
   void keep_to_first_format();
   void read_data();
   void describe_model();
@@ -82,7 +86,9 @@ class Run : Immovable {
 
   std::optional<RunFolder> folder_;
   std::optional<Checkpoint> checkpoint_;
+  std::optional<std::filesystem::path> weights_file_;
   std::optional<StartingWeights> weights_;
+  std::optional<SafetensorsReader> feature_weights_;
   std::unique_ptr<Device> device_;  // Until the context takes it.
   std::unique_ptr<Context> context_;
   std::unique_ptr<Rank> rank_;

@@ -85,7 +85,12 @@ RunRecord RunRecord::from_json(const std::string& text) {
                    .state = read_state(j.at("state")),
                    .began_plain = j.value("began_plain", true)};
   if (!j.contains("began_plain"))
-    record.settings.insert({{"--augment", "none"}, {"--bands", "auto"}, {"--class-weights", ""}});
+    record.settings.insert({{"--augment", "none"},
+                            {"--bands", "auto"},
+                            {"--class-weights", ""},
+                            {"--blur", "false"},
+                            {"--self-attention", "false"},
+                            {"--clip-grad", ""}});
   return record;
 }
 

@@ -7,6 +7,7 @@
 #include "data/dataset.h"
 #include "data/requests.h"
 #include "data/sampler.h"
+#include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
 #include "nn/optim/schedule.h"
 #include "nn/train/monitor.h"
@@ -20,7 +21,9 @@ struct Setup {
   data::Sampler sampler;  ///< Of the training draws.
   data::Changes changes;
   std::vector<data::Request> valid_views;  ///< The validation images, or their tiles.
-  std::vector<float> class_weights;        ///< Empty if all count alike.
+  LossKind loss = LossKind::kCrossEntropy;
+  double longest_gradient = 0;
+  std::vector<float> class_weights;  ///< Empty if all count alike.
   ModelInfo model;
   std::vector<Phase> phases;
   std::vector<Metric> metrics;

@@ -25,9 +25,19 @@ WeightSource WeightSource::choose(const fs::path& init, const std::string& pretr
   return {kEncoderFile, pretrained};
 }
 
+WeightSource WeightSource::for_features(const std::string& text) {
+  if (text == "none") throw InputError("--feature-weights none: the loss needs a trained network");
+  WeightSource source =
+      choose({}, text.empty() ? "auto" : text, {.hub_weights = "timm/vgg16_bn.tv_in1k"});
+  source.option = "--feature-weights";
+  return source;
+}
+
 void WeightSource::require_file() const {
   if (kind == kRandom || kind == kEncoderOnHub || fs::exists(name)) return;
   if (kind == kWholeModel) throw InputError("--init {}: no such file", name);
+  if (option != "--pretrained")
+    throw InputError("{} {}: no such file, and not a hub id", option, name);
   throw InputError("--pretrained {}: no such file, and not auto, none or a hub id such as {}", name,
                    architecture_named("resnet34").hub_weights);
 }
@@ -45,19 +55,27 @@ std::optional<fs::path> WeightSource::locate(bool download, const Notice& note) 
   if (kind == kRandom) return std::nullopt;
   if (kind != kEncoderOnHub) return name;
   const Hub hub = Hub::from_environment();
-  return download ? hub.fetch(name, note) : hub.cached(name);
+  return download ? hub.fetch(name, note, option) : hub.cached(name);
+}
+
+void StartingWeights::check_early(WeightSource::Kind kind, const fs::path& file,
+                                  Network::Options network) {
+  if (kind == WeightSource::kWholeModel)
+    network.bands =
+        bands_in(SafetensorsReader(file), *Network::make(network)).value_or(network.bands);
+  static_cast<void>(StartingWeights(kind, file, network, [](const std::string& /*text*/) {}));
 }
 
 StartingWeights::StartingWeights(WeightSource::Kind kind, const std::optional<fs::path>& file,
-                                 const UNet::Options& network, const Notice& warn) {
+                                 const Network::Options& network, const Notice& warn) {
   if (!file) return;
   file_ = std::make_unique<SafetensorsReader>(*file);
-  const UNet model(network);
+  const std::unique_ptr<Network> model = Network::make(network);
   if (kind != WeightSource::kWholeModel) {
-    keys_ = match_encoder(*file_, model, network.architecture.name);
+    keys_ = match_encoder(*file_, *model, network.architecture.name);
     return;
   }
-  const ModelMatch match = match_model(*file_, model, network.architecture.name);
+  const ModelMatch match = match_model(*file_, *model, network.architecture.name);
   keys_ = match.keys;
   if (match.other_outputs != 0) {
     warn(fmt::format("{} has {} classes and the data has {}, so the last layer starts afresh",

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/notice.h"
-#include "nn/models/unet.h"
+#include "nn/models/network.h"
 #include "nn/weights/state.h"
 
 namespace unet {
@@ -18,10 +18,14 @@ struct WeightSource {
 
   Kind kind = kRandom;
   std::string name;  ///< A path or a hub id.
+  std::string option = "--pretrained";
 
   /// Makes no request, and a named file need not be there.
   static WeightSource choose(const std::filesystem::path& init, const std::string& pretrained,
                              const Architecture& architecture);
+
+  /// The same for the feature loss's network. An empty text is the hub's.
+  static WeightSource for_features(const std::string& text);
 
   /// Throws InputError if it names a file that is missing.
   void require_file() const;
@@ -37,7 +41,11 @@ struct WeightSource {
 class StartingWeights {
  public:
   StartingWeights(WeightSource::Kind kind, const std::optional<std::filesystem::path>& file,
-                  const UNet::Options& network, const Notice& warn);
+                  const Network::Options& network, const Notice& warn);
+
+  /// The part of that check which needs no data: `network` may have any bands and outputs.
+  static void check_early(WeightSource::Kind kind, const std::filesystem::path& file,
+                          Network::Options network);
 
   /// Draws whatever the file does not supply.
   void load(const ParameterStore& store, uint64_t seed) const {

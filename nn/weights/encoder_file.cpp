@@ -8,10 +8,12 @@ namespace unet {
 void save_encoder(const std::filesystem::path& path, const SafetensorsReader& model) {
   const ModelInfo info = read_model_info(model);
   std::vector<TensorSource> tensors;
-  for (const auto& [name, key] : match_encoder(model, UNet(info.network()), info.architecture)) {
+  const std::unique_ptr<Network> network = Network::make(info.network());
+  const KeyMap on_hub = names_on_hub(*network);
+  for (const auto& [name, key] : match_encoder(model, *network, info.architecture)) {
     const bool counter = name.ends_with("num_batches_tracked");
-    tensors.push_back({torchvision_name(name).value(), counter ? DType::kI64 : DType::kF32,
-                       model.entries().at(key).dims, [&model, key, counter] {
+    tensors.push_back({on_hub.at(name), counter ? DType::kI64 : DType::kF32,
+                       model.entries().at(key).dims, [&model, key = key, counter] {
                          return counter ? to_bytes(std::vector{model.read_integer(key)})
                                         : to_bytes(model.read_floats(key));
                        }});

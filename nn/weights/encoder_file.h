@@ -5,7 +5,7 @@
 
 namespace unet {
 
-/// Writes a model's encoder under torchvision's names, which `--pretrained` takes.
+/// Writes a model's encoder under torchvision's or timm's names, which `--pretrained` takes.
 void save_encoder(const std::filesystem::path& path, const SafetensorsReader& model);
 
 }  // namespace unet

@@ -34,87 +34,95 @@ void check_match(const SafetensorsReader& file, const std::vector<NamedParameter
   if (!offered.empty()) refuse(fmt::format("{} is left over", offered.begin()->second));
 }
 
-using Renaming = std::pair<std::string_view, std::string_view>;
-/// Torchvision's come first.
-constexpr std::array<Renaming, 8> kEncoderPrefixes{{
-    {"conv1.", "0."},
-    {"bn1.", "1."},
-    {"layer1.", "4."},
-    {"layer2.", "5."},
-    {"layer3.", "6."},
-    {"layer4.", "7."},
-    {UNet::kEncoder, ""},  // fastai's U-Net.
-    {"0.", ""},            // fastai's classifier.
-}};
+std::string stem_of(const Network& model) {
+  return model.encoder_prefix() + model.encoder().names()[0].own + ".weight";
+}
 
-std::optional<std::string> encoder_name(const std::string& key) {
-  for (const auto& [theirs, ours] : kEncoderPrefixes) {
-    if (key.starts_with(theirs)) {
-      return fmt::format("{}{}{}", UNet::kEncoder, ours, key.substr(theirs.size()));
-    }
-  }
-  return std::nullopt;
+std::optional<int64_t> bands_of(const SafetensorsReader& file, const std::string& stem) {
+  const auto entry = file.entries().find(stem);
+  if (entry == file.entries().end() || entry->second.dims.size() != 4 || entry->second.dims[1] <= 0)
+    return std::nullopt;
+  return entry->second.dims[1];
+}
+
+bool is_hubs_encoder_key(std::string_view key) {
+  return std::ranges::any_of(
+      std::array{"conv1.", "bn1.", "layer1.", "layer2.", "layer3.", "layer4."},
+      [&](const char* prefix) { return key.starts_with(prefix); });
 }
 
 }  // namespace
 
-ModelMatch match_model(const SafetensorsReader& file, const UNet& model,
+ModelMatch match_model(const SafetensorsReader& file, const Network& model,
                        std::string_view architecture) {
   ModelMatch match;
   for (const auto& [key, entry] : file.entries()) {
+    if (is_hubs_encoder_key(key))
+      throw InputError("{}: it holds only an encoder, which goes with --pretrained", file.name());
     // A checkpoint is a model too.
     if (!key.starts_with(kOptimizerPrefix) && key != kSealKey) match.keys.emplace(key, key);
   }
-  if (match.keys.contains("conv1.weight")) {
-    throw InputError("{}: it holds only an encoder, which goes with --pretrained", file.name());
-  }
 
+  const std::string_view head = model.head_prefix();
   std::vector<NamedParameter> wanted = model.parameters();
   for (const auto& [name, parameter] : wanted) {
-    if (!name.starts_with(UNet::kHead) || parameter->role != Parameter::kFilter) continue;
+    if (!name.starts_with(head) || parameter->role != Parameter::kFilter) continue;
     const auto entry = file.entries().find(name);
     if (entry == file.entries().end()) continue;
     const std::vector<int64_t>& dims = entry->second.dims;
-    if (dims.size() == 4 && dims[0] != parameter->dims[0] &&
+    if (dims.size() == parameter->dims.size() && dims[0] != parameter->dims[0] &&
         std::equal(dims.begin() + 1, dims.end(), parameter->dims.begin() + 1)) {
       match.other_outputs = dims[0];
     }
   }
   if (match.other_outputs != 0) {
-    std::erase_if(wanted, [](const auto& named) { return named.name.starts_with(UNet::kHead); });
-    std::erase_if(match.keys, [](const auto& key) { return key.first.starts_with(UNet::kHead); });
+    std::erase_if(wanted, [&](const auto& named) { return named.name.starts_with(head); });
+    std::erase_if(match.keys, [&](const auto& key) { return key.first.starts_with(head); });
   }
   check_match(file, wanted, match.keys, architecture);
   return match;
 }
 
-KeyMap match_encoder(const SafetensorsReader& file, const UNet& model,
+KeyMap match_encoder(const SafetensorsReader& file, const Network& model,
                      std::string_view architecture) {
+  const std::string prefix = model.encoder_prefix();
+  KeyMap own_names;
+  for (const auto& [own, on_hub] : names_on_hub(model)) own_names.emplace(on_hub, own);
   KeyMap keys;
   for (const auto& [key, entry] : file.entries()) {
-    if (const auto name = encoder_name(key)) keys.emplace(*name, key);
+    if (is_hubs_encoder_key(key))
+      keys.emplace(own_names.contains(key) ? own_names.at(key) : key, key);
+    // fastai's U-Net and its classifier.
+    for (const std::string_view theirs : {"layers.0.", "0."}) {
+      if (key.starts_with(theirs)) keys.emplace(prefix + key.substr(theirs.size()), key);
+    }
   }
   std::vector<NamedParameter> wanted = model.parameters();
-  std::erase_if(wanted, [](const auto& named) { return !named.name.starts_with(UNet::kEncoder); });
+  std::erase_if(wanted, [&](const auto& named) { return !named.name.starts_with(prefix); });
 
   // A stem for other bands is checked as if the model had those.
-  const auto stem = std::ranges::find(wanted, UNet::kStem, &NamedParameter::name);
+  const auto stem = std::ranges::find(wanted, stem_of(model), &NamedParameter::name);
   Parameter theirs{Parameter::kFilter, stem->parameter->dims};
-  if (const auto key = keys.find(stem->name); key != keys.end()) {
-    const std::vector<int64_t>& dims = file.entries().at(key->second).dims;
-    if (dims.size() == theirs.dims.size() && dims[1] > 0) theirs.dims[1] = dims[1];
-  }
+  if (const auto key = keys.find(stem->name); key != keys.end())
+    theirs.dims[1] = bands_of(file, key->second).value_or(theirs.dims[1]);
   stem->parameter = &theirs;
   check_match(file, wanted, keys, architecture);
   return keys;
 }
 
-std::optional<std::string> torchvision_name(const std::string& name) {
-  for (const auto& [theirs, ours] : kEncoderPrefixes) {
-    const std::string prefix = fmt::format("{}{}", UNet::kEncoder, ours);
-    if (name.starts_with(prefix)) return std::string(theirs) + name.substr(prefix.size());
+KeyMap names_on_hub(const Network& model) {
+  KeyMap names;
+  for (const auto& [name, parameter] : model.encoder().parameters()) {
+    const size_t dot = name.rfind('.');
+    const auto layer =
+        std::ranges::find(model.encoder().names(), name.substr(0, dot), &ResNet::Name::own);
+    names.emplace(model.encoder_prefix() + name, layer->on_hub + name.substr(dot));
   }
-  return std::nullopt;
+  return names;
+}
+
+std::optional<int64_t> bands_in(const SafetensorsReader& file, const Network& model) {
+  return bands_of(file, stem_of(model));
 }
 
 }  // namespace unet

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include <optional>
-#include "nn/models/unet.h"
+#include "nn/models/network.h"
 #include "nn/weights/safetensors.h"
 #include "nn/weights/state.h"
 
@@ -11,7 +11,7 @@ namespace unet {
 
 // Pairs a file's tensors with a model's parameters, from the header alone. Both throw InputError,
 // naming the file and the tensor, if one is missing, left over or of another shape. Only the batch
-// norms' counters may be missing. `architecture` is for those messages.
+// norms' counters may be missing. `architecture` names the model in those messages.
 
 struct ModelMatch {
   KeyMap keys;
@@ -20,16 +20,19 @@ struct ModelMatch {
   int64_t other_outputs = 0;
 };
 
-/// A whole U-Net, with fastai's names.
-ModelMatch match_model(const SafetensorsReader& file, const UNet& model,
+/// A whole network, with fastai's names.
+ModelMatch match_model(const SafetensorsReader& file, const Network& model,
                        std::string_view architecture);
 
 /// The encoder alone: torchvision's and timm's names, or fastai's. The rest of the file is passed
 /// over. Its stem may be for another number of bands.
-KeyMap match_encoder(const SafetensorsReader& file, const UNet& model,
+KeyMap match_encoder(const SafetensorsReader& file, const Network& model,
                      std::string_view architecture);
 
-/// What torchvision calls one of the model's parameters; nothing if it is not the encoder's.
-std::optional<std::string> torchvision_name(const std::string& name);
+/// The names that the hub's files have for the encoder's parameters, by the model's own.
+KeyMap names_on_hub(const Network& model);
+
+/// The bands that a whole network's file is for; nothing if it has no such stem.
+std::optional<int64_t> bands_in(const SafetensorsReader& file, const Network& model);
 
 }  // namespace unet

@@ -24,16 +24,26 @@ bool is_sound(const ModelInfo& info) {
   const auto& [mean, deviation] = info.normalization;
   const Extent size = info.framing.size;
   const ImageFormat& image = info.image_format;
-  return !info.classes.empty() && std::ssize(info.classes) <= kMostClasses &&
-         std::min(size.h, size.w) > 0 && std::max(size.h, size.w) <= kLongestSide &&
-         !mean.empty() && deviation.size() == mean.size() &&
+  return info.classes.empty() == (info.task == Task::kRestore) &&
+         std::ssize(info.classes) <=
+             (info.task == Task::kClassify ? kMostImageClasses : kMostClasses) &&
+         info.scale >= 1 && info.scale <= (info.task == Task::kRestore ? kLargestScale : 1) &&
+         size.h % info.scale == 0 && size.w % info.scale == 0 && std::min(size.h, size.w) > 0 &&
+         std::max(size.h, size.w) <= kLongestSide && !mean.empty() &&
+         deviation.size() == mean.size() &&
          std::ranges::all_of(deviation, [](float value) { return value > 0; }) && image.bits >= 8 &&
          image.bits <= 16 && (!image.floats || image.floats->least <= image.floats->most) &&
          static_cast<size_t>(info.mask_reading.source) < kMaskSources.size() &&
          (!info.mask_reading.threshold || info.classes.size() == 2);
 }
 
-void write_readings(const ModelInfo& info, json& model) {
+template <Named Enum>
+Enum enum_in(const std::string& name) {
+  if (const std::optional<Enum> value = named<Enum>(name)) return *value;
+  throw std::invalid_argument(name);
+}
+
+void write_later_fields(const ModelInfo& info, json& model) {
   const ImageFormat& image = info.image_format;
   const MaskReading& masks = info.mask_reading;
   model["images"] = {
@@ -44,12 +54,17 @@ void write_readings(const ModelInfo& info, json& model) {
                     {"one_bit_is_white", masks.one_bit_is_white},
                     {"threshold", masks.threshold},
                     {"ignored", masks.ignored}};
+  model["norm"] = name_of(info.decoder.norm);
+  model["blur"] = info.decoder.blur;
+  model["self_attention"] = info.decoder.self_attention;
+  model["scale"] = info.scale;
+  model["degrade"] = info.degradations ? json(info.degradations->names()) : json();
   model["any_way_up"] = info.any_way_up;
   model["validation_items"] = info.validation_items ? json(*info.validation_items) : json();
 }
 
-/// Format 1 has none of these, and their defaults say how its images and masks were read.
-void read_readings(const json& model, ModelInfo& info) {
+/// Format 1 has none of these, and their defaults say what its models are.
+void read_later_fields(const json& model, ModelInfo& info) {
   const json& images = model.at("images");
   info.image_format.all_bands = images.at("all_bands");
   info.image_format.bits = images.at("bits");
@@ -59,6 +74,13 @@ void read_readings(const json& model, ModelInfo& info) {
   const auto* source = std::ranges::find(kMaskSources, masks.at("source").get<std::string>());
   info.mask_reading = {static_cast<MaskReading::Source>(source - kMaskSources.begin()),
                        masks.at("one_bit_is_white"), masks.at("threshold"), masks.at("ignored")};
+  info.decoder = {enum_in<Norm>(model.value("norm", "none")), model.value("blur", false),
+                  model.value("self_attention", false)};
+  info.scale = model.value("scale", int64_t{1});
+  if (const json steps = model.value("degrade", json()); !steps.is_null()) {
+    SetOf<Degradation>& chosen = info.degradations.emplace();
+    for (const json& step : steps) chosen.add(enum_in<Degradation>(step));
+  }
   info.any_way_up = model.at("any_way_up");
   if (const json& items = model.at("validation_items"); !items.is_null())
     info.validation_items = items.get<std::vector<uint64_t>>();
@@ -71,7 +93,7 @@ Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
   for (const ClassInfo& c : info.classes) {
     classes.push_back({{"name", c.name}, {"mask_value", c.mask_value}, {"ignored", c.ignored}});
   }
-  json model{{"task", "segment"},
+  json model{{"task", name_of(info.task)},
              {"arch", info.architecture},
              {"classes", classes},
              {"size", {info.framing.size.h, info.framing.size.w}},
@@ -79,7 +101,7 @@ Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
              {"mean", info.normalization.mean},
              {"deviation", info.normalization.deviation},
              {"precision", name_of(info.precision)}};
-  write_readings(info, model);
+  write_later_fields(info, model);
   // Hugging Face's loaders ask for "format".
   return {{"format", "pt"},
           {kFormatKey, std::to_string(kModelFormat)},
@@ -117,16 +139,19 @@ ModelInfo read_model_info(const SafetensorsReader& file) {
       info.classes.push_back({c.at("name"), c.at("mask_value"), c.at("ignored")});
     }
     info.image_format.bands = info.normalization.bands();
-    if (format > 1) read_readings(model, info);
+    if (format > 1) read_later_fields(model, info);
     const auto precision = precision_named(model.at("precision").get<std::string>());
-    const auto mode = resize_mode_named(model.at("resize").get<std::string>());
-    if (precision && mode && is_sound(info) && model.at("task") == "segment") {
+    info.framing.mode = enum_in<ResizeMode>(model.at("resize"));
+    info.task = enum_in<Task>(model.at("task"));
+    if (precision && is_sound(info)) {
       info.precision = *precision;
-      info.framing.mode = *mode;
       return info;
     }
   } catch (const json::exception&) {
     // Reported below, like any other fault in it.
+  } catch (const std::invalid_argument& name) {
+    throw InputError("{}: corrupt, or from a later libunet: it speaks of '{}'", file.name(),
+                     name.what());
   }
   throw InputError("{}: corrupt: its description of the model makes no sense", file.name());
 }

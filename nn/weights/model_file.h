@@ -10,7 +10,7 @@
 #include "core/image_format.h"
 #include "core/normalization.h"
 #include "core/random.h"
-#include "nn/models/unet.h"
+#include "nn/models/network.h"
 #include "nn/weights/state.h"
 
 namespace unet {
@@ -32,8 +32,21 @@ struct ModelInfo {
   /// those had a folder of their own. Unknown in format 1.
   std::optional<std::vector<uint64_t>> validation_items;
 
-  UNet::Options network() const {
-    return {architecture_named(architecture), normalization.bands(), std::ssize(classes)};
+  Task task = Task::kSegment;
+  DecoderOptions decoder;
+  /// The network gets its input enlarged so many times, and `framing` has the enlarged size.
+  int64_t scale = 1;
+  /// How its inputs were made, if they were made of the targets.
+  std::optional<SetOf<Degradation>> degradations;
+
+  Network::Options network() const {
+    const int64_t bands = normalization.bands();
+    return {architecture_named(architecture),
+            bands,
+            task == Task::kRestore ? bands : std::ssize(classes),
+            task,
+            decoder,
+            scale > 1};
   }
   bool operator==(const ModelInfo&) const = default;
 };

@@ -14,7 +14,8 @@ bool all_finite(const std::vector<float>& values) {
   return bad == 0;
 }
 
-/// A file's values for a parameter, whose shape they have, but perhaps for a stem's bands.
+}  // namespace
+
 std::vector<float> read_for(const Parameter& parameter, const SafetensorsReader& file,
                             const std::string& key) {
   std::vector<float> values = file.read_floats(key);
@@ -22,8 +23,6 @@ std::vector<float> read_for(const Parameter& parameter, const SafetensorsReader&
   if (std::ssize(values) == parameter.elements()) return values;
   return with_bands(values, file.entries().at(key).dims, parameter.dims[1]);
 }
-
-}  // namespace
 
 std::vector<float> with_bands(const std::vector<float>& filter, const std::vector<int64_t>& dims,
                               int64_t bands) {
@@ -45,6 +44,7 @@ std::vector<float> with_bands(const std::vector<float>& filter, const std::vecto
 void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsReader* file,
                 const KeyMap& keys) {
   const Random random = Random(seed).fork("weights");
+  std::vector<float> values;
   for (const auto& [name, parameter] : store.parameters()) {
     const auto key = keys.find(name);
     const bool supplied = file != nullptr && key != keys.end();
@@ -52,8 +52,8 @@ void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsRea
       parameter->value.write(std::vector{supplied ? file->read_integer(key->second) : 0});
       continue;
     }
-    const std::vector<float> values =
-        supplied ? read_for(*parameter, *file, key->second) : parameter->draw(random.fork(name));
+    values = supplied ? read_for(*parameter, *file, key->second)
+                      : parameter->draw(random.fork(name), values);
     parameter->value.write(parameter->to_stored(values));
   }
   store.refresh_half_weights();

@@ -24,6 +24,11 @@ using KeyMap = std::map<std::string, std::string>;
 std::vector<float> with_bands(const std::vector<float>& filter, const std::vector<int64_t>& dims,
                               int64_t bands);
 
+/// A file's values for a parameter, whose shape they have, but perhaps for a stem's bands. Throws
+/// InputError if they are not finite.
+std::vector<float> read_for(const Parameter& parameter, const SafetensorsReader& file,
+                            const std::string& key);
+
 /// Gives every parameter its first values: from `file` if `keys` has it, and otherwise drawn, as a
 /// function of the seed and its name. Throws InputError if the file's values are not finite.
 void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsReader* file = nullptr,

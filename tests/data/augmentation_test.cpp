@@ -22,7 +22,7 @@ std::array<double, 2> source_of(const kernels::Augmentation& change, double x, d
   return {row(0) / row(2), row(1) / row(2)};
 }
 
-auto Near(double x, double y) {
+auto near(double x, double y) {
   return ElementsAre(testing::DoubleNear(x, 1e-3), testing::DoubleNear(y, 1e-3));
 }
 
@@ -30,16 +30,16 @@ TEST(Augmentation, EachChangeMovesPixelsAsFastaiDoes) {
   const auto source = [](const ChangeDraw& draw, double x, double y) {
     return source_of(draw.compose({101, 201}), x, y);
   };
-  EXPECT_THAT(source({}, 7, 9), Near(7, 9));
-  EXPECT_THAT(source({.flip_x = true}, 7, 9), Near(193, 9));
-  EXPECT_THAT(source({.flip_y = true}, 7, 9), Near(7, 91));
+  EXPECT_THAT(source({}, 7, 9), near(7, 9));
+  EXPECT_THAT(source({.flip_x = true}, 7, 9), near(193, 9));
+  EXPECT_THAT(source({.flip_y = true}, 7, 9), near(7, 91));
   // fastai corrects a turn by the ratio of the sides, not of the spans between the corners'
   // centres.
   EXPECT_THAT(source({.degrees = 30}, 140, 50),
-              Near(100 + 20 * std::numbers::sqrt3, 50 - 10 * 201.0 / 101));
-  EXPECT_THAT(source({.zoom = 1.25, .zoom_x = 1, .zoom_y = -1}, 0, 100), Near(40, 80));
+              near(100 + 20 * std::numbers::sqrt3, 50 - 10 * 201.0 / 101));
+  EXPECT_THAT(source({.zoom = 1.25, .zoom_x = 1, .zoom_y = -1}, 0, 100), near(40, 80));
   // The corner (1, −1) samples from (1 · (1 + b), −1 · (1 − a)).
-  EXPECT_THAT(source({.warp_a = 0.2, .warp_b = 0.1}, 200, 0), Near(210, 10));
+  EXPECT_THAT(source({.warp_a = 0.2, .warp_b = 0.1}, 200, 0), near(210, 10));
 }
 
 TEST(Augmentation, DrawsHaveFastaisChancesAndRanges) {
@@ -49,7 +49,7 @@ TEST(Augmentation, DrawsHaveFastaisChancesAndRanges) {
   double widest = 0;
   std::set<std::array<bool, 3>> symmetries;
   for (int i = 0; i < kDraws; ++i) {
-    const ChangeDraw draw = ChangeDraw::of(data::Changes::usual(), Random(i));
+    const ChangeDraw draw = ChangeDraw::of(data::usual_changes(Task::kSegment), Random(i));
     flips += draw.flip_x ? 1 : 0;
     turns += draw.degrees != 0 ? 1 : 0;
     widest = std::max(widest, std::abs(draw.degrees));

@@ -29,7 +29,7 @@ TEST_F(Scan, FindsASplitAboveTheFolders) {
            "Train/imgs/.hidden.png", "Train/imgs/__MACOSX/c.png", "Train/imgs/notes.txt",
            "Train/labels/stray.png", "val/images/v.png", "val/masks/v.png"});
   EXPECT_EQ(split(), "B.png b.PNG sub/a.png | v.png");
-  EXPECT_EQ(scan().train[1].mask.path.filename(), "b_mask.png");
+  EXPECT_EQ(scan().train[1].target.path.filename(), "b_mask.png");
   EXPECT_THAT(warnings, AllOf(HasSubstr("stray.png"), HasSubstr("one class")));
 }
 
@@ -56,9 +56,9 @@ TEST_F(Scan, KnowsPascalVoc) {
 TEST_F(Scan, KnowsCityscapes) {
   put_all({"leftImg8bit/train/ulm/x_leftImg8bit.png", "gtFine/train/ulm/x_gtFine_labelIds.png",
            "gtFine/train/ulm/x_gtFine_color.png"});
-  EXPECT_EQ(scan().train.at(0).mask.path.filename(), "x_gtFine_labelIds.png");
+  EXPECT_EQ(scan().train.at(0).target.path.filename(), "x_gtFine_labelIds.png");
   put("gtFine/train/ulm/x_gtFine_labelTrainIds.png");
-  EXPECT_EQ(scan().train.at(0).mask.path.filename(), "x_gtFine_labelTrainIds.png");
+  EXPECT_EQ(scan().train.at(0).target.path.filename(), "x_gtFine_labelTrainIds.png");
 }
 
 TEST_F(Scan, TakesValidTxt) {
@@ -72,8 +72,8 @@ TEST_F(Scan, TakesValidTxt) {
 
 TEST_F(Scan, AMaskWithAnImagesOwnStemIsThatImages) {
   put_all({"images/a.png", "images/a_L.png", "masks/a_P.png", "masks/a_L.png"});
-  EXPECT_EQ(scan().train.at(0).mask.path.filename(), "a_P.png");
-  EXPECT_EQ(scan().train.at(1).mask.path.filename(), "a_L.png");
+  EXPECT_EQ(scan().train.at(0).target.path.filename(), "a_P.png");
+  EXPECT_EQ(scan().train.at(1).target.path.filename(), "a_L.png");
 }
 
 TEST_F(Scan, SplitsByTheSeedAndSizesByTheMedian) {

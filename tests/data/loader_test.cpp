@@ -131,7 +131,7 @@ EXPECT_EQ(std::ranges::count(labels, 1), 70 * 131);
 EXPECT_EQ(std::ranges::count(labels, 2), 9 * 50);
 
 std::set<std::array<int64_t, 3>> scored;
-for (const auto& [item, window, part, augmentation] : views) {
+for (const auto& [item, window, part, augmentation, luck] : views) {
   for (int64_t i = 0; i < part.h * part.w; ++i)
     scored.insert({item, window.top + part.top + i / part.w, window.left + part.left + i % part.w});
 }

@@ -13,6 +13,7 @@ int main(int argc, char** argv) try {
   write_file(folder / "codes/names", "sky, road\n");
   write_file(folder / "codes/values", "name;value\r\n\"tall tree\";3\r\nroad;255\r\n");
   write_file(folder / "codes/colours", "1 2 3 sky\nroad #ff0010\n");
+  write_file(folder / "labels/quoted", "id;label\r\na.png;\"b;\"\"c\"\r\n");
   write_file(folder / "exif/little", exif(6, true));
   write_file(folder / "exif/big", exif(3));
   write_file(folder / "image/png", png({{2, 3}, 8, 3, "abcdef", exif(6)}, indices));

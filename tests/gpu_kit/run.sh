@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks and times libunet's CUDA path, in about five minutes, with no network or packages.
-# It needs NVIDIA's driver, cuDNN 9 and NCCL for the same CUDA as the build: installed, on LD_LIBRARY_PATH,
+# It needs NVIDIA's driver, cuBLAS, cuDNN 9 and NCCL for the same CUDA as the build: installed, on LD_LIBRARY_PATH,
 # or inside PyTorch. Usage: run.sh [FOLDER_FOR_LOGS]
 set -uo pipefail
 kit=$(cd "$(dirname "$0")" && pwd)
@@ -40,14 +40,14 @@ step gpu 10 "${train[@]}" --arch tiny --epochs 0 --out "$work/probe"
 [ $failed = 0 ] || exit 1
 
 step doctor 30 "$kit/bin/unet_doctor"
-step tests 170 "$kit/tests/unet_tests" --gtest_filter='*gpu_*' --gtest_brief=1
+step tests 300 "$kit/tests/unet_tests" --gtest_filter='*gpu_*' --gtest_brief=1
 
 sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
 for tool in memcheck racecheck; do
   if [ -z "$sanitizer" ]; then
     echo "skipped $tool: there is no compute-sanitizer"
   else
-    step $tool 60 "$sanitizer" --tool $tool --error-exitcode 1 "$kit/tests/unet_tests" --gtest_brief=1 \
+    step $tool 90 "$sanitizer" --tool $tool --error-exitcode 1 "$kit/tests/unet_tests" --gtest_brief=1 \
       --gtest_filter='*gpu_bf16-Conv/*:Training*:Infer.Tiles*:Infer.Flips*'
   fi
 done
@@ -58,6 +58,9 @@ for precision in auto fp16 fp32; do
 done
 step predict 20 "$kit/bin/unet_predict" "$work/auto" "$work/shapes/images" --devices 0 --out "$work/masks"
 step eval 20 "$kit/bin/unet_eval" "$work/auto" "$work/shapes" --devices 0 --tile 160 --tta
+
+step restore 60 "$kit/bin/unet_train" "$work/shapes/images" --devices 0 --pretrained none --task restore \
+  --scale 2 --size 128 --arch xresnet18 --blur --norm spectral --self-attention --epochs 1 --out "$work/restore"
 
 if python3 -c 'import torch' 2>/dev/null; then
   step against-pytorch 120 python3 -B "$kit/bench/gpu_training.py" --bin "$kit/bin"

@@ -3,6 +3,7 @@
 #include "core/random.h"
 #include "kernels/blend.h"
 #include "nn/infer/tiles.h"
+#include "nn/models/unet.h"
 #include "nn/weights/state.h"
 #include "tests/support/array.h"
 #include "tests/support/files.h"
@@ -116,8 +117,10 @@ TEST_P(Infer, BandsShowTheImagesPartOfAPaddedWindow) {
 }
 
 TEST(Framing, ACropModelSeesTheWholeImageAtItsScale) {
-  EXPECT_EQ(whole_framing({{100, 200}, ResizeMode::kCrop}, {1000, 500}).size, (Extent{400, 200}));
-  EXPECT_EQ(whole_framing({{100, 200}, ResizeMode::kPad}, {1000, 500}).size, (Extent{100, 200}));
+  EXPECT_EQ(whole_framing({.framing = {{100, 200}, ResizeMode::kCrop}}, {1000, 500}).size,
+            (Extent{400, 200}));
+  EXPECT_EQ(whole_framing({.framing = {{100, 200}, ResizeMode::kPad}}, {1000, 500}).size,
+            (Extent{100, 200}));
 }
 
 }  // namespace

@@ -60,7 +60,7 @@ TEST(Metrics, MatchSumsWorkedOutByHand) {
                                    0, 0, 0, 0, 0,  //
                                    0, 0, 0, 0, 0}};
   const auto score = [&](const std::string& name) {
-    return metric_named(name, classes).score(matrix);
+    return metric_named(name, classes).score({matrix});
   };
   EXPECT_DOUBLE_EQ(score("accuracy"), 9.0 / 14);
   EXPECT_DOUBLE_EQ(score("error_rate"), 5.0 / 14);

@@ -98,6 +98,21 @@ TEST_P(AdamTest, AnUnusableStepChangesNothingButAnFp16Scale) {
   EXPECT_EQ(loss_scale(), fp16 ? 32768 : 1);
 }
 
+TEST_P(AdamTest, ClippingScalesOnlyAGradientThatIsTooLong) {
+  const Array gradient = Array::normal(store.gradients().shape(), 3);
+  const Tensor settings = Tensor::empty(context(), kernels::AdamSettings::kShape, DType::kF64);
+  settings.write(std::vector{kernels::AdamSettings{.beta1 = 0}});  // So the mean is the gradient.
+  const Array scaled = add(Array{gradient.shape}, gradient, loss_scale());
+  stream().copy(upload(context(), scaled, DType::kF32).view(), store.gradients().mutable_view());
+  for (const double share : {0.25, 2.0}) {
+    const Adam clipping(store, share * norm(gradient));
+    clipping.step(settings, Tensor::zeros(context(), kernels::StepStatus::kShape, DType::kF64));
+    EXPECT_LT(relative_error(download(clipping.state().mean),
+                             add(Array{gradient.shape}, gradient, std::min(share, 1.0))),
+              1e-5);
+  }
+}
+
 TEST(Schedule, OneCycleMeetsItsCorners) {
   const Phase phase = make_phases({.rate = LearningRate{0.5}}).at(0);
   EXPECT_NEAR(phase.at(0, 8).rate[0], 0.5 / 25, 1e-12);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/error.h"
+#include "nn/models/unet.h"
 #include "nn/weights/matching.h"
 #include "nn/weights/model_file.h"
 #include "tests/support/files.h"
@@ -138,6 +139,37 @@ TEST(Stem, TakesOtherBandsAsFastaisDoes) {
   EXPECT_THAT(with_bands(rgb, {1, 3, 1, 2}, 2), ElementsAre(1.5, 3, 15, 30));
   EXPECT_THAT(with_bands(rgb, {1, 3, 1, 2}, 4), ElementsAre(1, 2, 10, 20, 100, 200, 0, 0));
   EXPECT_THAT(with_bands({4, 8}, {2, 1, 1, 1}, 2), ElementsAre(2, 2, 4, 4));
+}
+
+TEST_F(Weights, EveryTasksDescriptionComesBack) {
+  const ModelInfo want{.architecture = "xresnet50",
+                       .framing = {{96, 120}, ResizeMode::kTile},
+                       .task = Task::kRestore,
+                       .decoder = {Norm::kSpectral, true, true},
+                       .scale = 3,
+                       .degradations = SetOf<Degradation>{5}};
+  const Metadata metadata = to_metadata(want, 0);
+  EXPECT_THAT(
+      metadata.at("libunet.model"),
+      AllOf(HasSubstr(R"("blur":true)"), HasSubstr(R"("degrade":["blur","jpeg"])"),
+            HasSubstr(R"("norm":"spectral")"), HasSubstr(R"("scale":3,"self_attention":true)"),
+            HasSubstr(R"("task":"restore")")));
+  write_safetensors(path, {}, metadata);
+  EXPECT_TRUE(read_model_info(SafetensorsReader(path)) == want);
+}
+
+TEST(Networks, HaveFastaisParameters) {
+  const auto count = [](const char* name, Task task, DecoderOptions decoder = {}) {
+    return Network::make({architecture_named(name), 3, 12, task, decoder})->parameter_count();
+  };
+  EXPECT_EQ(count("resnet50", Task::kSegment), 339072920);
+  EXPECT_EQ(count("xresnet34", Task::kSegment, {Norm::kWeight}), 41249354);
+  EXPECT_EQ(count("xresnet18", Task::kSegment, {Norm::kBatch, false, true}), 31325515);
+  EXPECT_EQ(count("xresnet50", Task::kClassify), 25639776);
+  const KeyMap names = names_on_hub(UNet({architecture_named("xresnet50")}));
+  EXPECT_EQ(names.at("layers.0.2.1.bias"), "bn1.bias");
+  EXPECT_EQ(names.at("layers.0.4.0.idpath.0.0.weight"), "layer1.0.downsample.1.weight");
+  EXPECT_EQ(names.at("layers.0.5.0.idpath.1.1.bias"), "layer2.0.downsample.2.bias");
 }
 
 TEST_F(Weights, AModelComesBackWholeAndANanNeverReplacesIt) {

@@ -9,7 +9,7 @@ build=$1
 "$here/python" "$here/parity.py" --bin "$build/bin"
 if [ -d "$build/sim/bin" ]; then
   "$here/python" "$here/parity.py" --bin "$build/sim/bin" --devices 0
-  "$here/python" "$here/parity.py" --bin "$build/sim/bin" --devices 0,1 sync-bn fine-tune
+  "$here/python" "$here/parity.py" --bin "$build/sim/bin" --devices 0,1 sync-bn fine-tune classify ce+dice
   if nvidia-smi -L >/dev/null 2>&1; then
     "$here/python" "$here/parity.py" --bin "$build/bin" --devices 0
   fi

@@ -24,8 +24,8 @@ add_library(unet_simulated_code OBJECT)
 get_target_property(device_sources unet_device_code SOURCES)
 unet_simulate(unet_simulated_code ${device_sources})
 
-add_library(unet_sim_runtime OBJECT cards.cpp convolution.cpp cudnn.cpp descriptors.cpp grid.cpp
-            launch.cpp machine.cpp memory.cpp runtime.cpp scheduler.cpp)
+add_library(unet_sim_runtime OBJECT cards.cpp convolution.cpp cublas.cpp cudnn.cpp descriptors.cpp
+            grid.cpp launch.cpp machine.cpp memory.cpp runtime.cpp scheduler.cpp)
 target_link_libraries(unet_sim_runtime PUBLIC unet_dist unet_cudnn Boost::context
                       PkgConfig::OpenBlas nlohmann_json::nlohmann_json)
 

@@ -20,18 +20,6 @@ void with_elements(const ConvTensor& tensor, const Visit& visit) {
   visit(static_cast<float*>(data));
 }
 
-std::vector<float> widen(const ConvTensor& tensor, bool tf32) {
-  std::vector<float> values(tensor.elements());
-  with_elements(tensor, [&](const auto* stored) {
-    for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(stored[i]);
-  });
-  if (tf32) {
-    for (float& value : values)
-      value = std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1FFFU);
-  }
-  return values;
-}
-
 /// C += op(A) · op(B), all row-major and dense.
 void add_product(bool a_transposed, bool b_transposed, int64_t rows, int64_t columns, int64_t depth,
                  const float* a, const float* b, float* c) {
@@ -61,6 +49,24 @@ void each_tap(const Convolution& conv, int64_t first, int64_t count, const Pair&
 }
 
 }  // namespace
+
+std::vector<float> widen(const ConvTensor& tensor, bool tf32) {
+  std::vector<float> values(tensor.elements());
+  with_elements(tensor, [&](const auto* stored) {
+    for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(stored[i]);
+  });
+  if (tf32) {
+    for (float& value : values)
+      value = std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1FFFU);
+  }
+  return values;
+}
+
+void store(const std::vector<float>& values, const ConvTensor& tensor) {
+  with_elements(tensor, [&]<class T>(T* stored) {
+    for (size_t i = 0; i < values.size(); ++i) stored[i] = static_cast<T>(values[i]);
+  });
+}
 
 void Convolution::run() const {
   openblas_set_num_threads(1);  // Its sums would depend on the number.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <vector>
 #include "core/dtype.h"
 
 namespace unet::sim {
@@ -17,6 +18,10 @@ struct ConvTensor {
   int64_t elements() const { return n * c * h * w; }
   int64_t bytes() const { return elements() * size_of(dtype); }
 };
+
+/// As floats, with TF32's ten bits of mantissa if asked.
+std::vector<float> widen(const ConvTensor& tensor, bool tf32);
+void store(const std::vector<float>& values, const ConvTensor& tensor);
 
 /// A convolution as cuDNN's descriptors state it.
 struct Convolution {

@@ -12,7 +12,7 @@ TinyRun::TinyRun(Extent size, int64_t batch_size) {
   setup_.dataset = data::find_dataset(options, 0, 1, silent);
   data::survey_files(setup_.dataset, options, 1, silent);
   setup_.valid_views = data::validation_requests(setup_.dataset);
-  setup_.changes = data::Changes::usual();
+  setup_.changes = data::usual_changes(Task::kSegment);
   setup_.sampler = {
       .items = std::ssize(setup_.dataset.train), .batch_size = batch_size, .shuffle = true};
   setup_.model = {"tiny", setup_.dataset.survey.labelling.classes, {size}};

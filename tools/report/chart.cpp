@@ -16,8 +16,8 @@ constexpr double kRight = 505;
 constexpr double kTop = 10;
 constexpr double kBottom = 235;
 /// Okabe and Ito's, which stay apart for the colour-blind.
-constexpr std::array<std::string_view, 6> kColours{"#0072b2", "#d55e00", "#009e73",
-                                                   "#cc79a7", "#e69f00", "#56b4e9"};
+constexpr std::array<std::string_view, 7> kColours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                                                   "#e69f00", "#56b4e9", "#888888"};
 
 /// Round numbers between two, at most about six.
 std::vector<double> ticks(double least, double most, double least_step) {
@@ -33,14 +33,14 @@ std::vector<double> ticks(double least, double most, double least_step) {
 }
 
 struct Axes {
-  double epochs = 2;
+  double length = 2;
   double least = INFINITY;
   double most = -INFINITY;
   bool logarithmic = false;
 
   explicit Axes(const std::vector<Curve>& curves) {
     for (const Curve& curve : curves) {
-      epochs = std::max(epochs, static_cast<double>(curve.values.size()));
+      length = std::max(length, static_cast<double>(curve.values.size()));
       for (const double value : curve.values) {
         if (!std::isfinite(value)) continue;
         least = std::min(least, value);
@@ -57,26 +57,29 @@ struct Axes {
 
   bool empty() const { return least > most; }
   double scaled(double value) const { return logarithmic ? std::log10(value) : value; }
-  double x(double epoch) const {
-    return kLeft + 8 + (epoch - 1) / (epochs - 1) * (kRight - kLeft - 16);
-  }
+  double x(double at) const { return kLeft + 8 + (at - 1) / (length - 1) * (kRight - kLeft - 16); }
   double y(double level) const {
     return kBottom - (level - least) / (most - least) * (kBottom - kTop);
   }
 
-  std::string grid() const {
+  std::string grid(Abscissa abscissa) const {
     std::string svg;
     for (const double level : ticks(least, most, logarithmic ? 1 : 0)) {
       svg += fmt::format(
           R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text x="{3}" y="{1:.1f}" dy="4" text-anchor="end">{4:.4g}</text>)",
           kLeft, y(level), kRight, kLeft - 6, logarithmic ? std::pow(10, level) : level);
     }
-    for (const double epoch : ticks(1, epochs, 1)) {
-      svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{:.0f}</text>)", x(epoch),
-                         kBottom + 18, epoch);
+    if (abscissa.marks.empty()) {
+      for (const double at : ticks(1, length, 1))
+        abscissa.marks.emplace_back(at, fmt::format("{:.0f}", at));
     }
-    return svg + fmt::format(R"(<text x="{}" y="{}" text-anchor="end">epoch</text>)", kLeft - 6,
-                             kBottom + 18);
+    for (const auto& [at, label] : abscissa.marks) {
+      if (at <= length)
+        svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)", x(at),
+                           kBottom + 18, escaped(label));
+    }
+    return svg + fmt::format(R"(<text x="{}" y="{}" text-anchor="end">{}</text>)", kLeft - 12,
+                             kBottom + 18, escaped(abscissa.name));
   }
 
   std::string line(const Curve& curve, std::string_view colour) const {
@@ -90,10 +93,10 @@ struct Axes {
       if (!joined) continue;
       const auto [at_x, at_y] = std::pair(x(static_cast<double>(i + 1)), y(scaled(value)));
       path += fmt::format("{}{:.1f} {:.1f}", follows ? 'L' : 'M', at_x, at_y);
-      if (curve.values.size() > kMostDots) continue;
-      dots += fmt::format(
-          R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>epoch {}: {:.4g}</title></circle>)", at_x,
-          at_y, i + 1, value);
+      if (curve.values.size() > kMostDots && follows) continue;
+      dots +=
+          fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>{}: {:.4g}</title></circle>)",
+                      at_x, at_y, i + 1, value);
     }
     return fmt::format(R"(<g fill="{0}"><path class="curve" stroke="{0}" d="{1}"/>{2}</g>)", colour,
                        path, dots);
@@ -102,10 +105,10 @@ struct Axes {
 
 }  // namespace
 
-std::string chart(const std::vector<Curve>& curves) {
+std::string chart(const std::vector<Curve>& curves, const Abscissa& abscissa) {
   const Axes axes(curves);
   if (axes.empty()) return "";
-  std::string svg = axes.grid();
+  std::string svg = axes.grid(abscissa);
   std::string legend;
   for (size_t i = 0; i < curves.size(); ++i) {
     if (std::ranges::none_of(curves[i].values, [](double v) { return std::isfinite(v); })) continue;

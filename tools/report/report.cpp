@@ -2,14 +2,15 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <string_view>
 #include "core/format.h"
 #include "core/labels.h"
 #include "data/encode/png.h"
+#include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
 #include "tools/console.h"
-#include "tools/pictures.h"
 #include "tools/report/chart.h"
 #include "tools/report/html.h"
 #include "tools/scores.h"
@@ -93,22 +94,35 @@ std::string curves(const History& history) {
     rows += fmt::format("<td>{}</td><td>{:.1f}</td></tr>\n", format_duration(row.seconds),
                         row.images_per_second);
   }
-  const auto metrics = all.begin() + History::kLosses;
-  return "<h2>Curves</h2><div class=\"pair\">" + chart({all.begin(), metrics}) +
-         chart({metrics, all.end()}) + "</div>\n<details><summary>Every epoch</summary>" +
-         table("epochs", rows) + "</details>\n";
+  // A chart for each kind of figure, since their ranges lie far apart.
+  const std::vector<std::string> parts = part_names(LossKind::kFeature);
+  std::array<std::vector<Curve>, 4> kinds;
+  for (int64_t i = 0; i < std::ssize(all); ++i) {
+    const std::string& name = all[i].name;
+    kinds[i < History::kLosses                  ? 0
+          : name == "psnr"                      ? 1
+          : std::ranges::count(parts, name) > 0 ? 3
+                                                : 2]
+        .push_back(all[i]);
+  }
+  std::string charts;
+  for (const std::vector<Curve>& kind : kinds) charts += chart(kind);
+  return "<h2>Curves</h2><div class=\"pair\">" + charts +
+         "</div>\n<details><summary>Every epoch</summary>" + table("epochs", rows) + "</details>\n";
 }
 
-std::string scores_by_class(const ClassList& classes, const ConfusionMatrix& matrix) {
+std::string scores_by_class(const ReportFacts& facts, const ConfusionMatrix& matrix) {
+  const ClassList& classes = facts.classes;
   double all = 0;
   for (const int64_t count : matrix.counts) all += static_cast<double>(count);
   std::string rows = fmt::format("<tr><th></th><th>share</th><th>{}</th></tr>\n",
                                  fmt::join(ClassScores::kNames, "</th><th>"));
   for (int64_t c = 0; c < matrix.classes; ++c) {
     if (classes[c].ignored) continue;
-    rows +=
-        fmt::format("<tr><th scope=\"row\">{}</th><td>{}</td>", swatch(c, classes[c].name),
-                    format_share(static_cast<double>(matrix.true_pixels(c)) / std::max(all, 1.0)));
+    rows += fmt::format(
+        "<tr><th scope=\"row\">{}</th><td>{}</td>",
+        facts.task == Task::kSegment ? swatch(c, classes[c].name) : escaped(classes[c].name),
+        format_share(static_cast<double>(matrix.true_pixels(c)) / std::max(all, 1.0)));
     for (const double score : class_scores(matrix, c).values)
       rows += "<td>" + format_score(score) + "</td>";
     rows += "</tr>\n";
@@ -117,7 +131,25 @@ std::string scores_by_class(const ClassList& classes, const ConfusionMatrix& mat
          table("classes", rows) + "</section>\n";
 }
 
+/// In place of a matrix that nobody could read.
+std::string most_confused(const ClassList& classes, const ConfusionMatrix& matrix) {
+  std::vector<std::array<int64_t, 3>> mistakes;
+  for (int64_t i = 0; i < std::ssize(matrix.counts); ++i) {
+    const auto [truth, guess] = std::div(i, matrix.classes);
+    if (truth != guess && matrix.counts[i] > 0)
+      mistakes.push_back({-matrix.counts[i], truth, guess});
+  }
+  std::ranges::sort(mistakes);
+  mistakes.resize(std::min<size_t>(mistakes.size(), 30));
+  std::string rows = "<tr><th>true</th><th>predicted</th><th>count</th></tr>\n";
+  for (const auto& [count, truth, guess] : mistakes)
+    rows += fmt::format("<tr><td>{}</td><td>{}</td><td>{}</td></tr>\n",
+                        escaped(classes[truth].name), escaped(classes[guess].name), -count);
+  return "<section><h2>The commonest confusions</h2>" + table("classes", rows) + "</section>\n";
+}
+
 std::string confusion(const ClassList& classes, const ConfusionMatrix& matrix) {
+  if (matrix.classes > kMostClassesInMatrix) return most_confused(classes, matrix);
   std::vector<int64_t> columns;
   std::string rows = "<tr><th></th>";
   for (int64_t c = 0; c < matrix.classes; ++c) {
@@ -133,15 +165,14 @@ std::string confusion(const ClassList& classes, const ConfusionMatrix& matrix) {
     for (const int64_t guess : columns) {
       const int64_t count = matrix.at(truth, guess);
       const double share = static_cast<double>(count) / pixels;
-      rows += count == 0
-                  ? "<td></td>"
-                  : fmt::format(R"(<td title="{} pixels" style="background:#{}{:02x}">{:.0f}</td>)",
-                                count, truth == guess ? "0072b2" : "d55e00",
-                                std::lround(170 * share), 100 * share);
+      rows += count == 0 ? "<td></td>"
+                         : fmt::format(R"(<td title="{}" style="background:#{}{:02x}">{:.0f}</td>)",
+                                       count, truth == guess ? "0072b2" : "d55e00",
+                                       std::lround(170 * share), 100 * share);
     }
     rows += "</tr>\n";
   }
-  return "<section><h2>Confusion matrix</h2><p>A row is a true class: the percentage of its pixels "
+  return "<section><h2>Confusion matrix</h2><p>A row is a true class: the percentage of it "
          "that went to each predicted one.</p>" +
          table("matrix", rows) + "</section>\n";
 }
@@ -150,25 +181,27 @@ std::string examples(std::string_view title, const std::vector<Example>& shown) 
   if (shown.empty()) return "";
   std::string html = fmt::format("<section><h3>{}</h3>\n", title);
   for (const Example& example : shown) {
-    html += fmt::format(
-        "<figure class=\"example\"><div>{}{}{}</div><figcaption>{} <small>loss {:.4f}</small>"
-        "</figcaption></figure>\n",
-        embedded(example.image, "image"), embedded(in_colour(example.truth), "truth"),
-        embedded(in_colour(example.prediction), "prediction"), escaped(example.name), example.loss);
+    html += "<figure class=\"example\"><div>";
+    for (const data::Raster& picture : example.pictures) html += embedded(picture, example.name);
+    html += fmt::format("</div><figcaption>{} <small>{}</small></figcaption></figure>\n",
+                        escaped(example.name), escaped(example.verdict));
   }
   return html + "</section>\n";
 }
 
-std::string predictions(const ClassList& classes, const Findings& findings) {
-  std::string legend;
-  for (size_t c = 0; c < classes.size(); ++c) {
-    if (!classes[c].ignored) legend += "<span>" + swatch(c, classes[c].name) + "</span> ";
+std::string legend(const ReportFacts& facts) {
+  if (facts.task == Task::kClassify) return "";
+  if (facts.task == Task::kRestore)
+    return "<p>From left to right: a validation input, the output and the target.</p>";
+  std::string swatches;
+  for (size_t c = 0; c < facts.classes.size(); ++c) {
+    if (!facts.classes[c].ignored)
+      swatches += "<span>" + swatch(c, facts.classes[c].name) + "</span> ";
   }
   return fmt::format(
-      "<h2>Predictions</h2><p>From left to right: a validation image, its truth and the prediction."
-      "</p><div class=\"legend\">{}<span>{}</span></div>\n<div class=\"pair\">{}{}</div>\n",
-      legend, swatch(kIgnoredLabel, "ignored"), examples("The worst", findings.worst),
-      examples("The best", findings.best));
+      "<p>From left to right: a validation image, its truth and the prediction.</p><div "
+      "class=\"legend\">{}<span>{}</span></div>\n",
+      swatches, swatch(kIgnoredLabel, "ignored"));
 }
 
 std::string the_run(const ReportFacts& facts) {
@@ -184,19 +217,25 @@ std::string the_run(const ReportFacts& facts) {
 
 }  // namespace
 
+std::string page(const std::string& title, const std::string& body) {
+  return fmt::format("{0}<title>{1}</title></head><body>\n<h1>{1}</h1>{2}</body></html>\n", kHead,
+                     escaped(title), body);
+}
+
 std::string report_html(const ReportFacts& facts, const History& history,
                         const std::optional<Findings>& findings) {
-  std::string html = fmt::format(
-      "{0}<title>{1}</title></head><body>\n<h1>{1}</h1><p>After {2} of {3} epochs.</p>\n", kHead,
-      escaped(facts.title), history.rows().size(), facts.epochs);
+  std::string html =
+      fmt::format("<p>After {} of {} epochs.</p>\n", history.rows().size(), facts.epochs);
   if (!history.rows().empty()) html += latest_scores(history) + curves(history);
-  if (findings) {
-    html += scores_by_class(facts.classes, findings->confusion) +
-            confusion(facts.classes, findings->confusion) + predictions(facts.classes, *findings);
-  } else {
-    html += "<p>Scores by class and predictions come with a validation of the model.</p>\n";
-  }
-  return html + the_run(facts) + "</body></html>\n";
+  if (!findings)
+    return page(facts.title, html + "<p>Predictions come with a validation of the model.</p>\n" +
+                                 the_run(facts));
+  if (!facts.classes.empty())
+    html +=
+        scores_by_class(facts, findings->confusion) + confusion(facts.classes, findings->confusion);
+  html += fmt::format("<h2>Predictions</h2>{}<div class=\"pair\">{}{}</div>\n", legend(facts),
+                      examples("The worst", findings->worst), examples("The best", findings->best));
+  return page(facts.title, html + the_run(facts));
 }
 
 }  // namespace unet::tools

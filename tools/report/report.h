@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 #include "core/class_list.h"
+#include "core/task.h"
 #include "nn/train/findings.h"
 #include "tools/history.h"
 
@@ -17,7 +18,11 @@ struct ReportFacts {
   ClassList classes;
   std::vector<std::string> summary;  ///< Lines that start with a word for what they are about.
   std::string command;
+  Task task = Task::kSegment;
 };
+
+/// A whole page in the report's style. The title is text, and the body is HTML.
+std::string page(const std::string& title, const std::string& body);
 
 /// One page that needs no other file, and has no script. `findings` are the last epoch's.
 std::string report_html(const ReportFacts& facts, const History& history,

@@ -1,0 +1,8 @@
+#include "kernels/cuda/map.cuh"
+#include "kernels/math/dropout.h"
+
+namespace unet::kernels::cuda {
+
+template struct Map<math::Dropped>;
+
+}  // namespace unet::kernels::cuda

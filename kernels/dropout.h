@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/stream.h"
+#include "core/view.h"
+
+namespace unet::kernels {
+
+struct Dropout {
+  float chance = 0;
+  uint64_t layer = 0;  ///< Layers that differ in this draw apart.
+};
+
+/// Zeros some of x, and scales the rest by 1 / (1 − chance). Which, is a function of each image's
+/// seed (I64 [N]), so the same call also serves the gradient.
+void dropout(Stream& stream, const Dropout& how, ConstView seeds, ConstView x, GradView y);
+
+}  // namespace unet::kernels

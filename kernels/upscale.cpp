@@ -1,0 +1,12 @@
+#include "kernels/upscale.h"
+
+#include "kernels/map.h"
+#include "kernels/math/upscale.h"
+
+namespace unet::kernels {
+
+void upscale(Stream& stream, ConstView levels, ConstView normalization, View y) {
+  Map<math::Upscale>::run(stream, Domain::of(y), levels, normalization, y);
+}
+
+}  // namespace unet::kernels

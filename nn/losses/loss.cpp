@@ -1,0 +1,96 @@
+#include "nn/losses/loss.h"
+
+#include <algorithm>
+#include <numeric>
+#include "nn/losses/cross_entropy.h"
+#include "nn/losses/dice.h"
+#include "nn/losses/distance.h"
+#include "nn/ops/gram.h"
+
+namespace unet {
+namespace {
+
+/// Those of fastai's course, for VGG's three maps.
+constexpr std::array<float, 3> kFeatureWeights{5, 15, 2};
+constexpr float kGramWeight = 5000;
+
+Tensor on_device(Context& context, std::vector<float> values) {
+  Tensor tensor = Tensor::empty(context, Shape::vector(std::ssize(values)), DType::kF32);
+  values.resize(tensor.view().elements());
+  tensor.write(values);
+  return tensor;
+}
+
+std::vector<float> dice_weights(const Loss::Options& options) {
+  std::vector<float> weights = options.class_weights;
+  weights.resize(options.classes.size(), 1);
+  for (size_t c = 0; c < weights.size(); ++c) weights[c] *= options.classes[c].ignored ? 0 : 1;
+  const float sum = std::accumulate(weights.begin(), weights.end(), 0.0F);
+  for (float& weight : weights) weight /= sum;
+  return weights;
+}
+
+Tensor pixel_distance(const Tensor& output, const Truth& truth, bool squared) {
+  return distance(output, truth.images, {squared, 1 / static_cast<float>(output.channels())},
+                  truth.labels, count_labelled(truth.labels));
+}
+
+Tensor mean_l1(const Tensor& x, const Tensor& target, float weight, int64_t batch_size) {
+  return distance(
+      x, target,
+      {.factor = weight / static_cast<float>(batch_size * x.extent().pixels() * x.channels())});
+}
+
+}  // namespace
+
+std::vector<LossKind> losses_for(Task task) {
+  using enum LossKind;
+  if (task == Task::kRestore) return {kL1, kMse, kFeature};
+  if (task == Task::kClassify) return {kCrossEntropy, kFocal};
+  return {kCrossEntropy, kDice, kCrossEntropyAndDice, kFocal};
+}
+
+std::vector<std::string> part_names(LossKind kind) {
+  if (kind != LossKind::kFeature) return {};
+  return {"pixel", "feat_0", "feat_1", "feat_2", "gram_0", "gram_1", "gram_2"};
+}
+
+Loss::Loss(Context& context, const Options& options) : kind_(options.kind) {
+  if (!options.class_weights.empty()) class_weights_ = on_device(context, options.class_weights);
+  if (kind_ == LossKind::kDice || kind_ == LossKind::kCrossEntropyAndDice)
+    dice_weights_ = on_device(context, dice_weights(options));
+  if (kind_ == LossKind::kFeature) features_.emplace(context, options.bands);
+}
+
+Loss::Value Loss::operator()(const Tensor& output, const Truth& truth) const {
+  if (features_) return with_features(features_->network, output, truth);
+  if (kind_ == LossKind::kL1 || kind_ == LossKind::kMse)
+    return {pixel_distance(output, truth, kind_ == LossKind::kMse)};
+
+  const auto dice = [&] {
+    return dice_loss(output, truth.labels, dice_weights_, 1 / static_cast<float>(truth.batch_size));
+  };
+  if (kind_ == LossKind::kDice) return {dice()};
+  const Tensor by_pixel =
+      cross_entropy(output, truth.labels, count_labelled(truth.labels, class_weights_),
+                    class_weights_, kind_ == LossKind::kFocal);
+  return {kind_ == LossKind::kCrossEntropyAndDice ? add_losses(by_pixel, dice()) : by_pixel};
+}
+
+Loss::Value Loss::with_features(const Vgg16& network, const Tensor& output, const Truth& truth) {
+  // The target first: nothing of its pass is recorded, so that is over before the other's piles up.
+  const Vgg16::Features wanted = network.forward(truth.images);
+  const Vgg16::Features got = network.forward(output);
+  std::vector<Tensor> parts{pixel_distance(output, truth, false)};
+  for (size_t k = 0; k < got.size(); ++k)
+    parts.push_back(mean_l1(got[k], wanted[k], kFeatureWeights[k], truth.batch_size));
+  for (size_t k = 0; k < got.size(); ++k) {
+    const Tensor wanted_gram = gram(wanted[k]);
+    parts.push_back(mean_l1(gram(got[k]), wanted_gram,
+                            kGramWeight * kFeatureWeights[k] * kFeatureWeights[k],
+                            truth.batch_size));
+  }
+  return {std::accumulate(parts.begin() + 1, parts.end(), parts[0], add_losses), parts};
+}
+
+}  // namespace unet

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+#include "core/class_list.h"
+#include "core/named.h"
+#include "core/task.h"
+#include "nn/layers/parameter_store.h"
+#include "nn/models/vgg.h"
+
+namespace unet {
+
+enum class LossKind : uint8_t {
+  kCrossEntropy,
+  kDice,
+  kCrossEntropyAndDice,
+  kFocal,
+  kL1,
+  kMse,
+  kFeature
+};
+
+template <>
+inline constexpr std::array kNames<LossKind>{"ce", "dice", "ce+dice", "focal",
+                                             "l1", "mse",  "feature"};
+
+/// Those that suit a task, its default first.
+std::vector<LossKind> losses_for(Task task);
+
+/// The terms that a loss shows by themselves, if any.
+std::vector<std::string> part_names(LossKind kind);
+
+/// What a network's output should be, for one rank's share of a batch.
+struct Truth {
+  Tensor labels;  ///< Beside images, they only say which pixels count.
+  Tensor images;
+  int64_t batch_size = 0;  ///< Over all ranks.
+};
+
+/// Any of the losses, on one context. A rank's value is its share of the whole batch's, so the
+/// values and their gradients add up over the ranks.
+class Loss : Immovable {
+ public:
+  struct Options {
+    LossKind kind = LossKind::kCrossEntropy;
+    ClassList classes;
+    std::vector<float> class_weights;  ///< Empty if all count alike.
+    int64_t bands = 3;
+  };
+
+  struct Value {
+    Tensor total;
+    std::vector<Tensor> parts;  ///< As part_names() has them.
+  };
+
+  Loss(Context& context, const Options& options);
+
+  /// At most one collective.
+  Value operator()(const Tensor& output, const Truth& truth) const;
+
+  /// Undefined if there are none.
+  const Tensor& class_weights() const { return class_weights_; }
+  /// The feature loss's network, to be loaded; null for any other loss.
+  const ParameterStore* feature_store() const { return features_ ? &features_->store : nullptr; }
+
+ private:
+  struct FeatureNetwork {
+    FeatureNetwork(Context& context, int64_t bands)
+        : network(bands), store(context, network, ParameterStore::Use::kInference) {}
+    Vgg16 network;
+    ParameterStore store;
+  };
+
+  static Value with_features(const Vgg16& network, const Tensor& output, const Truth& truth);
+
+  LossKind kind_;
+  Tensor class_weights_;
+  Tensor dice_weights_;  // They add up to 1.
+  std::optional<FeatureNetwork> features_;
+};
+
+}  // namespace unet

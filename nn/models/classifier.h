@@ -1,0 +1,23 @@
+#pragma once
+
+#include "nn/models/network.h"
+
+namespace unet {
+
+/// The network of fastai's `vision_learner`. Its logits are [N, 1, 1, classes].
+class Classifier final : public Network {
+ public:
+  explicit Classifier(const Options& options);
+
+  using Network::forward;
+  Tensor forward(const Tensor& images, const Tensor& seeds) const override;
+  std::string_view head_prefix() const override { return "1.8."; }
+
+ private:
+  Child<BatchNorm> pooled_bn_;
+  Child<Conv> hidden_;
+  Child<BatchNorm> hidden_bn_;
+  Child<Conv> head_;
+};
+
+}  // namespace unet

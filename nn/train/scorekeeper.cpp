@@ -1,0 +1,112 @@
+#include "nn/train/scorekeeper.h"
+
+#include <cmath>
+#include "kernels/likeness.h"
+#include "nn/losses/cross_entropy.h"
+
+namespace unet {
+
+Scorekeeper::Scorekeeper(Context& context, const Setup& setup)
+    : context_(context),
+      setup_(setup),
+      terms_(1 + std::ssize(part_names(setup.loss))),
+      batch_losses_(Tensor::empty(
+          context, Shape::matrix(terms_ * std::ssize(setup.valid_batches()), 1), DType::kF32)) {
+  const int64_t views = std::ssize(setup.valid_views);
+  if (setup.model.task == Task::kRestore) {
+    normalization_ = setup.model.normalization.on(context);
+    by_view_ = Tensor::empty(
+        context, kernels::likeness_shape(normalization_.channels()).with_batch(views), DType::kF64);
+  } else {
+    by_view_ = Tensor::empty(context, Shape::vector(1).with_batch(views), DType::kF32);
+    confusion_.emplace(context, std::ssize(setup.model.classes));
+  }
+}
+
+void Scorekeeper::begin() const {
+  for (const Tensor* sums : {&batch_losses_, &by_view_})
+    context_.stream().zero(sums->mutable_view());
+}
+
+void Scorekeeper::add(int64_t index, const data::BatchIndices& views, const data::Batch& batch,
+                      const Tensor& output, const Loss::Value& loss) {
+  Stream& stream = context_.stream();
+  for (int64_t term = 0; term < terms_; ++term) {
+    const Tensor& value = term == 0 ? loss.total : loss.parts[term - 1];
+    stream.copy(value.view(),
+                batch_losses_.mutable_view().part(index * terms_ + term, value.shape()));
+  }
+  if (confusion_) confusion_->add(output, batch.labels);
+  for (int64_t n = 0; n < std::ssize(views); ++n) {
+    if (!confusion_) {
+      add_likeness(views[n], output.image(n), batch.targets.image(n));
+      continue;
+    }
+    const Tensor labels = batch.labels.image(n);
+    stream.copy(cross_entropy(output.image(n), labels, count_own_labelled(labels)).view(),
+                by_view_.mutable_view().image(views[n]));
+  }
+}
+
+void Scorekeeper::add_likeness(int64_t view, const Tensor& output, const Tensor& target) const {
+  const data::Request& request = setup_.valid_views[view];
+  const auto levels_of = [&](const Tensor& image) {
+    Tensor levels = Tensor::empty(context_, image.shape(), DType::kF32);
+    kernels::to_levels(context_.stream(), image.view(), normalization_.view(),
+                       setup_.dataset.item(request.item).image.wide ? 65535 : 255,
+                       levels.mutable_view());
+    return levels;
+  };
+  const Tensor got = levels_of(output);
+  kernels::likeness(context_.stream(), got.view(), levels_of(target).view(),
+                    request.scored * setup_.model.scale, by_view_.mutable_view().image(view));
+}
+
+Validation Scorekeeper::finish(std::span<const data::BatchIndices> batches) {
+  for (const Tensor* sums : {&batch_losses_, &by_view_})
+    context_.communicator().all_reduce(context_.stream(), sums->mutable_view());
+  Validation result;
+  read_losses(batches, result);
+  if (!confusion_) {
+    read_likeness(result);
+    return result;
+  }
+  result.evidence.confusion = confusion_->take();
+  const std::vector<float> losses = by_view_.read<float>();
+  // A mask that is all ignored gives 0, and is nothing to learn from.
+  const bool zero_is_void = setup_.model.task == Task::kSegment;
+  for (size_t i = 0; i < losses.size(); i += kPackSize)
+    result.errors.push_back(losses[i] == 0 && zero_is_void ? NAN : losses[i]);
+  return result;
+}
+
+void Scorekeeper::read_losses(std::span<const data::BatchIndices> batches,
+                              Validation& result) const {
+  const std::vector<float> means = batch_losses_.read<float>();
+  std::vector<double> sums(terms_);
+  double total = 0;
+  for (int64_t index = 0; index < std::ssize(batches); ++index) {
+    double pixels = 0;
+    for (const int64_t view : batches[index])
+      pixels += static_cast<double>(setup_.valid_views[view].scored.extent().pixels());
+    for (int64_t term = 0; term < terms_; ++term)
+      sums[term] += means[(index * terms_ + term) * kPackSize] * pixels;
+    total += pixels;
+  }
+  for (double& sum : sums) sum /= total;
+  result.loss = sums[0];
+  result.parts.assign(sums.begin() + 1, sums.end());
+}
+
+void Scorekeeper::read_likeness(Validation& result) const {
+  const std::vector<double> sums = by_view_.read<double>();
+  const size_t length = sums.size() / setup_.valid_views.size();
+  result.evidence.images.resize(setup_.dataset.valid.size());
+  for (size_t view = 0; view < setup_.valid_views.size(); ++view) {
+    const Likeness one = Likeness::of(std::span(sums).subspan(view * length, length));
+    result.evidence.images[setup_.valid_views[view].item - setup_.dataset.train.size()] += one;
+    result.errors.push_back(one.squared_error / one.values);
+  }
+}
+
+}  // namespace unet

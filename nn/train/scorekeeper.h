@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+#include "data/loader.h"
+#include "nn/losses/loss.h"
+#include "nn/metrics/metric.h"
+#include "nn/train/setup.h"
+
+namespace unet {
+
+struct Validation {
+  double loss = 0;  ///< As in fastai, the batches' means weighted by their sizes.
+  std::vector<double> parts;
+  Evidence evidence;
+  /// Of each view: its cross-entropy, or its mean squared error. NaN if it has no pixel that
+  /// counts.
+  std::vector<double> errors;
+};
+
+/// Adds up one validation on the device, without waiting for it until the end.
+class Scorekeeper {
+ public:
+  Scorekeeper(Context& context, const Setup& setup);
+
+  void begin() const;
+
+  /// This rank's share, `views`, of the batch with that index.
+  void add(int64_t index, const data::BatchIndices& views, const data::Batch& batch,
+           const Tensor& output, const Loss::Value& loss);
+
+  /// Over all ranks. Collective.
+  Validation finish(std::span<const data::BatchIndices> batches);
+
+ private:
+  void add_likeness(int64_t view, const Tensor& output, const Tensor& target) const;
+  void read_losses(std::span<const data::BatchIndices> batches, Validation& result) const;
+  void read_likeness(Validation& result) const;
+
+  Context& context_;
+  const Setup& setup_;
+  int64_t terms_;  // The loss and its parts.
+  Tensor batch_losses_;
+  Tensor by_view_;  // Cross-entropies, or what kernels::likeness() gives.
+  Tensor normalization_;
+  std::optional<ConfusionCounter> confusion_;
+};
+
+}  // namespace unet
