@@ -66,7 +66,7 @@ void Run::check() {
   require_agreement(team_, {.settings = around_.settings(options_, Scope::kRanks)});
   if (team_.leads()) {
     open_folder();
-    find_weights();
+    check_named_weights();
   }
   keep_to_first_format();
   read_data();
@@ -123,18 +123,23 @@ void Run::open_folder() {
   }
 }
 
-void Run::find_weights() {
+// The hub's usual weights are known to fit, and are not downloaded until the data is known to be
+// sound.
+void Run::check_named_weights() {
   const bool download = !options_.dry_run;
-  if (!checkpoint_) weights_file_ = source_.locate(download, note_);
-  if (weights_file_) {
-    StartingWeights::check_early(source_.kind, *weights_file_,
+  const bool named = source_.kind != WeightSource::kEncoderOnHub || options_.pretrained != "auto";
+  if (const auto file = named && !checkpoint_ ? source_.locate(download, note_) : std::nullopt) {
+    StartingWeights::check_early(source_.kind, *file,
                                  {.architecture = architecture_named(options_.architecture),
                                   .task = options_.data.task,
                                   .decoder = options_.decoder});
   }
-  if (options_.loss != LossKind::kFeature) return;
-  if (const auto file =
-          WeightSource::for_features(options_.feature_weights).locate(download, note_))
+  if (!options_.feature_weights.empty()) open_feature_weights();
+}
+
+void Run::open_feature_weights() {
+  const WeightSource source = WeightSource::for_features(options_.feature_weights);
+  if (const auto file = source.locate(!options_.dry_run, note_))
     check_vgg(feature_weights_.emplace(*file));
 }
 
@@ -246,6 +251,8 @@ void Run::choose_start() {
   record_.sync_batch_norm = options_.sync_batch_norm;
   record_.precision = setup_.model.precision;
   if (team_.leads()) record_.first_weights = source_.fingerprint();
+  if (team_.leads() && setup_.loss == LossKind::kFeature && !feature_weights_)
+    open_feature_weights();
   if (feature_weights_)
     record_.settings["--feature-weights"] =
         WeightSource::for_features(options_.feature_weights).fingerprint();
@@ -260,7 +267,8 @@ void Run::choose_start() {
     record_.first_weights = saved.first_weights;
     resumed = RunRecord{.state = saved.state}.to_json();
   } else if (team_.leads()) {
-    weights_.emplace(source_.kind, weights_file_, setup_.model.network(), warn_);
+    weights_.emplace(source_.kind, source_.locate(!options_.dry_run, note_), setup_.model.network(),
+                     warn_);
   }
   resumed = team_.broadcast(resumed);
   resumes_ = !resumed.empty();

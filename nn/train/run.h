@@ -59,7 +59,8 @@ class Run : Immovable {
   void choose_schedule();
   void open_device();
   void open_folder();
-  void find_weights();
+  void check_named_weights();
+  void open_feature_weights();
   void keep_to_first_format();
   void read_data();
   void describe_model();
@@ -86,7 +87,6 @@ class Run : Immovable {
 
   std::optional<RunFolder> folder_;
   std::optional<Checkpoint> checkpoint_;
-  std::optional<std::filesystem::path> weights_file_;
   std::optional<StartingWeights> weights_;
   std::optional<SafetensorsReader> feature_weights_;
   std::unique_ptr<Device> device_;  // Until the context takes it.

@@ -67,7 +67,9 @@ TEST_P(Restoring, UpscalingIsPillowsBicubic) {
   const std::vector<double> rows_0_and_4{0, 0,  85, 207, 255, 222, 105, 23,  21,  50,  73,  78,
                                          9, 10, 7,  4,   20,  72,  143, 200, 231, 246, 255, 255};
   for (int64_t i = 0; i < 24; ++i)
-    EXPECT_NEAR(255 * got.at(0, i / 12 * 4, i % 12, 0), rows_0_and_4[i], 1.1) << i;
+    EXPECT_NEAR(255 * got.at(0, i / 12 * 4, i % 12, 0), rows_0_and_4[i],
+                1 + 255 * GetParam().rounding())
+        << i;
 }
 
 TEST(ImageScorer, AnImageScoresTheSameInStripsOfAnyHeight) {
