@@ -1,7 +1,7 @@
 """Measure what is learnt from CamVid: a folder with train/ and valid/, each with images/ and masks/, and codes.txt.
 
-    tests/peers/python bench/quality.py enlarge CAMVID RUN    # a model of --task restore against bicubic upscaling
-    tests/peers/python bench/quality.py classify CAMVID       # a fine-tuned classifier against fastai's
+tests/peers/python bench/quality.py enlarge CAMVID RUN    # a model of --task restore against bicubic upscaling
+tests/peers/python bench/quality.py classify CAMVID       # a fine-tuned classifier against fastai's
 """
 
 from __future__ import annotations

@@ -6,7 +6,9 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/labels.h"
+#include "data/files.h"
 #include "data/mask.h"
+#include "data/text_file.h"
 
 namespace unet::data {
 
@@ -67,6 +69,14 @@ void count_images(Dataset& dataset, const Notice& warn) {
   if (names.size() == 1)
     warn(fmt::format("all images, such as {}, have the one class {}",
                      dataset.train[0].image.path.string(), names[0]));
+  std::map<std::string, std::string> spellings;
+  for (const std::string& name : names) {
+    const std::string& first =
+        spellings.try_emplace(lower_case(std::string(trimmed(name, ". "))), name).first->second;
+    if (first != name)
+      warn(fmt::format("'{}' and '{}' are two classes, though they are spelt nearly alike", first,
+                       name));
+  }
   const auto unseen = std::ranges::find(
       dataset.valid, 0, [&](const Item& item) { return survey.train_pixels[item.label]; });
   if (unseen != dataset.valid.end())

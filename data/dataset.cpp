@@ -83,7 +83,25 @@ std::vector<bool> listed_for_validation(const std::vector<Item>& items, const fs
     if (std::ranges::count(listed, true) == 0) throw InputError("{}", text);
     warn(text);
   }
+  if (std::ranges::count(listed, true) == 0)
+    warn(fmt::format("{} lists no images, so there is no validation", list.string()));
   return listed;
+}
+
+/// One line without a number makes names of all the others, numbers and all.
+void warn_of_broken_table(const Codes& codes, const fs::path& path, const Notice& warn) {
+  const auto is_row = [](const std::string& name) {
+    return name.find_first_of(",;\t") != std::string::npos &&
+           name.find_first_of("0123456789") != std::string::npos;
+  };
+  if (codes.form != Codes::kNames ||
+      2 * std::ranges::count_if(codes.names, is_row) < std::ssize(codes.names))
+    return;
+  warn(
+      fmt::format("{} looks like a table, but not every line is a name with a whole number or a "
+                  "colour, so whole "
+                  "lines such as '{}' are taken as the names of 0, 1 and so on",
+                  path.string(), *std::ranges::find_if(codes.names, is_row)));
 }
 
 }  // namespace
@@ -120,8 +138,10 @@ Dataset find_dataset(const DataOptions& options, uint64_t seed, int threads, con
   if (dataset.train.empty())
     throw InputError("{}: it leaves no images to train on", file_in(options, "valid.txt").string());
   if (const fs::path codes = options.codes.empty() ? file_in(options, "codes.txt") : options.codes;
-      !codes.empty() && options.task == Task::kSegment)
+      !codes.empty() && options.task == Task::kSegment) {
     dataset.codes = read_codes(codes);
+    warn_of_broken_table(dataset.codes, codes, warn);
+  }
   dataset.cache = std::make_shared<Cache>(options.cache);
 
   ThreadPool(threads).for_each(2 * dataset.size(), [&](int64_t index, int /*thread*/) {

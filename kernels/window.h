@@ -3,6 +3,8 @@
 #include <compare>
 #include <cstdint>
 
+#include <algorithm>
+#include "core/host_device.h"
 #include "core/shape.h"
 
 namespace unet::kernels {
@@ -40,6 +42,21 @@ struct Window {
   constexpr Extent output(Extent input) const {
     return {(input.h + padding.top + padding.bottom - size) / stride + 1,
             (input.w + padding.left + padding.right - size) / stride + 1};
+  }
+
+  /// Calls visit(row, column, down, across) for each output pixel whose window covers the input
+  /// pixel (y, x), with that pixel's place in it.
+  template <class Visit>
+  UNET_HOST_DEVICE void each_over(int64_t y, int64_t x, Extent output, const Visit& visit) const {
+    // In the padded image, the window of output row r covers rows [r · stride, r · stride + size).
+    y += padding.top;
+    x += padding.left;
+    const int64_t last_column = std::min(x / stride, output.w - 1);
+    for (int64_t row = std::min(y / stride, output.h - 1); row >= 0 && y - row * stride < size;
+         --row) {
+      for (int64_t column = last_column; column >= 0 && x - column * stride < size; --column)
+        visit(row, column, y - row * stride, x - column * stride);
+    }
   }
 
   auto operator<=>(const Window&) const = default;

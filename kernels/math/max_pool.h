@@ -44,23 +44,15 @@ struct MaxPoolGrad {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const Window& window, const ConstView& winners,
                                   const ConstView& dy, const GradView& dx) {
-    // In the padded image, the window of output row r covers rows [r · stride, r · stride + size).
-    const int64_t y = site.y + window.padding.top;
-    const int64_t x = site.x + window.padding.left;
-    const int64_t last_row = std::min(y / window.stride, dy.shape.h - 1);
-    const int64_t last_column = std::min(x / window.stride, dy.shape.w - 1);
-
     Pack total = splat(0);
-    for (int64_t row = last_row; row >= 0 && y - row * window.stride < window.size; --row) {
-      for (int64_t column = last_column; column >= 0 && x - column * window.stride < window.size;
-           --column) {
-        const int64_t pixel = dy.pixel(site.n, row, column);
-        const auto here = static_cast<float>(
-            static_cast<int>((y - row * window.stride) * window.size + x - column * window.stride));
-        const Pack winner = load<uint8_t>(winners, pixel, site.c);
-        total = total + where_equal(winner, splat(here), load<T>(dy, pixel, site.c));
-      }
-    }
+    window.each_over(site.y, site.x, dy.shape.extent(),
+                     [&](int64_t row, int64_t column, int64_t down, int64_t across) {
+                       const int64_t pixel = dy.pixel(site.n, row, column);
+                       const auto here =
+                           static_cast<float>(static_cast<int>(down * window.size + across));
+                       const Pack winner = load<uint8_t>(winners, pixel, site.c);
+                       total = total + where_equal(winner, splat(here), load<T>(dy, pixel, site.c));
+                     });
     store_grad<T>(dx, site, total);
   }
 };

@@ -31,19 +31,13 @@ struct MeanPoolGrad {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const Window& window, const ConstView& dy,
                                   const GradView& dx) {
-    const int64_t y = site.y + window.padding.top;
-    const int64_t x = site.x + window.padding.left;
-    const int64_t last_row = std::min(y / window.stride, dy.shape.h - 1);
-    const int64_t last_column = std::min(x / window.stride, dy.shape.w - 1);
     Pack sum = splat(0);
-    for (int64_t row = last_row; row >= 0 && y - row * window.stride < window.size; --row) {
-      for (int64_t column = last_column; column >= 0 && x - column * window.stride < window.size;
-           --column) {
-        const Rect part = covered(window, row, column, dx.shape.extent());
-        sum = sum + load<T>(dy, dy.pixel(site.n, row, column), site.c) *
-                        (1 / static_cast<float>(part.h * part.w));
-      }
-    }
+    window.each_over(site.y, site.x, dy.shape.extent(),
+                     [&](int64_t row, int64_t column, auto... /*place*/) {
+                       const Rect part = covered(window, row, column, dx.shape.extent());
+                       sum = sum + load<T>(dy, dy.pixel(site.n, row, column), site.c) *
+                                       (1 / static_cast<float>(part.h * part.w));
+                     });
     store_grad<T>(dx, site, sum);
   }
 };

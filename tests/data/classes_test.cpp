@@ -45,6 +45,12 @@ TEST(Classes, FollowTheRulesForValues) {
   EXPECT_THAT(Masks::of({7, 200, 255}, "a 200\nb 7\nc 9").labels(), ElementsAre(3, 1, 0, 255));
 }
 
+TEST(Classes, ATableThatIsReadAsNamesGetsAWarning) {
+  Masks set = Masks::of({0, 1}, "my classes\nsky,0\nroad,1");
+  EXPECT_THAT(set.labels(), ElementsAre(3, 0, 1));
+  EXPECT_THAT(set.warnings, AllOf(HasSubstr("codes.txt"), HasSubstr("'sky,0'")));
+}
+
 TEST(Classes, IgnoringKeepsTheOthersNumbers) {
   EXPECT_THAT(Masks::of({0, 1, 2}, "a,b,c").labels({"b"}), ElementsAre(3, 0, 255, 2));
   EXPECT_THAT(Masks::of({0, 1, 9}, "a,b").labels({"9"}), ElementsAre(2, 0, 1, 255));

@@ -33,6 +33,9 @@ TEST_F(Classified, FoldersAreNumberedInByteOrder) {
     put(name);
   EXPECT_EQ(items(), "10/a.png=0 9/a.png=1 Zebra/deep/a.png=2 ant/a.png=3 ");
   EXPECT_THAT(warnings, HasSubstr("loose.png"));
+  put("Ant/a.png");
+  items();
+  EXPECT_THAT(warnings, HasSubstr("'Ant' and 'ant'"));
 }
 
 TEST_F(Classified, ASplitMayLackClassesOnEitherSide) {

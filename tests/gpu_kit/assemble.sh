@@ -7,7 +7,7 @@ build=$1
 kit=$2
 
 rm -rf "$kit"
-mkdir -p "$kit"/{bench,bin,tests}
+mkdir -p "$kit"/{bench,bin,lib,tests}
 install -s "$build"/bin/unet_* "$kit/bin"
 install -s "$build/tests/unet_tests" "$kit/tests"
 install "$source/tests/gpu_kit/run.sh" "$kit"
@@ -16,7 +16,8 @@ cp "$source"/bench/{gpu_training,measure}.py "$kit/bench"
 # NVIDIA's libraries are too large, and the C library must be the machine's own.
 ldd "$kit"/bin/* "$kit"/tests/* | awk '$2 == "=>" {print $3}' | sort -u |
   grep -vE '/lib(cu(dnn|blas|dart)|nccl|nv)[^/]*$|/lib(c|m|dl|rt|pthread|resolv)\.so' |
-  xargs tar -czhf "$kit/lib.tar.gz" --absolute-names --transform 's|.*/||'
+  xargs cp -L -t "$kit/lib"
+tar -czf "$kit/programs.tar.gz" -C "$kit" --remove-files bin lib tests
 
 megabytes=$(du -s --block-size=1MB "$kit" | cut -f1)
 echo "$kit has $megabytes MB. Copy it to a machine with a GPU, and run its run.sh."

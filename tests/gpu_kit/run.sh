@@ -8,12 +8,13 @@ logs=${1:-$kit/logs}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export XDG_CACHE_HOME=$work/cache
-mkdir -p "$logs" "$work/lib"
+mkdir -p "$logs"
+tar -xzf "$kit/programs.tar.gz" -C "$work" || exit 1
 
 # The machine's own libraries come first, since they suit its C library.
 installed=$(PATH=$PATH:/sbin ldconfig -p)
-for library in $(tar -xzvf "$kit/lib.tar.gz" -C "$work/lib"); do
-  ! grep -qF "$library " <<<"$installed" || rm "$work/lib/$library"
+for library in "$work"/lib/*; do
+  ! grep -qF "${library##*/} " <<<"$installed" || rm "$library"
 done
 wheels=$(python3 -c 'import glob, nvidia
 print(":".join(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")))' 2>/dev/null)
@@ -34,20 +35,20 @@ step() {
 }
 
 nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv,noheader 2>/dev/null
-"$kit/bin/unet_shapes" "$work/shapes" --count 256 --size 256 || exit 1
-train=("$kit/bin/unet_train" "$work/shapes" --devices 0 --pretrained none)
+"$work/bin/unet_shapes" "$work/shapes" --count 256 --size 256 || exit 1
+train=("$work/bin/unet_train" "$work/shapes" --devices 0 --pretrained none)
 step gpu 10 "${train[@]}" --arch tiny --epochs 0 --out "$work/probe"
 [ $failed = 0 ] || exit 1
 
-step doctor 30 "$kit/bin/unet_doctor"
-step tests 300 "$kit/tests/unet_tests" --gtest_filter='*gpu_*' --gtest_brief=1
+step doctor 30 "$work/bin/unet_doctor"
+step tests 300 "$work/tests/unet_tests" --gtest_filter='*gpu_*' --gtest_brief=1
 
 sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
 for tool in memcheck racecheck; do
   if [ -z "$sanitizer" ]; then
     echo "skipped $tool: there is no compute-sanitizer"
   else
-    step $tool 90 "$sanitizer" --tool $tool --error-exitcode 1 "$kit/tests/unet_tests" --gtest_brief=1 \
+    step $tool 90 "$sanitizer" --tool $tool --error-exitcode 1 "$work/tests/unet_tests" --gtest_brief=1 \
       --gtest_filter='*gpu_bf16-Conv/*:Training*:Infer.Tiles*:Infer.Flips*'
   fi
 done
@@ -56,14 +57,14 @@ for precision in auto fp16 fp32; do
   step train-$precision 60 "${train[@]}" --arch resnet34 --epochs 2 --steps-per-epoch 50 --lr 3e-4 --precision $precision \
     --out "$work/$precision"
 done
-step predict 20 "$kit/bin/unet_predict" "$work/auto" "$work/shapes/images" --devices 0 --out "$work/masks"
-step eval 20 "$kit/bin/unet_eval" "$work/auto" "$work/shapes" --devices 0 --tile 160 --tta
+step predict 20 "$work/bin/unet_predict" "$work/auto" "$work/shapes/images" --devices 0 --out "$work/masks"
+step eval 20 "$work/bin/unet_eval" "$work/auto" "$work/shapes" --devices 0 --tile 160 --tta
 
-step restore 60 "$kit/bin/unet_train" "$work/shapes/images" --devices 0 --pretrained none --task restore \
+step restore 60 "$work/bin/unet_train" "$work/shapes/images" --devices 0 --pretrained none --task restore \
   --scale 2 --size 128 --arch xresnet18 --blur --norm spectral --self-attention --epochs 1 --out "$work/restore"
 
 if python3 -c 'import torch' 2>/dev/null; then
-  step against-pytorch 120 python3 -B "$kit/bench/gpu_training.py" --bin "$kit/bin"
+  step against-pytorch 120 python3 -B "$kit/bench/gpu_training.py" --bin "$work/bin"
 else
   echo "skipped against-pytorch: there is no PyTorch"
 fi
