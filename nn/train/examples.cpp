@@ -41,8 +41,9 @@ Example make_example(const Setup& setup, const Network& network, data::Loader& l
   request.scored = Rect::all(model.framing.size);
   const data::Item& item = setup.dataset.item(request.item);
   Example example{item.name};
+  const Rect in_file = request.window * (setup.dataset.makes_inputs ? model.scale : 1);
   if (model.framing.mode == ResizeMode::kTile)
-    example.name += fmt::format(" at x {}, y {}", request.window.left, request.window.top);
+    example.name += fmt::format(" at x {}, y {}", in_file.left, in_file.top);
 
   loader.start({model.task == Task::kRestore ? 1 : 2,
                 [request](int64_t /*batch*/) { return std::vector{request}; }});

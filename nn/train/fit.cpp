@@ -175,7 +175,7 @@ class Fit {
       if (setup_.model.task == Task::kSegment)
         made.verdict = fmt::format("cross-entropy {:.4f}", error);
       if (setup_.model.task == Task::kRestore)
-        made.verdict = fmt::format("PSNR {:.2f} dB", Likeness{error, 1}.psnr());
+        made.verdict = fmt::format("PSNR {:+.2f} dB from the input's", -10 * std::log10(error));
       return made;
     };
     Findings findings{validation.evidence.confusion};

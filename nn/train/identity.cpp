@@ -63,7 +63,8 @@ std::optional<std::string> first_difference(const DataListing& here, const DataL
         return fmt::format("the split puts {} otherwise here than {}", name, there);
       if (twin->second == checksums) continue;
       return fmt::format("the {} {} is not the same here as {}",
-                         twin->second[0] != checksums[0] ? "image" : "mask of", name, there);
+                         twin->second[0] != checksums[0] ? "image" : "target or mask of", name,
+                         there);
     }
   }
   if (here.codes == other.codes) return std::nullopt;

@@ -16,7 +16,8 @@ Scorekeeper::Scorekeeper(Context& context, const Setup& setup)
   if (setup.model.task == Task::kRestore) {
     normalization_ = setup.model.normalization.on(context);
     by_view_ = Tensor::empty(
-        context, kernels::likeness_shape(normalization_.channels()).with_batch(views), DType::kF64);
+        context, kernels::likeness_shape(normalization_.channels()).with_batch(2 * views),
+        DType::kF64);
   } else {
     by_view_ = Tensor::empty(context, Shape::vector(1).with_batch(views), DType::kF32);
     confusion_.emplace(context, std::ssize(setup.model.classes));
@@ -39,7 +40,7 @@ void Scorekeeper::add(int64_t index, const data::BatchIndices& views, const data
   if (confusion_) confusion_->add(output, batch.labels);
   for (int64_t n = 0; n < std::ssize(views); ++n) {
     if (!confusion_) {
-      add_likeness(views[n], output.image(n), batch.targets.image(n));
+      add_likeness(views[n], batch.images.image(n), output.image(n), batch.targets.image(n));
       continue;
     }
     const Tensor labels = batch.labels.image(n);
@@ -48,7 +49,8 @@ void Scorekeeper::add(int64_t index, const data::BatchIndices& views, const data
   }
 }
 
-void Scorekeeper::add_likeness(int64_t view, const Tensor& output, const Tensor& target) const {
+void Scorekeeper::add_likeness(int64_t view, const Tensor& input, const Tensor& output,
+                               const Tensor& target) const {
   const data::Request& request = setup_.valid_views[view];
   const auto levels_of = [&](const Tensor& image) {
     Tensor levels = Tensor::empty(context_, image.shape(), DType::kF32);
@@ -57,9 +59,11 @@ void Scorekeeper::add_likeness(int64_t view, const Tensor& output, const Tensor&
                        levels.mutable_view());
     return levels;
   };
-  const Tensor got = levels_of(output);
-  kernels::likeness(context_.stream(), got.view(), levels_of(target).view(),
-                    request.scored * setup_.model.scale, by_view_.mutable_view().image(view));
+  const Tensor wanted = levels_of(target);
+  for (int64_t row = 2 * view; const Tensor* image : {&output, &input}) {
+    kernels::likeness(context_.stream(), levels_of(*image).view(), wanted.view(),
+                      request.scored * setup_.model.scale, by_view_.mutable_view().image(row++));
+  }
 }
 
 Validation Scorekeeper::finish(std::span<const data::BatchIndices> batches) {
@@ -100,12 +104,18 @@ void Scorekeeper::read_losses(std::span<const data::BatchIndices> batches,
 
 void Scorekeeper::read_likeness(Validation& result) const {
   const std::vector<double> sums = by_view_.read<double>();
-  const size_t length = sums.size() / setup_.valid_views.size();
+  const size_t length = sums.size() / setup_.valid_views.size() / 2;
+  const auto row = [&](size_t index) {
+    return Likeness::of(std::span(sums).subspan(index * length, length));
+  };
   result.evidence.images.resize(setup_.dataset.valid.size());
   for (size_t view = 0; view < setup_.valid_views.size(); ++view) {
-    const Likeness one = Likeness::of(std::span(sums).subspan(view * length, length));
+    const Likeness one = row(2 * view);
     result.evidence.images[setup_.valid_views[view].item - setup_.dataset.train.size()] += one;
-    result.errors.push_back(one.squared_error / one.values);
+    // Rounding's own error on both sides keeps a blank view from being the best or the worst.
+    const double rounding = one.values / (12 * 255 * 255);
+    result.errors.push_back((one.squared_error + rounding) /
+                            (row(2 * view + 1).squared_error + rounding));
   }
 }
 

@@ -14,8 +14,8 @@ struct Validation {
   double loss = 0;  ///< As in fastai, the batches' means weighted by their sizes.
   std::vector<double> parts;
   Evidence evidence;
-  /// Of each view: its cross-entropy, or its mean squared error. NaN if it has no pixel that
-  /// counts.
+  /// Of each view: its cross-entropy, or NaN if no pixel counts; or its squared error over its
+  /// input's.
   std::vector<double> errors;
 };
 
@@ -34,7 +34,8 @@ class Scorekeeper {
   Validation finish(std::span<const data::BatchIndices> batches);
 
  private:
-  void add_likeness(int64_t view, const Tensor& output, const Tensor& target) const;
+  void add_likeness(int64_t view, const Tensor& input, const Tensor& output,
+                    const Tensor& target) const;
   void read_losses(std::span<const data::BatchIndices> batches, Validation& result) const;
   void read_likeness(Validation& result) const;
 
@@ -42,7 +43,8 @@ class Scorekeeper {
   const Setup& setup_;
   int64_t terms_;  // The loss and its parts.
   Tensor batch_losses_;
-  Tensor by_view_;  // Cross-entropies, or what kernels::likeness() gives.
+  Tensor by_view_;  // Cross-entropies, or what kernels::likeness() gives for the output and for the
+                    // input.
   Tensor normalization_;
   std::optional<ConfusionCounter> confusion_;
 };
