@@ -61,7 +61,8 @@ Option enum_option(const OptionText& text, Variable& variable) {
       [&variable](const std::string& given) {
         const std::optional<Enum> value = named<Enum>(given);
         if (!value) throw InputError("expected {}", fmt::join(kNames<Enum>, " or "));
-        variable = *value;
+        const Enum chosen = *value;
+        variable = chosen;
       },
       [&variable] {
         const std::optional<Enum> value = variable;

@@ -32,7 +32,7 @@ class WithTasks : public Shapes {
     for (int i = 0; i < 20; ++i) {
       std::string levels(size_t{32} * 32, 0);
       for (size_t p = 0; p < levels.size(); ++p)
-        levels[p] = static_cast<char>(i % 2 * 140 + (p * (i + 3)) % 100);
+        levels[p] = static_cast<char>((i % 2 == 0 ? 0 : 140) + p * (i + 3) % 100);
       write_file(folder / fmt::format("classes/{}/{}.png", i % 2 == 0 ? "=dark" : "light", i),
                  png({{32, 32}}, levels));
     }
