@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks and times libunet's CUDA path, in about five minutes, with no network or packages.
+# Checks and times libunet's CUDA path, with no network or packages.
 # It needs NVIDIA's driver, cuBLAS, cuDNN 9 and NCCL for the same CUDA as the build: installed, on LD_LIBRARY_PATH,
 # or inside PyTorch. Usage: run.sh [FOLDER_FOR_LOGS]
 set -uo pipefail
