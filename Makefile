@@ -33,6 +33,7 @@ test: configure-tests
 
 test-full: test
 	$(MAKE) lint LINT_FLAGS=--all
+	if [ -d $(BUILD)/sim ]; then $(BUILD)/sim/tests/unet_sim_tests --gtest_filter='HugeTensor.*'; fi
 	$(CONFIGURE) sanitize
 	cmake --build $(BUILD)-sanitize -j $(JOBS)
 	ctest --test-dir $(BUILD)-sanitize -j $(JOBS) --output-on-failure --no-tests=error

@@ -1,7 +1,7 @@
 unet_layer(unet_core
-  SOURCES allocator.cpp context.cpp cpu_driver.cpp device.cpp device_list.cpp file.cpp format.cpp job_queue.cpp
-          memory_check.cpp checksum.cpp framing.cpp
-          op.cpp plan_driver.cpp random.cpp stream.cpp tape.cpp tensor.cpp thread_pool.cpp
+  SOURCES allocator.cpp bands.cpp checksum.cpp context.cpp cpu_driver.cpp device.cpp device_list.cpp
+          file.cpp format.cpp framing.cpp job_queue.cpp memory_check.cpp op.cpp plan_driver.cpp
+          random.cpp recompute.cpp stream.cpp tape.cpp tensor.cpp thread_pool.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json)
 

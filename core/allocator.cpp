@@ -64,6 +64,11 @@ void Allocator::verify() {
   if (check_) check_->verify();
 }
 
+void Allocator::reset_peak() {
+  peak_ = 0;
+  for (const Segment& segment : segments_) peak_ += segment.top;
+}
+
 int64_t Allocator::footprint(int64_t bytes) const {
   return round_up(bytes, kAlignment) + 2 * guard_bytes_;
 }

@@ -79,6 +79,7 @@ class Allocator : Immovable {
   int64_t reserved() const { return reserved_; }
   /// The most of the arena that was ever needed, holes between blocks included.
   int64_t peak() const { return peak_; }
+  void reset_peak();
 
  private:
   friend class Buffer;

@@ -27,8 +27,11 @@ bool supports(const DeviceInfo& device, Precision precision);
 enum class Mode : uint8_t {
   kEvaluate,  ///< Norms use their running statistics.
   kTrain,     ///< Norms use the batch's statistics, and update the running ones.
+  kContinue,  ///< The step's next micro-batch: batch norms update, and no other state changes.
   kRepeat,    ///< The step's training pass once more: the same results, and no state changes.
 };
+
+constexpr Mode repeating(Mode mode) { return mode == Mode::kEvaluate ? mode : Mode::kRepeat; }
 
 /// All that a rank computes with. Tensors remember the context they were made from, and ops refuse
 /// to mix contexts, so nothing can land on another device. It must outlive its tensors.

@@ -3,25 +3,32 @@
 #include <algorithm>
 #include <utility>
 
+#include <limits>
 #include "core/environment.h"
 #include "core/thread_pool.h"
 
 namespace unet {
 namespace {
 
-/// cuDNN's handle and the kernels' code are loaded into device memory after the arena is taken.
-constexpr int64_t kCudaHeadroom = int64_t{512} << 20;
+/// What lies outside an arena: an estimate, with a margin.
+constexpr int64_t kHeadroom = int64_t{768} << 20;
+
+int64_t with_headroom(int64_t bytes) { return bytes - std::min(kHeadroom, bytes / 8); }
 
 DeviceOptions resolved(DeviceOptions options, const Driver& driver) {
   if (options.threads == 0) options.threads = available_cpus();
-  if (options.memory_limit == 0) {
-    const int64_t headroom = driver.info().backend == Backend::kCuda ? kCudaHeadroom : 0;
-    options.memory_limit = std::max<int64_t>(driver.free_bytes() - headroom, 0);
-  }
+  if (options.memory_limit == 0) options.memory_limit = driver.free_bytes();
   return options;
 }
 
 }  // namespace
+
+int64_t arena_budget(Backend backend, int64_t limit, int64_t free) {
+  // On the CPU a limit is the arena's own, and may count on swap.
+  if (backend == Backend::kCpu && limit > 0) return limit;
+  const int64_t none = std::numeric_limits<int64_t>::max();
+  return with_headroom(std::min(limit > 0 ? limit : none, free > 0 ? free : none));
+}
 
 bool memory_check_requested() { return environment("UNET_CHECK_MEMORY") == "1"; }
 

@@ -35,6 +35,11 @@ struct Work {
 /// True if the environment variable UNET_CHECK_MEMORY is 1.
 bool memory_check_requested();
 
+/// The most that an arena should take, given the user's limit and what is free; 0 stands for
+/// neither. It leaves room for what lives outside the arena: on a GPU, the CUDA context, the
+/// libraries' code and NCCL's buffers; of the host's free memory, the rest of the process.
+int64_t arena_budget(Backend backend, int64_t limit, int64_t free);
+
 struct DeviceOptions {
   int64_t memory_limit = 0;  ///< 0: what the device has free.
   int threads = 0;           ///< For CPU kernels. 0: the CPUs available.

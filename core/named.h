@@ -37,15 +37,18 @@ template <Named Enum>
 struct SetOf {
   std::bitset<kNames<Enum>.size()> chosen;
 
+  static SetOf all() { return {~decltype(chosen){}}; }
+
   bool has(Enum value) const { return chosen[static_cast<size_t>(value)]; }
   bool any() const { return chosen.any(); }
   void add(Enum value) { chosen.set(static_cast<size_t>(value)); }
+  void remove(Enum value) { chosen.reset(static_cast<size_t>(value)); }
   std::vector<std::string> names() const {
-    std::vector<std::string> all;
+    std::vector<std::string> words;
     for (size_t i = 0; i < chosen.size(); ++i) {
-      if (chosen[i]) all.emplace_back(kNames<Enum>[i]);
+      if (chosen[i]) words.emplace_back(kNames<Enum>[i]);
     }
-    return all;
+    return words;
   }
   bool operator==(const SetOf&) const = default;
 };

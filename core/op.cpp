@@ -6,6 +6,7 @@ Op::Op(std::string_view name, std::initializer_list<Tensor> inputs, Takes takes)
   require(inputs.size() > 0 && inputs.begin()->defined(), "its first input is undefined");
   context_ = &inputs.begin()->context();
   dtype_ = inputs.begin()->dtype();
+  bands_ = inputs.begin()->bands();
   require(
       dtype_ == context_->activation_dtype() || (takes == Takes::kFp32Too && dtype_ == DType::kF32),
       "expected {} activations, got {}", context_->activation_dtype(), dtype_);

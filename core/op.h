@@ -36,7 +36,8 @@ class Op {
   /// Throws unless `tensor` is undefined, or has this shape and type.
   void expect(std::string_view role, const Tensor& tensor, Shape shape, DType dtype) const;
 
-  Tensor output(Shape shape) const { return output(shape, dtype_); }
+  /// Of the first input's type and bands.
+  Tensor output(Shape shape) const { return output(shape, dtype_).with_bands(bands_); }
   Tensor output(Shape shape, DType dtype) const { return Tensor::empty(*context_, shape, dtype); }
 
   /// Whether a backward pass may come through this op, and whether it will ask for that input's
@@ -56,6 +57,7 @@ class Op {
   std::string_view name_;
   Context* context_ = nullptr;
   DType dtype_ = DType::kF32;
+  std::shared_ptr<const Bands> bands_;
   bool records_ = false;
   std::vector<std::shared_ptr<Gradient>> gradients_;
 };

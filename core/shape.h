@@ -16,6 +16,31 @@ constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 constexpr int64_t padded(int64_t channels) { return round_up(channels, kPackSize); }
 
+/// Rows or images, from `first` up to but not including `end`.
+struct Interval {
+  int64_t first = 0;
+  int64_t end = 0;
+
+  constexpr int64_t size() const { return std::max<int64_t>(end - first, 0); }
+  constexpr bool empty() const { return end <= first; }
+  constexpr bool covers(Interval other) const {
+    return other.empty() || (first <= other.first && other.end <= end);
+  }
+  constexpr Interval within(Interval other) const {
+    return {std::max(first, other.first), std::min(end, other.end)};
+  }
+  /// Counted from `origin`.
+  constexpr Interval from(int64_t origin) const { return {first - origin, end - origin}; }
+  /// One of `count` runs that differ by at most one, the first ones being the longer.
+  constexpr Interval part(int64_t index, int64_t count) const {
+    const auto start = [&](int64_t i) {
+      return first + i * (size() / count) + std::min(i, size() % count);
+    };
+    return {start(index), start(index + 1)};
+  }
+  bool operator==(const Interval&) const = default;
+};
+
 /// The size of an image.
 struct Extent {
   int64_t h = 0;
@@ -79,6 +104,7 @@ struct Shape {
   constexpr int64_t pixels() const { return n * h * w; }
   constexpr Extent extent() const { return {h, w}; }
   constexpr Shape with_batch(int64_t images) const { return {images, h, w, c}; }
+  constexpr Shape with_height(int64_t rows) const { return {n, rows, w, c}; }
   constexpr Shape with_channels(int64_t channels) const { return {n, h, w, channels}; }
   constexpr Shape with_extent(Extent size) const { return {n, size.h, size.w, c}; }
 

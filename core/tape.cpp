@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <set>
 #include "core/error.h"
 #include "core/format.h"
 
@@ -17,6 +18,12 @@ GradView Backward::input_grad(size_t input) {
   return {gradient.value.mutable_view(), adds ? GradMode::kAdd : GradMode::kOverwrite};
 }
 
+View Backward::input_grad_to_add_to(size_t input) {
+  const GradView gradient = input_grad(input);
+  if (gradient.mode == GradMode::kOverwrite) stream().zero(gradient);
+  return static_cast<View>(gradient);
+}
+
 bool Backward::try_donate(size_t input) {
   Gradient& gradient = *inputs_[input];
   if (gradient.value.defined() || gradient.dtype != output_grad_.dtype()) return false;
@@ -25,7 +32,8 @@ bool Backward::try_donate(size_t input) {
   return true;
 }
 
-Tape::Tape(Context& context) : context_(context), outer_(std::exchange(context.tape_, this)) {}
+Tape::Tape(Context& context, Keeps keeps)
+    : context_(context), outer_(std::exchange(context.tape_, this)), keeps_(keeps) {}
 
 Tape::~Tape() {
   context_.tape_ = outer_;
@@ -40,18 +48,33 @@ void Tape::record(Node node) {
   for (const auto& input : node.inputs) {
     if (input) ++input->uses;
   }
+  if (keeps_ == Keeps::kOutline) node.backward = nullptr;
   nodes_.push_back(std::move(node));
 }
 
-void Tape::backward(const Tensor& root, Tensor seed) {
-  if (!root.gradient()) throw Error("backward: the root depends on nothing that wants a gradient");
-  if (seed.shape() != root.shape() || seed.dtype() != root.gradient()->dtype) {
-    throw Error("backward: the seed is {} {}, but the root's gradient is {} {}", seed.dtype(),
-                seed.shape(), root.gradient()->dtype, root.shape());
+std::vector<std::shared_ptr<Gradient>> Tape::sources() const {
+  std::set<const Gradient*> seen{nullptr};
+  std::vector<std::shared_ptr<Gradient>> found;
+  for (const Node& node : nodes_) {
+    for (const auto& input : node.inputs) {
+      if (seen.insert(input.get()).second) found.push_back(input);
+    }
+    seen.insert(node.output.get());
   }
-  root.gradient()->value = std::move(seed);
-  root.gradient()->written = true;
+  return found;
+}
 
+void Tape::seed(const Tensor& root, Tensor gradient) {
+  if (!root.gradient()) throw Error("backward: the root depends on nothing that wants a gradient");
+  if (gradient.shape() != root.shape() || gradient.dtype() != root.gradient()->dtype) {
+    throw Error("backward: the seed is {} {}, but the root's gradient is {} {}", gradient.dtype(),
+                gradient.shape(), root.gradient()->dtype, root.shape());
+  }
+  root.gradient()->value = std::move(gradient);
+  root.gradient()->written = true;
+}
+
+void Tape::backward() {
   while (!nodes_.empty()) {
     const Node node = std::move(nodes_.back());
     nodes_.pop_back();

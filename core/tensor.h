@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/allocator.h"
+#include "core/bands.h"
 #include "core/context.h"
 #include "core/view.h"
 
@@ -37,15 +38,31 @@ class Tensor {
   /// The memory from stored element `offset` on, seen with another shape. It tracks no gradient.
   Tensor slice(int64_t offset, Shape shape) const;
 
-  /// One image of a batch, in the same way.
-  Tensor image(int64_t n) const {
-    return slice(n * extent().pixels() * view_.pitch, shape().with_batch(1));
+  /// Some images of a batch, in the same way. Bands stay bands.
+  Tensor images(Interval which) const {
+    return slice(which.first * extent().pixels() * view_.pitch, shape().with_batch(which.size()))
+        .with_bands(bands_);
   }
+  Tensor image(int64_t n) const { return images({n, n + 1}); }
+
+  /// Null, unless it is one rank's band of images whose other rows lie on other ranks.
+  const std::shared_ptr<const Bands>& bands() const { return bands_; }
+  /// The same tensor, gradient and all, as part of that division or of none.
+  Tensor with_bands(std::shared_ptr<const Bands> bands) const {
+    Tensor same = *this;
+    same.bands_ = std::move(bands);
+    return same;
+  }
+  /// Which rows of the whole images it holds, and their size.
+  Interval rows() const {
+    return bands_ ? bands_->of(context_->communicator().rank()) : Interval{0, shape().h};
+  }
+  Extent whole_extent() const { return {bands_ ? bands_->height() : shape().h, shape().w}; }
 
   /// Where this tensor's gradient collects, or null if it needs none.
   const std::shared_ptr<Gradient>& gradient() const { return gradient_; }
   void set_gradient(std::shared_ptr<Gradient> gradient) { gradient_ = std::move(gradient); }
-  Tensor detached() const { return defined() ? slice(0, shape()) : Tensor(); }
+  Tensor detached() const { return defined() ? images({0, shape().n}) : Tensor(); }
 
   /// Copy the stored bytes, padding included, and wait for the device. Not for use inside a step.
   void write(std::span<const std::byte> bytes) const;
@@ -68,6 +85,7 @@ class Tensor {
   std::shared_ptr<Buffer> storage_;
   View view_;
   std::shared_ptr<Gradient> gradient_;
+  std::shared_ptr<const Bands> bands_;
 };
 
 /// The gradient of one tensor, while the backward pass adds it up. It does not keep the tensor

@@ -45,6 +45,9 @@ struct BasicView {
     return {data + first_pixel * pitch * size_of(dtype), part_shape, dtype};
   }
   constexpr BasicView image(int64_t n) const { return part(pixel(n, 0, 0), shape.with_batch(1)); }
+  constexpr BasicView rows(int64_t n, Interval rows) const {
+    return part(pixel(n, rows.first, 0), {1, rows.size(), shape.w, shape.c});
+  }
 };
 
 using View = BasicView<std::byte>;

@@ -2,8 +2,8 @@ unet_layer(unet_data
   SOURCES augmentation.cpp cache.cpp cached_raster.cpp canvas.cpp census.cpp class_counts.cpp
           classes.cpp codes.cpp dataset.cpp degrade.cpp dump.cpp files.cpp georeference.cpp
           labels_file.cpp layout.cpp levels.cpp loader.cpp mask.cpp packer.cpp pairing.cpp
-          raster.cpp reduce.cpp requests.cpp sampler.cpp sizing.cpp store.cpp survey.cpp
-          survey_packing.cpp text_file.cpp unpaired.cpp
+          raster.cpp reduce.cpp requests.cpp sampler.cpp sizing.cpp staged_batch.cpp store.cpp
+          survey.cpp survey_packing.cpp text_file.cpp unpaired.cpp
           decode/absent.cpp decode/encoded_file.cpp decode/exif.cpp decode/header.cpp
           decode/open.cpp decode/stb.cpp
           encode/png.cpp

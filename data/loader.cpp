@@ -6,16 +6,13 @@
 #include <utility>
 
 #include "data/canvas.h"
-#include "kernels/augment.h"
 #include "kernels/cast.h"
-#include "kernels/resize_image.h"
-#include "kernels/upscale.h"
 
 namespace unet::data {
 namespace {
 
 /// One is being sent while two are read. With these and two on the device, the slot that is
-/// refilled after step k is queued was sent once step k − 3 began, so the host does not wait for
+/// refilled after step k is queued was sent once step k − 3 ended, so the host does not wait for
 /// it.
 constexpr int64_t kHostSlots = 3;
 constexpr int64_t kDeviceSlots = 2;
@@ -64,7 +61,7 @@ void Loader::read_ahead(int64_t batch) {
     slot.reading.push_back(readers_.submit(std::move(job)));
 }
 
-Batch Loader::next(Extent size) {
+StagedBatch Loader::stage(Extent size, std::shared_ptr<const Bands> bands) {
   const int64_t index = next_++;
   HostSlot& host = host_slot(index);
   const auto start = std::chrono::steady_clock::now();
@@ -73,69 +70,18 @@ Batch Loader::next(Extent size) {
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   for (std::future<void>& job : std::exchange(host.reading, {})) job.get();
 
-  DeviceSlot& staged = staged_[index % kDeviceSlots];
+  context_.stream().record(staged_[in_use_].consumed);
+  in_use_ = (in_use_ + 1) % kDeviceSlots;
+  const DeviceSlot& staged = staged_[in_use_];
   const Tensor packed = staged.memory.slice(0, Shape::vector(host.bytes));
   upload_.wait(staged.consumed);
   upload_.upload(host.memory.as<void>(), packed.mutable_view());
   upload_.record(host.sent);
 
   context_.stream().wait(host.sent);
-  Batch batch = make_batch(packed, {host.items, size.h, size.w, dataset_.survey.format.bands});
-  context_.stream().record(staged.consumed);
-
+  const Shape shape{host.items, size.h, size.w, dataset_.survey.format.bands};
   read_ahead(index + kHostSlots - 1);
-  return batch;
-}
-
-Batch Loader::make_batch(const Tensor& packed, Shape shape) const {
-  Stream& stream = context_.stream();
-  const int64_t table = Packer::table_bytes(shape.n);
-  const auto from = [&](int64_t start) {
-    return packed.slice(start, Shape::vector(packed.channels() - start));
-  };
-  if (dataset_.task == Task::kClassify) {
-    const auto numbers = [&](int64_t start, Shape as) {
-      Tensor copy = Tensor::empty(context_, as, DType::kI64);
-      stream.copy({from(start).view().data, as, DType::kI64}, copy.mutable_view());
-      return copy;
-    };
-    return {.images = make_images(packed, shape, 1),
-            .labels = numbers(table, {shape.n, 1, 1, 1}),
-            .seeds = numbers(table + shape.n * size_of(DType::kI64), Shape::vector(shape.n))};
-  }
-
-  const Tensor labels = Tensor::empty(context_, shape.with_channels(1), DType::kU8);
-  if (dataset_.task == Task::kRestore) {
-    kernels::resize_masks(stream, from(table).view(), labels.mutable_view());
-    return {make_images(packed, shape, dataset_.survey.scale), labels,
-            make_images(from(table), shape, 1)};
-  }
-  kernels::resize_masks(stream, packed.view(), labels.mutable_view());
-  const Tensor moved =
-      pass_.augments ? Tensor::empty(context_, labels.shape(), DType::kU8) : labels;
-  return {make_images(packed, shape, 1, labels, moved), moved};
-}
-
-Tensor Loader::make_images(const Tensor& packed, Shape shape, int64_t scale, const Tensor& labels,
-                           const Tensor& moved_labels) const {
-  Stream& stream = context_.stream();
-  Tensor images = Tensor::empty(context_, shape, context_.activation_dtype());
-  const Tensor plain = pass_.augments ? Tensor::empty(context_, shape, DType::kF32) : images;
-  const ConstView normalization = pass_.augments ? ConstView() : normalization_.view();
-  if (scale == 1) {
-    kernels::resize_images(stream, packed.view(), normalization, plain.mutable_view());
-  } else {
-    const Tensor small =
-        Tensor::empty(context_, shape.with_extent(shape.extent() / scale), DType::kF32);
-    kernels::resize_images(stream, packed.view(), {}, small.mutable_view());
-    kernels::upscale(stream, small.view(), normalization, plain.mutable_view());
-  }
-  if (pass_.augments) {
-    kernels::augment(stream, packed.slice(0, Shape::vector(Packer::table_bytes(shape.n))).view(),
-                     plain.view(), labels.view(), normalization_.view(), images.mutable_view(),
-                     moved_labels.mutable_view());
-  }
-  return images;
+  return {dataset_, {packed, normalization_, shape, std::move(bands), pass_.augments}};
 }
 
 Raster picture_of(const Tensor& images, int64_t n, const Normalization& normalization) {

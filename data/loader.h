@@ -12,15 +12,9 @@
 #include "data/dataset.h"
 #include "data/packer.h"
 #include "data/requests.h"
+#include "data/staged_batch.h"
 
 namespace unet::data {
-
-struct Batch {
-  Tensor images;   ///< Normalised, in the activations' type.
-  Tensor labels;   ///< Beside targets, they only say which pixels count.
-  Tensor targets;  ///< Like the images, if those are to be restored.
-  Tensor seeds;    ///< I64 [N], if the images are to be classified.
-};
 
 /// Feeds one device. Threads read two batches ahead into pinned memory; each batch goes up as whole
 /// levels in one copy, on a stream of its own, and is resized, augmented and normalised on the
@@ -37,15 +31,22 @@ class Loader : Immovable {
 
   Loader(Context& context, const Dataset& dataset, int64_t most_items);
 
+  Context& context() const { return context_; }
+
   /// Drops what is left of the last pass.
   void start(Pass pass);
 
-  /// Waits for the readers if they are behind. Throws InputError if a file has gone bad.
-  Batch next() { return next(dataset_.survey.network_size()); }
-  /// At another size than the network's, to be looked at.
-  Batch next(Extent size);
+  /// Sends the next batch to the device, where it lasts until the next call. Its rows are those of
+  /// this rank's band, if there are bands. Waits for the readers if they are behind. Throws
+  /// InputError if a file has gone bad.
+  StagedBatch stage(std::shared_ptr<const Bands> bands = {}) {
+    return stage(dataset_.survey.network_size(), std::move(bands));
+  }
+  /// The same, made into tensors at once; perhaps at another size, to be looked at.
+  Batch next() { return stage().all(); }
+  Batch next(Extent size) { return stage(size, {}).all(); }
 
-  /// The time that next() has waited since the start of the pass.
+  /// The time spent waiting for the readers since the start of the pass.
   double waited_seconds() const { return waited_seconds_; }
 
  private:
@@ -72,9 +73,7 @@ class Loader : Immovable {
 
   HostSlot& host_slot(int64_t batch) { return host_[batch % std::ssize(host_)]; }
   void read_ahead(int64_t batch);
-  Batch make_batch(const Tensor& packed, Shape shape) const;
-  Tensor make_images(const Tensor& packed, Shape shape, int64_t scale, const Tensor& labels = {},
-                     const Tensor& moved_labels = {}) const;
+  StagedBatch stage(Extent size, std::shared_ptr<const Bands> bands);
 
   Context& context_;
   const Dataset& dataset_;
@@ -86,6 +85,7 @@ class Loader : Immovable {
 
   Pass pass_;
   int64_t next_ = 0;
+  size_t in_use_ = 0;  // Of the device slots.
   double waited_seconds_ = 0;
   JobQueue readers_;  // Last, so that it stops before what its jobs write to goes away.
 };

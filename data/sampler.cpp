@@ -32,10 +32,8 @@ std::vector<BatchIndices> Sampler::batches(int64_t epoch) const {
 }
 
 BatchIndices share_of(const BatchIndices& batch, int rank, int ranks) {
-  const auto start = [&](int64_t r) {
-    return batch.begin() + r * (std::ssize(batch) / ranks) + std::min(r, std::ssize(batch) % ranks);
-  };
-  return {start(rank), start(rank + 1)};
+  const Interval share = Interval{0, std::ssize(batch)}.part(rank, ranks);
+  return {batch.begin() + share.first, batch.begin() + share.end};
 }
 
 }  // namespace unet::data

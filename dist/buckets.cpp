@@ -21,6 +21,7 @@ GradientBuckets::GradientBuckets(Tensor flat, std::vector<Member> members)
     buckets_.back().size += member.size;
     ++buckets_.back().members;
     member.gradient->on_complete = [this, index = buckets_.size() - 1] {
+      if (held_) return;
       ++buckets_[index].complete;
       while (sent_ < buckets_.size() && buckets_[sent_].complete == buckets_[sent_].members)
         send_next();

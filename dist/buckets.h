@@ -25,6 +25,9 @@ class GradientBuckets : Immovable {
   GradientBuckets(Tensor flat, std::vector<Member> members);
   ~GradientBuckets();
 
+  /// While they are held, more backward passes are to come, and nothing is sent.
+  void hold(bool held) { held_ = held; }
+
   /// Sends what the backward pass has not, and makes the compute stream wait for all of it.
   void finish();
 
@@ -42,6 +45,7 @@ class GradientBuckets : Immovable {
   std::vector<Member> members_;
   std::vector<Bucket> buckets_;
   size_t sent_ = 0;
+  bool held_ = false;
 };
 
 }  // namespace unet::dist

@@ -5,10 +5,19 @@
 
 namespace unet::kernels {
 
-void augment(Stream& stream, ConstView packed, ConstView levels, ConstView labels,
-             ConstView normalization, View y, View y_labels) {
-  Map<math::Augment>::run(stream, Domain::of(y), packed, levels, labels, normalization, y,
-                          y_labels);
+void augment(Stream& stream, ConstView packed, ConstView levels, ConstView normalization, View y,
+             const BatchPart& part) {
+  if (levels && levels.shape.w == y.shape.w) {
+    Map<math::Augment<math::StoredLevels>>::run(stream, Domain::of(y), part, packed, levels,
+                                                normalization, y);
+  } else {
+    Map<math::Augment<math::MadeLevels>>::run(stream, Domain::of(y), part, packed, levels,
+                                              normalization, y);
+  }
+}
+
+void augment_masks(Stream& stream, ConstView packed, View labels, const BatchPart& part) {
+  Map<math::AugmentMasks>::run(stream, Domain::of(labels), part, packed, labels);
 }
 
 }  // namespace unet::kernels

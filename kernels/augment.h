@@ -6,11 +6,16 @@
 
 namespace unet::kernels {
 
-/// Applies each item's Augmentation in one resampling with mirrored borders: bilinear for the
-/// image, and by the nearest pixel for its labels. The image is then lit, and normalised as by
-/// resize_images. levels: fp32, from 0 to 1, in y's shape. Of `packed`, only the table is read. The
-/// labels may be absent.
-void augment(Stream& stream, ConstView packed, ConstView levels, ConstView labels,
-             ConstView normalization, View y, View y_labels);
+/// Applies each item's Augmentation in one bilinear resampling with mirrored borders. The image is
+/// then lit, and normalised as by resize_images.
+///
+/// `levels` are y's images before that, whole, in fp32 from 0 to 1. If they are smaller they are
+/// upscaled on the way; if they are absent they are resized from `packed` on the way. Either takes
+/// four times the arithmetic, and spares a band the memory of a whole image.
+void augment(Stream& stream, ConstView packed, ConstView levels, ConstView normalization, View y,
+             const BatchPart& part = {});
+
+/// resize_masks with the same movement, by the nearest pixel.
+void augment_masks(Stream& stream, ConstView packed, View labels, const BatchPart& part = {});
 
 }  // namespace unet::kernels

@@ -28,4 +28,15 @@ struct PackedItem {
   Augmentation augmentation;
 };
 
+/// Where a kernel's result lies in the batch that the table describes. By default it is all of it.
+struct BatchPart {
+  int64_t first_item = 0;
+  int64_t top = 0;
+  int64_t height = 0;  ///< Of the whole images. 0: the result's own.
+
+  constexpr Extent whole(const Shape& result) const {
+    return {height > 0 ? height : result.h, result.w};
+  }
+};
+
 }  // namespace unet::kernels

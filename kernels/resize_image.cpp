@@ -5,13 +5,14 @@
 
 namespace unet::kernels {
 
-void resize_images(Stream& stream, ConstView packed, ConstView normalization, View y) {
-  Map<math::ResizeImages>::run(stream, Domain::of(y), packed, normalization, y);
+void resize_images(Stream& stream, ConstView packed, ConstView normalization, View y,
+                   const BatchPart& part) {
+  Map<math::ResizeImages>::run(stream, Domain::of(y), part, packed, normalization, y);
 }
 
-void resize_masks(Stream& stream, ConstView packed, View labels) {
+void resize_masks(Stream& stream, ConstView packed, View labels, const BatchPart& part) {
   const Shape rows{labels.shape.n, labels.shape.h, 1, labels.shape.w};
-  Map<math::ResizeMasks>::run(stream, {rows}, packed, labels);
+  Map<math::ResizeMasks>::run(stream, {rows}, part, packed, labels);
 }
 
 }  // namespace unet::kernels

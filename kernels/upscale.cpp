@@ -5,8 +5,8 @@
 
 namespace unet::kernels {
 
-void upscale(Stream& stream, ConstView levels, ConstView normalization, View y) {
-  Map<math::Upscale>::run(stream, Domain::of(y), levels, normalization, y);
+void upscale(Stream& stream, ConstView levels, ConstView normalization, View y, int64_t top) {
+  Map<math::Upscale>::run(stream, Domain::of(y), top, levels, normalization, y);
 }
 
 }  // namespace unet::kernels

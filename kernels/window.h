@@ -44,6 +44,20 @@ struct Window {
             (input.w + padding.left + padding.right - size) / stride + 1};
   }
 
+  /// The input rows under these output rows, padding included.
+  constexpr Interval reach(Interval rows) const {
+    return {rows.first * stride - padding.top, (rows.end - 1) * stride - padding.top + size};
+  }
+
+  /// The window that gives just these output rows from the real ones under them.
+  constexpr Window over(Interval rows, int64_t input_height) const {
+    const Interval under = reach(rows);
+    const Interval real = under.within({0, input_height});
+    return {size,
+            stride,
+            {real.first - under.first, under.end - real.end, padding.left, padding.right}};
+  }
+
   /// Calls visit(row, column, down, across) for each output pixel whose window covers the input
   /// pixel (y, x), with that pixel's place in it.
   template <class Visit>

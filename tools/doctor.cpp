@@ -46,7 +46,7 @@ StepResult training_step(const DeviceId& id, Precision precision) {
 
   // With no scale, fp16's gradients compare with the CPU's and cannot overflow.
   learner.optimizer().state().loss_scale.write(std::vector<float>{1, 0, 0, 0, 0, 0, 0, 0});
-  learner.step(batch, shape.n, {}, {});
+  learner.step(StepInput::whole(batch, shape.n), {}, {});
   return {learner.take_status(0).value().loss, learner.store().gradients().read<float>()};
 }
 

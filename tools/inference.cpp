@@ -13,6 +13,7 @@
 #include "data/canvas.h"
 #include "data/decode/open.h"
 #include "data/levels.h"
+#include "nn/infer/planned_predictor.h"
 #include "nn/infer/predictor.h"
 #include "nn/infer/tiles.h"
 #include "tools/console.h"
@@ -58,6 +59,11 @@ class Tally {
     show(share);
   }
 
+  void note_once(const std::string& text) {
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(noted_, true)) print_note(text);
+  }
+
   size_t done() const { return done_; }
   std::atomic<bool> abandoned = false;
 
@@ -73,25 +79,39 @@ class Tally {
   std::mutex mutex_;
   size_t done_ = 0;
   size_t failed_ = 0;
+  bool noted_ = false;
 };
 
 /// One device's part. Whole images are decoded a batch ahead, and written a batch behind.
 class Worker {
  public:
-  Worker(const Predictor& predictor, const InferenceJob& job, Tally& tally)
-      : predictor_(predictor),
-        info_(predictor.info()),
+  Worker(PlannedPredictor& planned, const InferenceJob& job, Tally& tally)
+      : planned_(planned),
+        predictor_(planned.predictor()),
+        info_(predictor_.info()),
         job_(job),
         tally_(tally),
-        helpers_(predictor.context().device().options().threads) {}
+        helpers_(predictor_.context().device().options().threads) {}
 
   void predict_tiled(size_t index, Extent tile, int64_t batch_size) {
     tally_.conclude([&] {
       const auto [image, levels] = open(index);
+      const Extent seen =
+          Extent{std::min(tile.h, image.extent.h), std::min(tile.w, image.extent.w)} * info_.scale;
+      const int64_t at_once =
+          prepare(seen, batch_size, [&](const Predictor& stand_in, int64_t tiles) {
+            // Memory does not depend on the rows of tiles, so the last one stands for all.
+            const std::vector<std::byte> blank(levels->info().row_bytes());
+            const RowSource rows{{seen.h / info_.scale, image.extent.w},
+                                 levels->info().sample == data::Sample::kU16,
+                                 [&] { return blank.data(); }};
+            predict_in_tiles(stand_in, rows, tile, tiles,
+                             [&](const Band& band) { piece_of(band, true); });
+          });
       const auto receiver = job_.receiver(index, image, image.extent);
       const RowSource source{image.extent, levels->info().sample == data::Sample::kU16,
                              [&] { return levels->next_row(); }};
-      predict_in_tiles(predictor_, source, tile, batch_size, [&](const Band& band) {
+      predict_in_tiles(predictor_, source, tile, at_once, [&](const Band& band) {
         receiver->take(piece_of(band, true));
         tally_.show_part(static_cast<double>(band.top) /
                          static_cast<double>(image.extent.h * info_.scale));
@@ -159,36 +179,72 @@ class Worker {
     return loading;
   }
 
-  /// Images that the network sees at one size.
-  void predict_alike(std::span<const std::shared_ptr<Loaded>> batch) {
-    std::vector<Frame> frames;
-    for (const auto& loaded : batch) {
-      const data::RasterInfo& canvas = loaded->canvas.info;
-      frames.push_back({loaded->canvas.pixels.data(), canvas.extent, canvas.row_bytes(),
-                        canvas.sample == data::Sample::kU16, loaded->window});
+  /// Returns how many to take at once.
+  int64_t prepare(Extent seen, int64_t most, const PlannedPredictor::Rehearsal& rehearse) {
+    const PlannedPredictor::Plan plan = planned_.prepare(seen, most, rehearse);
+    if (plan.at_once < most || plan.strip_rows > 0) {
+      tally_.note_once(fmt::format(
+          "plan: {} of memory, with {} at once{}", format_bytes(plan.peak_bytes), plan.at_once,
+          plan.strip_rows > 0 ? fmt::format(" and the tail in strips of {} rows", plan.strip_rows)
+                              : ""));
     }
-    const Tensor logits = predictor_.logits(frames, batch[0]->framing.size);
-    for (int64_t n = 0; n < std::ssize(batch); ++n) deliver(batch[n], logits.image(n));
+    return plan.at_once;
+  }
+
+  using Images = std::span<const std::shared_ptr<Loaded>>;
+
+  /// Images that the network sees at one size.
+  void predict_alike(Images batch) {
+    const int64_t at_once = prepare(
+        batch[0]->framing.size, std::ssize(batch), [&](const Predictor& stand_in, int64_t count) {
+          each_result(stand_in, batch, count, [&](const auto& loaded, const Tensor& logits) {
+            each_piece(*loaded, logits, [](const Piece& /*piece*/) {});
+          });
+        });
+    each_result(predictor_, batch, at_once, std::bind_front(&Worker::deliver, this));
+  }
+
+  template <class Take>
+  static void each_result(const Predictor& predictor, Images batch, int64_t at_once,
+                          const Take& take) {
+    for (int64_t first = 0; first < std::ssize(batch); first += at_once) {
+      const Images some = batch.subspan(first, std::min(at_once, std::ssize(batch) - first));
+      std::vector<Frame> frames;
+      for (const auto& loaded : some) {
+        const data::RasterInfo& canvas = loaded->canvas.info;
+        frames.push_back({loaded->canvas.pixels.data(), canvas.extent, canvas.row_bytes(),
+                          canvas.sample == data::Sample::kU16, loaded->window});
+      }
+      const Tensor logits = predictor.logits(frames, some[0]->framing.size);
+      for (int64_t n = 0; n < std::ssize(some); ++n) take(some[n], logits.image(n));
+    }
+  }
+
+  Extent result_extent(const Loaded& loaded) const {
+    return info_.task == Task::kClassify ? Extent{1, 1} : loaded.image.extent;
+  }
+
+  void each_piece(const Loaded& loaded, const Tensor& logits,
+                  const std::function<void(Piece)>& take) const {
+    const Extent extent = result_extent(loaded);
+    stretch_into_bands(
+        logits, info_.task == Task::kClassify ? Rect::all(extent) : loaded.framing.window(extent),
+        extent, [&](const Band& band) { take(piece_of(band, band.top == 0)); });
   }
 
   void deliver(const std::shared_ptr<Loaded>& loaded, const Tensor& logits) {
-    const bool classifies = info_.task == Task::kClassify;
-    const Extent extent = classifies ? Extent{1, 1} : loaded->image.extent;
-    const auto each_piece = [&](const std::function<void(Piece)>& take) {
-      stretch_into_bands(logits, classifies ? Rect::all(extent) : loaded->framing.window(extent),
-                         extent, [&](const Band& band) { take(piece_of(band, band.top == 0)); });
-    };
     const auto open_receiver = [this, loaded] {
       return job_.receiver(loaded->index, loaded->image, loaded->framing.size);
     };
-    if (extent.pixels() * (job_.wants_probabilities ? 4 * logits.channels() : 1) > kMostHeldBytes) {
+    if (result_extent(*loaded).pixels() * (job_.wants_probabilities ? 4 * logits.channels() : 1) >
+        kMostHeldBytes) {
       return tally_.conclude([&] {
         const auto receiver = open_receiver();
-        each_piece([&](const Piece& piece) { receiver->take(piece); });
+        each_piece(*loaded, logits, [&](const Piece& piece) { receiver->take(piece); });
       });
     }
     std::vector<Piece> pieces;
-    each_piece([&](Piece piece) { pieces.push_back(std::move(piece)); });
+    each_piece(*loaded, logits, [&](Piece piece) { pieces.push_back(std::move(piece)); });
     writing_.push_back(helpers_.submit([this, open_receiver, pieces = std::move(pieces)] {
       tally_.conclude([&] {
         const auto receiver = open_receiver();
@@ -206,6 +262,7 @@ class Worker {
     return piece;
   }
 
+  PlannedPredictor& planned_;
   const Predictor& predictor_;
   const ModelInfo& info_;
   const InferenceJob& job_;
@@ -251,7 +308,8 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
 
   std::vector<std::unique_ptr<Context>> contexts;
   for (const DeviceId& id : devices) {
-    std::unique_ptr<Device> device = id.open({.threads = threads});
+    std::unique_ptr<Device> device =
+        id.open({.memory_limit = options.memory_limit, .threads = threads});
     const Precision precision = options.precision.value_or(
         supports(device->info(), info.precision) ? info.precision : Precision::kFp32);
     contexts.push_back(std::make_unique<Context>(std::move(device), Context::Options{precision}));
@@ -259,13 +317,17 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
 
   Tally tally(job);
   const auto work = [&](size_t rank) {
-    const Predictor predictor(*contexts[rank], model, options.flips);
+    Device& device = contexts[rank]->device();
+    const int64_t sharers = std::ranges::count(devices, devices[rank].gpu, &DeviceId::gpu);
+    PlannedPredictor predictor(*contexts[rank], model, options.flips,
+                               arena_budget(device.backend(), options.memory_limit,
+                                            device.driver().free_bytes() / sharers));
     Worker worker(predictor, job, tally);
     if (!tile) worker.predict_whole(rank * turn, devices.size() * turn, turn);
     for (size_t i = rank; tile && i < job.inputs.size() && !tally.abandoned; i += devices.size())
       worker.predict_tiled(i, {ceil_div(tile->h, info.scale), ceil_div(tile->w, info.scale)},
                            batch_size);
-    contexts[rank]->device().allocator().verify();
+    device.allocator().verify();
   };
   std::vector<std::future<void>> running;
   running.reserve(devices.size());
@@ -279,11 +341,7 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
       }
     }));
   }
-  try {
-    for (std::future<void>& one : running) one.get();
-  } catch (const OutOfMemory& error) {
-    throw OutOfMemory("{}; try a smaller --batch-size or --tile", error.what());
-  }
+  for (std::future<void>& one : running) one.get();
   return tally.done();
 }
 

@@ -23,6 +23,7 @@ struct InferenceOptions {
   std::string devices = "auto";
   std::optional<Precision> precision;
   int threads = 0;
+  int64_t memory_limit = 0;
 };
 
 OptionGroup inference_options(InferenceOptions& options);

@@ -21,6 +21,9 @@ OptionGroup inference_options(InferenceOptions& options) {
                        options.devices),
            precision_option("auto is what the model was trained in, if the device has it.",
                             options.precision),
+           memory_limit_option(
+               "The most memory to take on a device, such as 4GiB. Default: what is free.",
+               options.memory_limit),
            threads_option(options.threads)}};
 }
 

@@ -164,6 +164,14 @@ Option metrics_option(std::optional<std::vector<std::string>>& variable) {
                      variable);
 }
 
+Option memory_limit_option(const std::string& help, int64_t& variable) {
+  return scoped(Scope::kProcess,
+                option(
+                    {"--memory-limit", "SIZE", help},
+                    [&variable](const std::string& given) { variable = parse_bytes(given); },
+                    [&variable] { return variable > 0 ? std::to_string(variable) : ""; }));
+}
+
 Option threads_option(int& variable) {
   return integer_option(
       {"--threads", "N", "CPU threads of each process. Default: its share of the CPUs available."},

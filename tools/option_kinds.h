@@ -109,5 +109,6 @@ Option integer_option(const OptionText& text, Integer& variable, int64_t least, 
 Option precision_option(const std::string& help, std::optional<Precision>& variable);
 Option metrics_option(std::optional<std::vector<std::string>>& variable);
 Option threads_option(int& variable);
+Option memory_limit_option(const std::string& help, int64_t& variable);
 
 }  // namespace unet::tools

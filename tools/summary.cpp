@@ -54,6 +54,17 @@ std::string describe(const WeightSource& source) {
          source.name;
 }
 
+std::string describe_plan(const Run& run) {
+  const MemoryPlan& plan = run.plan();
+  std::string text =
+      fmt::format("plan      {} of memory, {:.1f} GFLOP a step", format_bytes(plan.most.peak_bytes),
+                  static_cast<double>(plan.most.step.flops) / 1e9);
+  if (run.ranks() > 1)
+    text += run.setup().parallel == Parallel::kSpatial ? ", on each band" : ", on each";
+  if (plan.savings == Savings{}) return text;
+  return text + fmt::format(", with {}: {:.1f}% more work", plan.describe(), 100 * plan.extra_work);
+}
+
 Json describe(const Run& run) {
   const Setup& setup = run.setup();
   Json classes = Json::array();
@@ -73,11 +84,15 @@ Json describe(const Run& run) {
           {"device", run.device().name},
           {"ranks", run.ranks()},
           {"precision", name_of(setup.model.precision)},
-          {"peak_bytes", run.plan().peak_bytes},
-          {"flops", run.plan().step.flops},
-          {"kernel_bytes", run.plan().step.kernel_bytes},
-          {"launches", run.plan().step.launches},
-          {"micro_batches", 1}};
+          {"parallel", name_of(setup.parallel)},
+          {"peak_bytes", run.plan().most.peak_bytes},
+          {"flops", run.plan().most.step.flops},
+          {"kernel_bytes", run.plan().most.step.kernel_bytes},
+          {"launches", run.plan().most.step.launches},
+          {"micro_batches", setup.savings.micro_batches},
+          {"strip_rows", setup.savings.strip_rows},
+          {"recomputed", setup.savings.recomputed.names()},
+          {"extra_work", run.plan().extra_work}};
 }
 
 }  // namespace
@@ -113,10 +128,7 @@ std::vector<std::string> summary_lines(const Run& run) {
                                            run.device_options().threads > 1 ? "s" : "")
                              : "",
                       name_of(setup.model.precision)),
-          fmt::format("plan      {} of memory, {:.1f} GFLOP a step{}",
-                      format_bytes(run.plan().peak_bytes),
-                      static_cast<double>(run.plan().step.flops) / 1e9,
-                      run.ranks() > 1 ? ", on each" : "")};
+          describe_plan(run)};
 }
 
 std::string summary_json(const Run& run) { return dump(describe(run), -1); }

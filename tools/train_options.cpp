@@ -245,14 +245,15 @@ OptionGroup training_options(TrainArguments& arguments) {
 OptionGroup device_options(TrainArguments& arguments) {
   TrainOptions& run = arguments.run;
   OptionGroup group{"Devices", launch_options(arguments.launch)};
-  group.options.push_back(option(
-      {"--memory-limit", "SIZE",
-       "The most device memory that a rank takes, such as 8GiB. Default: what is free."},
-      [&run](const std::string& given) { run.memory_limit = parse_bytes(given); },
-      [&run] { return run.memory_limit > 0 ? std::to_string(run.memory_limit) : ""; }));
   group.options.push_back(threads_option(run.threads));
   for (Option& option : group.options) option.scope = Scope::kProcess;
 
+  group.options.push_back(
+      scoped(Scope::kRanks,
+             enum_option<Parallel>({"--parallel", "NAME",
+                                    "What the ranks divide. data: the batch. spatial: each image, "
+                                    "for those too large for one device; it implies --sync-bn."},
+                                   run.parallel)));
   // Resuming has rules of its own for these two.
   group.options.push_back(scoped(
       Scope::kRanks,
@@ -262,6 +263,58 @@ OptionGroup device_options(TrainArguments& arguments) {
              precision_option("auto is bf16 from Ampere on, fp16 before, and fp32 on the CPU.",
                               run.precision)));
   return group;
+}
+
+/// `off` is the word for 0, if that is allowed.
+Option planned_count(const OptionText& text, std::optional<int64_t>& count, int64_t least,
+                     const std::string& off = "") {
+  return option(
+      text,
+      [&count, least, off](const std::string& given) {
+        count.reset();
+        if (given == "auto") return;
+        try {
+          count = !off.empty() && given == off ? 0 : parse_integer(given, least, kMostOfAnything);
+        } catch (const InputError& error) {
+          throw InputError("{}, or auto{}", error.what(), off.empty() ? "" : " or " + off);
+        }
+      },
+      [&count, off] { return !count        ? "auto"
+                             : *count == 0 ? off
+                                           : std::to_string(*count); });
+}
+
+Option recompute_option(std::optional<SetOf<Recomputed>>& parts) {
+  const Option listed = set_option<Recomputed>({}, parts);
+  return option(
+      {"--recompute", "A,B",
+       "What the backward pass computes again: auto, none, all, or some of encoder, joins, decoder "
+       "and features."},
+      [&parts, listed](const std::string& given) {
+        if (given == "auto") return parts.reset();
+        if (given != "all") return listed.set(given);
+        parts = SetOf<Recomputed>::all();
+      },
+      [&parts, listed] { return parts ? listed.get() : "auto"; });
+}
+
+OptionGroup memory_options(TrainOptions& run) {
+  SavingsRequest& savings = run.savings;
+  return {
+      "Memory",
+      {memory_limit_option("The most device memory that a rank takes, such as 8GiB; the run is "
+                           "planned to fit. Default: what is free.",
+                           run.memory_limit),
+       scoped(Scope::kRanks,
+              planned_count(
+                  {"--stream-tail", "ROWS",
+                   "Run the full-resolution layers on so many rows at a time; or auto, or off."},
+                  savings.strip_rows, 2, "off")),
+       scoped(Scope::kRanks, recompute_option(savings.recomputed)),
+       scoped(Scope::kRanks, planned_count({"--micro-batches", "N",
+                                            "Cut a rank's share of a batch into so many pieces, "
+                                            "which batch norm sees; or auto."},
+                                           savings.micro_batches, 1))}};
 }
 
 OptionGroup output_options(TrainArguments& arguments) {
@@ -309,7 +362,8 @@ Command train_command(TrainArguments& arguments) {
   return {"unet_train",
           "Trains a U-Net to segment or restore images, or a classifier, as fastai does.",
           {data_options(arguments), image_options(arguments.run), model_options(arguments),
-           training_options(arguments), device_options(arguments), output_options(arguments)},
+           training_options(arguments), device_options(arguments), memory_options(arguments.run),
+           output_options(arguments)},
           R"(  Fine-tune a pretrained ResNet-34:
     unet_train camvid --ignore Void --out runs/camvid
   Use two GPUs, and go on from where the last job stopped:
@@ -318,6 +372,8 @@ Command train_command(TrainArguments& arguments) {
     unet_train --images photos --masks labels --arch tiny --size 128 --epochs 5
   Find small objects in very large images:
     unet_train slides --resize tile --size 512 --augment dihedral,lighting --class-weights auto
+  Train on such images whole, each split over two GPUs:
+    unet_train slides --size 3000x6000 --batch-size 1 --devices 0,1 --parallel spatial
   Learn to enlarge photographs, or to tell them apart:
     unet_train photos --task restore --scale 2 --size 128 --loss feature --blur --norm weight
     unet_train pets --task classify --size 224 --resize crop

@@ -3,6 +3,8 @@
 
 namespace unet::kernels::cuda {
 
-template struct Map<math::Augment>;
+template struct Map<math::Augment<math::StoredLevels>>;
+template struct Map<math::Augment<math::MadeLevels>>;
+template struct Map<math::AugmentMasks>;
 
 }  // namespace unet::kernels::cuda

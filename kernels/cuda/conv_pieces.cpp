@@ -12,19 +12,13 @@ int64_t even_share(int64_t count, int64_t most) {
 
 ConvPiece band(const Window& window, const Shape& x, const Shape& y, int64_t image,
                int64_t first_row, int64_t rows) {
-  const int64_t top = first_row * window.stride - window.padding.top;
-  const int64_t bottom = top + (rows - 1) * window.stride + window.size;
-  const int64_t real_top = std::max<int64_t>(top, 0);
-  const int64_t real_bottom = std::min(bottom, x.h);
-
-  ConvPiece piece{.x_pixel = (image * x.h + real_top) * x.w,
-                  .y_pixel = (image * y.h + first_row) * y.w,
-                  .x = {1, real_bottom - real_top, x.w, x.c},
-                  .y = {1, rows, y.w, y.c},
-                  .window = window};
-  piece.window.padding.top = real_top - top;
-  piece.window.padding.bottom = bottom - real_bottom;
-  return piece;
+  const Interval out{first_row, first_row + rows};
+  const Interval in = window.reach(out).within({0, x.h});
+  return {.x_pixel = (image * x.h + in.first) * x.w,
+          .y_pixel = (image * y.h + first_row) * y.w,
+          .x = {1, in.size(), x.w, x.c},
+          .y = {1, rows, y.w, y.c},
+          .window = window.over(out, x.h)};
 }
 
 }  // namespace

@@ -52,28 +52,34 @@ UNET_HOST_DEVICE Pack normalized(const Pack& level, const ConstView& normalizati
   return (level - load_row(normalization, site, 0)) / load_row(normalization, site, 1);
 }
 
+/// The site's image and row, counted in the whole batch.
+UNET_HOST_DEVICE Site in_batch(Site site, const BatchPart& part) {
+  site.n += part.first_item;
+  site.y += part.top;
+  return site;
+}
+
 /// Both passes run in registers. That reads each source pixel four times, from cache, and spares an
 /// intermediate image whose size would differ from item to item.
 struct ResizeImages {
   template <class T>
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& packed,
+  static UNET_HOST_DEVICE void at(const Site& site, const BatchPart& part, const ConstView& packed,
                                   const ConstView& normalization, const View& y) {
-    const PackedItem& item = packed.as<PackedItem>()[site.n];
-    const Pack level = item.wide ? resized<uint16_t>(site, packed, item, y.shape)
-                                 : resized<uint8_t>(site, packed, item, y.shape);
+    const Pack level =
+        level_at(in_batch(site, part), packed, y.shape.with_extent(part.whole(y.shape)));
     store<T>(y, site, first_lanes(normalized(level, normalization, site), y.shape.c - site.c));
   }
 
   /// RGB that has the right size. Finding the pixel takes `at` longer than converting it does.
-  static bool whole_row(const Site& first, const ConstView& packed, const ConstView& normalization,
-                        const View& y) {
-    const PackedItem item = packed.as<PackedItem>()[first.n];
+  static bool whole_row(const Site& first, const BatchPart& part, const ConstView& packed,
+                        const ConstView& normalization, const View& y) {
+    const PackedItem item = packed.as<PackedItem>()[part.first_item + first.n];
     const Rect window = item.window;
-    if (y.shape.c != 3 || item.wide || window.extent() != y.shape.extent() ||
+    if (y.shape.c != 3 || item.wide || window.extent() != part.whole(y.shape) ||
         window.within(item.extent) != window)
       return false;
     const uint8_t* pixel = packed.as<uint8_t>() + item.image +
-                           ((window.top + first.y) * item.extent.w + window.left) * 3;
+                           ((window.top + part.top + first.y) * item.extent.w + window.left) * 3;
     const Pack offset = first_lanes(normalized(splat(0), normalization, first), 3);
     const Pack gain =
         (first_lanes(normalized(splat(1), normalization, first), 3) - offset) * (1.0F / 255);
@@ -81,6 +87,13 @@ struct ResizeImages {
     for (int64_t x = 0; x < window.w; ++x, pixel += 3)
       result[x] = each_lane([&](int i) { return pixel[std::min(i, 2)]; }) * gain + offset;
     return true;
+  }
+
+  static UNET_HOST_DEVICE Pack level_at(const Site& site, const ConstView& packed,
+                                        const Shape& out) {
+    const PackedItem& item = packed.as<PackedItem>()[site.n];
+    return item.wide ? resized<uint16_t>(site, packed, item, out)
+                     : resized<uint8_t>(site, packed, item, out);
   }
 
   template <class Level>
@@ -122,26 +135,45 @@ struct ResizeImages {
   }
 };
 
+/// One row of an item's labels, at the size `out`.
+class MaskRow {
+ public:
+  UNET_HOST_DEVICE MaskRow(const ConstView& packed, int64_t n, int64_t y, Extent out)
+      : y_(y), width_(out.w) {
+    const PackedItem& item = packed.as<PackedItem>()[n];
+    window_ = item.window;
+    scored_ = item.scored;
+    in_width_ = item.extent.w;
+    if (item.mask == 0) return;
+    row_ = packed.as<uint8_t>() + item.mask +
+           mirrored(window_.top + source(y, window_.h, out.h), item.extent.h) * in_width_;
+  }
+
+  UNET_HOST_DEVICE uint8_t operator[](int64_t x) const {
+    if (!scored_.contains(y_, x)) return kIgnoredLabel;
+    return row_ != nullptr ? row_[mirrored(window_.left + source(x, window_.w, width_), in_width_)]
+                           : 0;
+  }
+
+ private:
+  static UNET_HOST_DEVICE int64_t source(int64_t d, int64_t from, int64_t to) {
+    return from == to ? d : nearest(d, from, to);
+  }
+
+  const uint8_t* row_ = nullptr;
+  Rect window_, scored_;
+  int64_t y_, width_, in_width_;
+};
+
 /// A site's pixel is a row of the labels, and its pack is a run of their columns.
 struct ResizeMasks {
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& packed, const View& labels) {
-    const PackedItem& item = packed.as<PackedItem>()[site.n];
-    const Rect window = item.window;
-    const Rect scored = item.scored;
-    const Extent in = item.extent;
-    const Extent out = labels.shape.extent();
-    const auto source = [](int64_t d, int64_t from, int64_t to) {
-      return from == to ? d : nearest(d, from, to);
-    };
-    const bool masked = item.mask != 0;
-    const uint8_t* row = packed.as<uint8_t>() + item.mask +
-                         mirrored(window.top + source(site.y, window.h, out.h), in.h) * in.w;
-    uint8_t* result = labels.as<uint8_t>() + site.pixel * out.w;
-    for (int64_t x = site.c; x < std::min(site.c + kPackSize, out.w); ++x) {
-      result[x] = !scored.contains(site.y, x) ? uint8_t{kIgnoredLabel}
-                  : masked ? row[mirrored(window.left + source(x, window.w, out.w), in.w)]
-                           : 0;
-    }
+  static UNET_HOST_DEVICE void at(const Site& site, const BatchPart& part, const ConstView& packed,
+                                  const View& labels) {
+    const int64_t width = labels.shape.w;
+    const MaskRow row(packed, part.first_item + site.n, part.top + site.y,
+                      part.whole(labels.shape));
+    uint8_t* result = labels.as<uint8_t>() + site.pixel * width;
+    for (int64_t x = site.c; x < std::min(site.c + kPackSize, width); ++x) result[x] = row[x];
   }
 };
 

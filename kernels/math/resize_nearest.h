@@ -33,8 +33,10 @@ struct NearestAxis {
 struct ResizeNearest {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const NearestAxis& rows,
-                                  const NearestAxis& columns, const ConstView& x, const View& y) {
-    const int64_t source = x.pixel(site.n, rows.source(site.y), columns.source(site.x));
+                                  const NearestAxis& columns, const int64_t& x_top,
+                                  const int64_t& y_top, const ConstView& x, const View& y) {
+    const int64_t source =
+        x.pixel(site.n, rows.source(y_top + site.y) - x_top, columns.source(site.x));
     store<T>(y, site, load<T>(x, source, site.c));
   }
 };
@@ -42,11 +44,13 @@ struct ResizeNearest {
 struct ResizeNearestGrad {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const NearestAxis& rows,
-                                  const NearestAxis& columns, const ConstView& dy,
-                                  const GradView& dx) {
+                                  const NearestAxis& columns, const int64_t& x_top,
+                                  const int64_t& y_top, const ConstView& dy, const GradView& dx) {
     const int64_t left = columns.first_reader(site.x);
     Pack total = splat(0);
-    for (int64_t y = rows.first_reader(site.y); y < rows.out && rows.source(y) == site.y; ++y) {
+    const int64_t row = x_top + site.y;
+    for (int64_t y = std::max<int64_t>(rows.first_reader(row) - y_top, 0);
+         y < dy.shape.h && rows.source(y_top + y) == row; ++y) {
       for (int64_t x = left; x < columns.out && columns.source(x) == site.x; ++x) {
         total = total + load<T>(dy, dy.pixel(site.n, y, x), site.c);
       }

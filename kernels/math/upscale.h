@@ -31,9 +31,13 @@ struct CubicTaps {
 
 struct Upscale {
   template <class T>
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& levels,
+  static UNET_HOST_DEVICE void at(const Site& site, const int64_t& top, const ConstView& levels,
                                   const ConstView& normalization, const View& y) {
-    const int64_t scale = y.shape.w / levels.shape.w;
+    const Pack level = level_at(in_batch(site, {.top = top}), levels, y.shape.w / levels.shape.w);
+    store<T>(y, site, first_lanes(normalized(level, normalization, site), y.shape.c - site.c));
+  }
+
+  static UNET_HOST_DEVICE Pack level_at(const Site& site, const ConstView& levels, int64_t scale) {
     const CubicTaps rows = CubicTaps::of(site.y, levels.shape.h, scale);
     const CubicTaps columns = CubicTaps::of(site.x, levels.shape.w, scale);
     Pack level = splat(0);
@@ -46,8 +50,7 @@ struct Upscale {
                         columns.weight[j];
       level = level + clipped(along) * rows.weight[i];
     }
-    store<T>(y, site,
-             first_lanes(normalized(clipped(level), normalization, site), y.shape.c - site.c));
+    return clipped(level);
   }
 };
 

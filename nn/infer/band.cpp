@@ -44,6 +44,7 @@ std::vector<float> channels_first(const Tensor& image) {
   const std::vector<float> stored = wide.read<float>();
   const auto [pixels, channels] = std::pair(image.shape().pixels(), image.channels());
   std::vector<float> planes(pixels * channels);
+  if (!image.context().device().runs_kernels()) return planes;
   for (int64_t pixel = 0; pixel < pixels; ++pixel) {
     for (int64_t c = 0; c < channels; ++c)
       planes[c * pixels + pixel] = stored[pixel * padded(channels) + c];

@@ -15,13 +15,16 @@
 
 namespace unet {
 
-Predictor::Predictor(Context& context, const SafetensorsReader& file, bool flips)
+Predictor::Predictor(Context& context, ModelInfo info, bool flips)
     : context_(context),
-      info_(read_model_info(file)),
+      info_(std::move(info)),
       flips_(flips),
       model_(Network::make(info_.network())),
       store_(context, *model_, ParameterStore::Use::kInference),
-      normalization_(info_.normalization.on(context)) {
+      normalization_(info_.normalization.on(context)) {}
+
+Predictor::Predictor(Context& context, const SafetensorsReader& file, bool flips)
+    : Predictor(context, read_model_info(file), flips) {
   const ModelMatch match = match_model(file, *model_, info_.architecture);
   if (match.other_outputs != 0) {
     throw InputError("{}: corrupt: it names {} classes, but its last layer has {}", file.name(),
@@ -55,11 +58,11 @@ Tensor Predictor::network_input(std::span<const Frame> frames, Extent size) cons
     }
     bytes.resize(round_up(std::ssize(bytes), 2));
   }
-  const Tensor packed = Tensor::empty(context_, Shape::vector(std::ssize(bytes)), DType::kU8);
-  packed.write(bytes);
   const Shape shape{std::ssize(frames), size.h, size.w, bands};
   Tensor images =
       Tensor::empty(context_, shape.with_extent(size * info_.scale), context_.activation_dtype());
+  const Tensor packed = Tensor::empty(context_, Shape::vector(std::ssize(bytes)), DType::kU8);
+  packed.write(bytes);
   if (info_.scale == 1) {
     kernels::resize_images(context_.stream(), packed.view(), normalization_.view(),
                            images.mutable_view());

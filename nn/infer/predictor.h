@@ -25,6 +25,11 @@ class Predictor {
   /// With `flips`, logits are the mean over an image's mirror images: left to right, and also top
   /// to bottom if the model was trained any way up.
   Predictor(Context& context, const SafetensorsReader& file, bool flips = false);
+  /// With weights of zero, as for a plan device.
+  Predictor(Context& context, ModelInfo info, bool flips);
+
+  /// See Savings.
+  void set_strip_rows(int64_t rows) { model_->set_savings({.strip_rows = rows}); }
 
   Context& context() const { return context_; }
   const ModelInfo& info() const { return info_; }

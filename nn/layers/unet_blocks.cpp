@@ -89,11 +89,14 @@ UnetBlock::UnetBlock(const Options& options)
                      SelfAttention::Options{options.out_channels});
 }
 
-Tensor UnetBlock::forward(const Tensor& deep, const Tensor& skip) const {
+Tensor UnetBlock::join(const Tensor& deep, const Tensor& skip) const {
   // An odd-sized skip is one pixel short of the doubled input; otherwise this resize is free.
-  Tensor x = resize_nearest(shuf_(deep), skip.extent());
+  const Tensor up = resize_like(shuf_(deep), skip);
   // fastai's ReLU follows the join, but the upsampled half has been through one already.
-  x = concat(x, bn_(skip, Finish{.relu = true}));
+  return concat(up, bn_(skip, Finish{.relu = true}));
+}
+
+Tensor UnetBlock::mix(Tensor x) const {
   x = conv1_(x);
   x = conv2_(x);
   return attention_ ? (*attention_)(x) : x;

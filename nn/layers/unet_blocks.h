@@ -87,7 +87,9 @@ class UnetBlock : public Module {
   };
 
   explicit UnetBlock(const Options& options);
-  Tensor forward(const Tensor& deep, const Tensor& skip) const;
+  Tensor forward(const Tensor& deep, const Tensor& skip) const { return mix(join(deep, skip)); }
+  Tensor join(const Tensor& deep, const Tensor& skip) const;
+  Tensor mix(Tensor x) const;
 
  private:
   Child<ShuffleUpsample> shuf_;

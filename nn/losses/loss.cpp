@@ -32,13 +32,13 @@ std::vector<float> dice_weights(const Loss::Options& options) {
 
 Tensor pixel_distance(const Tensor& output, const Truth& truth, bool squared) {
   return distance(output, truth.images, {squared, 1 / static_cast<float>(output.channels())},
-                  truth.labels, count_labelled(truth.labels));
+                  truth.labels, truth.count);
 }
 
 Tensor mean_l1(const Tensor& x, const Tensor& target, float weight, int64_t batch_size) {
-  return distance(
-      x, target,
-      {.factor = weight / static_cast<float>(batch_size * x.extent().pixels() * x.channels())});
+  return distance(x, target,
+                  {.factor = weight / static_cast<float>(batch_size * x.whole_extent().pixels() *
+                                                         x.channels())});
 }
 
 }  // namespace
@@ -59,10 +59,16 @@ Loss::Loss(Context& context, const Options& options) : kind_(options.kind) {
   if (!options.class_weights.empty()) class_weights_ = on_device(context, options.class_weights);
   if (kind_ == LossKind::kDice || kind_ == LossKind::kCrossEntropyAndDice)
     dice_weights_ = on_device(context, dice_weights(options));
-  if (kind_ == LossKind::kFeature) features_.emplace(context, options.bands);
+  if (kind_ == LossKind::kFeature)
+    features_.emplace(context, options.bands, options.recomputes_features);
 }
 
-Loss::Value Loss::operator()(const Tensor& output, const Truth& truth) const {
+Tensor Loss::count(const Tensor& labels) const { return count_labelled(labels, class_weights_); }
+
+bool Loss::is_sum_over_pixels() const { return !features_ && !dice_weights_.defined(); }
+
+Loss::Value Loss::operator()(const Tensor& output, Truth truth) const {
+  if (!truth.count.defined()) truth.count = count(truth.labels);
   if (features_) return with_features(features_->network, output, truth);
   if (kind_ == LossKind::kL1 || kind_ == LossKind::kMse)
     return {pixel_distance(output, truth, kind_ == LossKind::kMse)};
@@ -72,8 +78,7 @@ Loss::Value Loss::operator()(const Tensor& output, const Truth& truth) const {
   };
   if (kind_ == LossKind::kDice) return {dice()};
   const Tensor by_pixel =
-      cross_entropy(output, truth.labels, count_labelled(truth.labels, class_weights_),
-                    class_weights_, kind_ == LossKind::kFocal);
+      cross_entropy(output, truth.labels, truth.count, class_weights_, kind_ == LossKind::kFocal);
   return {kind_ == LossKind::kCrossEntropyAndDice ? add_losses(by_pixel, dice()) : by_pixel};
 }
 
@@ -84,11 +89,13 @@ Loss::Value Loss::with_features(const Vgg16& network, const Tensor& output, cons
   std::vector<Tensor> parts{pixel_distance(output, truth, false)};
   for (size_t k = 0; k < got.size(); ++k)
     parts.push_back(mean_l1(got[k], wanted[k], kFeatureWeights[k], truth.batch_size));
+  // With bands, every rank has the whole Gram matrices, and takes an equal share of their terms.
+  const int64_t copies = output.bands() ? output.bands()->ranks() : 1;
   for (size_t k = 0; k < got.size(); ++k) {
     const Tensor wanted_gram = gram(wanted[k]);
     parts.push_back(mean_l1(gram(got[k]), wanted_gram,
                             kGramWeight * kFeatureWeights[k] * kFeatureWeights[k],
-                            truth.batch_size));
+                            copies * truth.batch_size));
   }
   return {std::accumulate(parts.begin() + 1, parts.end(), parts[0], add_losses), parts};
 }

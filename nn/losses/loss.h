@@ -31,15 +31,17 @@ std::vector<LossKind> losses_for(Task task);
 /// The terms that a loss shows by themselves, if any.
 std::vector<std::string> part_names(LossKind kind);
 
-/// What a network's output should be, for one rank's share of a batch.
+/// What a network's output should be, for some part of a batch.
 struct Truth {
   Tensor labels;  ///< Beside images, they only say which pixels count.
   Tensor images;
   int64_t batch_size = 0;  ///< Over all ranks.
+  Tensor
+      count;  ///< Loss::count(). It may be undefined if this is all that the rank has of the batch.
 };
 
-/// Any of the losses, on one context. A rank's value is its share of the whole batch's, so the
-/// values and their gradients add up over the ranks.
+/// Any of the losses, on one context. A value is a share of the whole batch's, so the
+/// values and their gradients add up over ranks, bands and micro-batches.
 class Loss : Immovable {
  public:
   struct Options {
@@ -47,6 +49,7 @@ class Loss : Immovable {
     ClassList classes;
     std::vector<float> class_weights;  ///< Empty if all count alike.
     int64_t bands = 3;
+    bool recomputes_features = false;
   };
 
   struct Value {
@@ -56,8 +59,12 @@ class Loss : Immovable {
 
   Loss(Context& context, const Options& options);
 
-  /// At most one collective.
-  Value operator()(const Tensor& output, const Truth& truth) const;
+  /// What a mean over the batch's pixels divides by, from all of this rank's labels. Collective.
+  Tensor count(const Tensor& labels) const;
+  /// Then it also adds up over strips of an image.
+  bool is_sum_over_pixels() const;
+
+  Value operator()(const Tensor& output, Truth truth) const;
 
   /// Undefined if there are none.
   const Tensor& class_weights() const { return class_weights_; }
@@ -66,8 +73,8 @@ class Loss : Immovable {
 
  private:
   struct FeatureNetwork {
-    FeatureNetwork(Context& context, int64_t bands)
-        : network(bands), store(context, network, ParameterStore::Use::kInference) {}
+    FeatureNetwork(Context& context, int64_t bands, bool recomputed)
+        : network(bands, recomputed), store(context, network, ParameterStore::Use::kInference) {}
     Vgg16 network;
     ParameterStore store;
   };

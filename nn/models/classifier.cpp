@@ -22,7 +22,7 @@ Classifier::Classifier(const Options& options)
       head_(*this, "1.8", linear(kHidden, options.outputs)) {}
 
 Tensor Classifier::forward(const Tensor& images, const Tensor& seeds) const {
-  Tensor x = global_pool(encoder().forward(images).back());
+  Tensor x = global_pool(encode(images).back());
   x = hidden_(dropout(pooled_bn_(x), seeds, {0.25F, 0}), Finish{.relu = true});
   return head_(dropout(hidden_bn_(x), seeds, {0.5F, 1}));
 }

@@ -5,6 +5,7 @@
 #include "core/task.h"
 #include "nn/layers/unet_blocks.h"
 #include "nn/models/resnet.h"
+#include "nn/models/savings.h"
 
 namespace unet {
 
@@ -27,6 +28,10 @@ class Network : public Module {
   virtual Tensor forward(const Tensor& images, const Tensor& seeds) const = 0;
   Tensor forward(const Tensor& images) const { return forward(images, {}); }
 
+  /// Its passes take those that concern it: the strips and the recomputed parts.
+  void set_savings(const Savings& savings) { savings_ = savings; }
+  const Savings& savings() const { return savings_; }
+
   const ResNet& encoder() const { return encoder_; }
   /// The prefixes of the encoder's and the last layer's parameters.
   std::string encoder_prefix() const { return encoder_name_ + '.'; }
@@ -37,11 +42,16 @@ class Network : public Module {
       : encoder_name_(encoder_name),
         encoder_(*this, encoder_name, {options.architecture, options.bands}) {}
 
+  bool recomputes(Recomputed part) const { return savings_.recomputed.has(part); }
+  ResNet::Features encode(const Tensor& images) const {
+    return encoder_(images, recomputes(Recomputed::kEncoder));
+  }
   int64_t deepest() const { return encoder_.channels(ResNet::kLevels - 1); }
 
  private:
   std::string encoder_name_;
   Child<ResNet> encoder_;
+  Savings savings_;
 };
 
 }  // namespace unet

@@ -1,6 +1,7 @@
 #include "nn/models/resnet.h"
 
 #include "core/format.h"
+#include "core/recompute.h"
 #include "nn/ops/max_pool.h"
 #include "nn/ops/pools.h"
 
@@ -87,13 +88,21 @@ void ResNet::add_block(int stage, int index) {
   block.shortcut = add_unit({part(0), part(1)}, {in, out, 1, tweaked ? 1 : stride}, group);
 }
 
-ResNet::Features ResNet::forward(const Tensor& images) const {
-  Features features{images};
-  for (const Unit* unit : stem_) features[0] = (*unit)(features[0], {.relu = true});
-  Tensor x = max_pool(features[0], Window::same(3, 2));
-  for (int stage = 0; stage < kLevels - 1; ++stage) {
-    for (const Block& block : stages_[stage]) x = block(x);
-    features[stage + 1] = x;
+Tensor ResNet::run_level(int level, Tensor x) const {
+  if (level == 0) {
+    for (const Unit* unit : stem_) x = (*unit)(x, {.relu = true});
+    return x;
+  }
+  if (level == 1) x = max_pool(x, Window::same(3, 2));
+  for (const Block& block : stages_[level - 1]) x = block(x);
+  return x;
+}
+
+ResNet::Features ResNet::forward(const Tensor& images, bool recomputed) const {
+  Features features;
+  for (int level = 0; level < kLevels; ++level) {
+    const auto run = [this, level](const Tensor& x) { return run_level(level, x); };
+    features[level] = recomputed_if(recomputed, run, level == 0 ? images : features[level - 1]);
   }
   return features;
 }

@@ -37,7 +37,7 @@ class ResNet : public Module {
   /// Of every layer with parameters. The first reads the images' bands.
   const std::vector<Name>& names() const { return names_; }
 
-  Features forward(const Tensor& images) const;
+  Features forward(const Tensor& images, bool recomputed = false) const;
 
  private:
   /// A convolution and its batch norm.
@@ -63,6 +63,9 @@ class ResNet : public Module {
 
   const Unit* add_unit(const std::array<Name, 2>& names, const Filter& filter, int group,
                        double first_gain = 1);
+  /// From the map of the level above, or from the images.
+  Tensor run_level(int level, Tensor x) const;
+
   void add_stem(int64_t bands);
   void add_block(int stage, int index);
 

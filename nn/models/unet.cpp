@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <utility>
+#include "core/recompute.h"
+#include "nn/models/streamed_tail.h"
 #include "nn/ops/concat.h"
 #include "nn/ops/resize_nearest.h"
 
@@ -42,6 +44,8 @@ UNet::UNet(const Options& options)
       upsample_(*this, "layers.8", {width(0), width(0), options.decoder.norm}),
       refine_(*this, "layers.11", {width(0) + options.bands, options.decoder.norm}),
       head_(*this, "layers.12", head_options(width(0) + options.bands, options)),
+      decoder_(options.decoder),
+      outputs_(options.outputs),
       adds_input_(options.adds_input) {}
 
 int64_t UNet::width(int level) const {
@@ -59,22 +63,45 @@ Child<UnetBlock> UNet::make_block(int level, DecoderOptions decoder) {
           {width(level + 1), encoder().channels(level), width(level), decoder}};
 }
 
-// Each map is dropped as soon as the next is made, since inference keeps nothing else alive.
+Tensor UNet::forward(const Tensor& images, const Tensor& /*seeds*/) const {
+  if (streams(images.context().mode())) return StreamedTail(*this, images).whole();
+  const auto join = [this](Tensor features, const Tensor& input) {
+    Tensor x = upsample_(std::exchange(features, {}));
+    x = resize_like(x, input);
+    return concat(x, input);
+  };
+  Tensor joined = recomputed_if(recomputes(Recomputed::kJoins), join, body(images), images);
+  return finish(std::move(joined), images);
+}
 
+// Each map is dropped as soon as the next is made, since inference keeps nothing else alive.
 Tensor UNet::body(const Tensor& images) const {
-  ResNet::Features skips = encoder().forward(images);
+  ResNet::Features skips = encode(images);
   int level = ResNet::kLevels - 1;
   Tensor x = narrow_(widen_(bottom_bn_(std::exchange(skips[level], {}), Finish{.relu = true})));
-  for (const Child<UnetBlock>& block : blocks_) x = block(x, std::exchange(skips[--level], {}));
+  for (const Child<UnetBlock>& block : blocks_) {
+    const auto run = [this, &block](const Tensor& deep, const Tensor& skip) {
+      return block.mix(recomputed_if(recomputes(Recomputed::kJoins),
+                                     std::bind_front(&UnetBlock::join, &block), deep, skip));
+    };
+    // The last level's maps would be needed again at once, unless the whole tail lies in between.
+    const bool pays = --level > 0 || !streams(images.context().mode());
+    x = recomputed_if(pays && recomputes(Recomputed::kDecoder), run, std::move(x),
+                      std::exchange(skips[level], {}));
+  }
   return x;
 }
 
-Tensor UNet::tail(Tensor features, const Tensor& images) const {
+Tensor UNet::tail(Tensor features, const Tensor& images, const kernels::NearestRows& rows) const {
   Tensor x = upsample_(std::exchange(features, {}));
-  x = resize_nearest(x, images.extent());
+  x = resize_nearest(x, images.extent(), rows);
   x = concat(x, images);
-  x = refine_(x);
-  return head_(x, Finish{.residual = adds_input_ ? images : Tensor()});
+  return finish(std::move(x), images);
+}
+
+Tensor UNet::finish(Tensor joined, const Tensor& images) const {
+  joined = refine_(joined);
+  return head_(joined, Finish{.residual = adds_input_ ? images : Tensor()});
 }
 
 }  // namespace unet

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include "kernels/resize_nearest.h"
 #include "nn/models/network.h"
 
 namespace unet {
@@ -13,22 +14,29 @@ class UNet final : public Network {
   explicit UNet(const Options& options);
 
   using Network::forward;
-  Tensor forward(const Tensor& images, const Tensor& /*seeds*/) const override {
-    return tail(body(images), images);
-  }
+  Tensor forward(const Tensor& images, const Tensor& /*seeds*/) const override;
   std::string_view head_prefix() const override { return "layers.12."; }
 
   /// Everything up to half resolution.
   Tensor body(const Tensor& images) const;
 
-  /// The full-resolution layers. Without batch norm, an output row depends on the input only two
-  /// rows up and down, so they can run on a strip at a time.
-  Tensor tail(Tensor features, const Tensor& images) const;
+  /// The full-resolution layers, on some rows of that and of the images. See StreamedTail.
+  Tensor tail(Tensor features, const Tensor& images, const kernels::NearestRows& rows) const;
+
+  /// Whether a pass in this mode runs the tail in strips. Batch statistics rule that out.
+  bool streams(Mode mode) const {
+    return savings().strip_rows > 0 && (decoder_.norm != Norm::kBatch || mode == Mode::kEvaluate);
+  }
+  bool blurs() const { return decoder_.blur; }
+  int64_t outputs() const { return outputs_; }
 
  private:
   /// The channels that the decoder has at one of the encoder's levels.
   int64_t width(int level) const;
   Child<UnetBlock> make_block(int level, DecoderOptions decoder);
+
+  /// From the upsampled map with the images joined to it.
+  Tensor finish(Tensor joined, const Tensor& images) const;
 
   Child<BatchNorm> bottom_bn_;
   Child<ConvLayer> widen_, narrow_;
@@ -36,6 +44,8 @@ class UNet final : public Network {
   Child<ShuffleUpsample> upsample_;
   Child<ResBlock> refine_;
   Child<ConvLayer> head_;
+  DecoderOptions decoder_;
+  int64_t outputs_;
   bool adds_input_;
 };
 

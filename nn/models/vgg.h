@@ -17,12 +17,13 @@ class Vgg16 : public Module {
   static constexpr int64_t kLeastSide = 16;
   using Features = std::array<Tensor, 3>;
 
-  explicit Vgg16(int64_t bands);
+  explicit Vgg16(int64_t bands, bool recomputed = false);
 
   /// What the ReLUs at 22, 32 and 42 give: the last maps at 1/4, 1/8 and 1/16 of the resolution.
   Features forward(const Tensor& images) const;
 
  private:
+  bool recomputed_;
   std::array<std::deque<Child<Conv>>, 5> stages_;
 };
 

@@ -19,7 +19,7 @@ Tensor statistics_for(const Op& op, const Tensor& x, const BatchNormOperands& op
   kernels::batch_norm_moments(op.stream(), x.view(), moments.mutable_view());
   if (sync) op.context().communicator().all_reduce(op.stream(), moments.mutable_view());
   kernels::batch_norm_statistics(op.stream(), moments.view(),
-                                 mode == Mode::kTrain ? running : kernels::RunningStatistics{},
+                                 mode == Mode::kRepeat ? kernels::RunningStatistics{} : running,
                                  statistics.mutable_view());
   return statistics;
 }
@@ -38,7 +38,8 @@ Tensor batch_norm(const Tensor& x, const BatchNormOperands& operands, const Fini
   op.require(operands.batches.defined(), "its counter is undefined");
   op.expect("a counter", operands.batches, Shape::vector(1), DType::kI64);
 
-  const bool sync = op.context().sync_batch_norm() && op.context().mode() != Mode::kEvaluate;
+  const bool sync =
+      (op.context().sync_batch_norm() || x.bands()) && op.context().mode() != Mode::kEvaluate;
   const Tensor statistics = statistics_for(op, x, operands, sync);
   Tensor y = op.output(x.shape());
   kernels::batch_norm(op.stream(), {x.view(), statistics.view(), operands.weight.view()},

@@ -1,10 +1,13 @@
 #include "nn/ops/conv.h"
 
 #include "kernels/conv.h"
+#include "nn/ops/across_bands.h"
 
 namespace unet {
 
-Tensor conv2d(const Tensor& x, const ConvOperands& operands, const Finish& finish) {
+namespace {
+
+Tensor conv_of_rows(const Tensor& x, const ConvOperands& operands, const Finish& finish) {
   enum Input : uint8_t { kX, kFilter, kBias, kResidual };
   const Op op("conv2d", {x, operands.filter, operands.bias, finish.residual});
   const Window& window = operands.window;
@@ -32,6 +35,17 @@ Tensor conv2d(const Tensor& x, const ConvOperands& operands, const Finish& finis
     pass_gradient(pass, kResidual);
   });
   return y;
+}
+
+}  // namespace
+
+Tensor conv2d(const Tensor& x, const ConvOperands& operands, const Finish& finish) {
+  return across_bands(x, operands.window, finish.residual,
+                      [&](const Tensor& rows, const Window& window, const Tensor& residual) {
+                        return conv_of_rows(
+                            rows, {operands.out_channels, window, operands.filter, operands.bias},
+                            {residual, finish.relu});
+                      });
 }
 
 }  // namespace unet

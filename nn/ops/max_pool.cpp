@@ -2,10 +2,14 @@
 
 #include "core/op.h"
 #include "kernels/max_pool.h"
+#include "nn/ops/across_bands.h"
 
 namespace unet {
 
-Tensor max_pool(const Tensor& x, const kernels::Window& window) {
+namespace {
+
+Tensor max_pool_of_rows(const Tensor& x, const kernels::Window& window,
+                        const Tensor& /*residual*/) {
   const Op op("max_pool", {x});
   op.require(window.fits(x.extent()) && window.size <= kernels::kLargestPool,
              "a window of {} with its padding does not fit {}, or is wider than {}", window.size,
@@ -22,6 +26,12 @@ Tensor max_pool(const Tensor& x, const kernels::Window& window) {
                                pass.input_grad(0));
   });
   return y;
+}
+
+}  // namespace
+
+Tensor max_pool(const Tensor& x, const kernels::Window& window) {
+  return across_bands(x, window, {}, max_pool_of_rows);
 }
 
 }  // namespace unet

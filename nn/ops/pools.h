@@ -13,7 +13,7 @@ inline Tensor blur(const Tensor& x) { return mean_pool(x, {2, 1, {.top = 1, .lef
 
 /// The mean of each 2×2 square, or of what an odd edge leaves of it.
 inline Tensor halve(const Tensor& x) {
-  return mean_pool(x, {2, 2, {.bottom = x.extent().h % 2, .right = x.extent().w % 2}});
+  return mean_pool(x, {2, 2, {.bottom = x.whole_extent().h % 2, .right = x.extent().w % 2}});
 }
 
 /// [N, H, W, C] to [N, 1, 1, 2C]: each channel's maximum, and then each one's mean.

@@ -1,10 +1,20 @@
 #pragma once
 
 #include "core/tensor.h"
+#include "kernels/resize_nearest.h"
 
 namespace unet {
 
-/// x itself if it has that size already.
-Tensor resize_nearest(const Tensor& x, Extent size);
+// Each gives x itself if there is nothing to change.
+
+/// If x is a band, `size` is that of the whole images, and `bands` divides them.
+Tensor resize_nearest(const Tensor& x, Extent size, const std::shared_ptr<const Bands>& bands = {});
+
+inline Tensor resize_like(const Tensor& x, const Tensor& other) {
+  return resize_nearest(x, other.whole_extent(), other.bands());
+}
+
+/// From some rows of an image to some rows, of that size, of the resized one.
+Tensor resize_nearest(const Tensor& x, Extent size, const kernels::NearestRows& rows);
 
 }  // namespace unet

@@ -6,6 +6,9 @@
 #include "data/reduce.h"
 #include "kernels/argmax.h"
 #include "nn/infer/band.h"
+#include "nn/ops/resize_nearest.h"
+#include "nn/ops/rows.h"
+#include "nn/train/share.h"
 
 namespace unet {
 namespace {
@@ -23,11 +26,21 @@ data::Raster in_colour(const Tensor& labels) {
   return picture;
 }
 
+/// These rows of an image on the first rank that has a share of it, and none on the others.
+Tensor gathered(const Tensor& image, Interval rows) {
+  const auto needs = [&](int rank) { return rank == 0 ? rows : Interval{}; };
+  return WithHalo(image, needs)
+      .cut(needs(image.bands() ? image.context().communicator().rank() : 0));
+}
+
 /// Shrinking would hide what has been restored.
-data::Raster middle_of(const Tensor& image, const Normalization& normalization) {
-  const Extent whole = image.extent();
-  const Rect part =
+data::Raster middle_of(const Tensor& whole_image, const Normalization& normalization) {
+  const Extent whole = whole_image.whole_extent();
+  Rect part =
       Rect{(whole.h - kLongest) / 2, (whole.w - kLongest) / 2, kLongest, kLongest}.within(whole);
+  const Tensor image = gathered(whole_image, {part.top, part.top + part.h});
+  if (image.shape().h == 0) return {};
+  part.top = 0;
   return data::resample(*data::rows_of(data::picture_of(image, 0, normalization)), part,
                         part.extent(), data::Filter::triangle());
 }
@@ -47,15 +60,23 @@ Example make_example(const Setup& setup, const Network& network, data::Loader& l
 
   loader.start({model.task == Task::kRestore ? 1 : 2,
                 [request](int64_t /*batch*/) { return std::vector{request}; }});
+  const auto bands = Share::of(setup, loader.context().communicator(), 1).bands;
   if (model.task == Task::kRestore) {
-    const data::Batch batch = loader.next();
+    const data::Batch batch = loader.stage(bands).all();
     for (const Tensor& image : {batch.images, network.forward(batch.images), batch.targets})
       example.pictures.push_back(middle_of(image, model.normalization));
     return example;
   }
 
-  const Tensor logits = network.forward(loader.next().images);
-  const data::Batch small = loader.next(thumbnail_of(model.framing.size));
+  Tensor logits = network.forward(loader.stage(bands).all().images);
+  const Extent thumbnail = thumbnail_of(model.framing.size);
+  if (bands) {
+    logits =
+        resize_nearest(logits, thumbnail, bands->scaled(thumbnail.h, bands->height(), thumbnail.h));
+    logits = gathered(logits, {0, thumbnail.h});
+    if (logits.shape().h == 0) return example;
+  }
+  const data::Batch small = loader.next(thumbnail);
   example.pictures.push_back(data::picture_of(small.images, 0, model.normalization));
   if (model.task == Task::kClassify) {
     const std::vector<float> chances = Band{0, {1, 1}, logits, {{1, 1}}}.probabilities();

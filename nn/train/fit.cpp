@@ -148,9 +148,10 @@ class Fit {
     state_.history.push_back(result);
     setup_.monitor.observe(result, state_.monitor);
     team_.set_unhurried(true);
-    if (team_.leads())
-      observer_.on_findings(result,
-                            validation ? std::optional(look_into(*validation)) : std::nullopt);
+    std::optional<Findings> findings;
+    if (validation && (team_.leads() || setup_.parallel == Parallel::kSpatial))
+      findings = look_into(*validation);
+    if (team_.leads()) observer_.on_findings(result, findings);
     save(true);
     observer_.on_epoch(result);
     if (setup_.monitor.exhausted(state_.monitor) &&

@@ -2,6 +2,8 @@
 
 #include "core/error.h"
 #include "core/tape.h"
+#include "kernels/cast.h"
+#include "nn/models/streamed_tail.h"
 
 namespace unet {
 
@@ -13,7 +15,7 @@ static_assert(sizeof(AdamSettings) == AdamSettings::kShape.bytes(DType::kF64));
 static_assert(sizeof(StepStatus) == StepStatus::kShape.bytes(DType::kF64));
 
 Learner::Learner(Context& context, const Network::Options& network, const Loss::Options& loss,
-                 double longest_gradient)
+                 double longest_gradient, const Savings& savings)
     : context_(context),
       model_(Network::make(network)),
       store_(context, *model_, ParameterStore::Use::kTraining),
@@ -21,7 +23,9 @@ Learner::Learner(Context& context, const Network::Options& network, const Loss::
       loss_(context, loss),
       controls_(Tensor::empty(context, Shape::vector(AdamSettings::kShape.c + Wishes::kShape.c),
                               DType::kF64)),
-      status_(Tensor::empty(context, StepStatus::kShape, DType::kF64)) {
+      status_(Tensor::empty(context, StepStatus::kShape, DType::kF64)),
+      loss_sum_(Tensor::empty(context, Shape::vector(1), DType::kF32)) {
+  model_->set_savings(savings);
   for (int64_t i = 0; i <= kStatusDelay; ++i) mailboxes_.emplace_back(context.device());
   make_buckets();
 }
@@ -57,16 +61,15 @@ void Learner::share_state() const {
   }
 }
 
-void Learner::step(const data::Batch& batch, int64_t batch_size, const AdamSettings& settings,
-                   const Wishes& wishes) {
+void Learner::step(const StepInput& input, const AdamSettings& settings, const Wishes& wishes) {
   if (queued_ - read_ > kStatusDelay) throw Error("step: an earlier step's status is still unread");
   Stream& stream = context_.stream();
   Mailbox& box = mailbox(queued_++);
   *box.controls.as<Controls>() = {settings, wishes};
   stream.upload(box.controls.as<void>(), controls_.mutable_view());
 
-  const Tensor loss = compute_gradients(batch, batch_size);
-  kernels::gather_status(stream, loss.view(), store_.gradients().view(),
+  compute_gradients(input);
+  kernels::gather_status(stream, loss_sum_.view(), store_.gradients().view(),
                          controls_.slice(AdamSettings::kShape.c, Wishes::kShape).view(),
                          status_.mutable_view());
   context_.communicator().all_reduce(stream, status_.mutable_view());
@@ -76,16 +79,57 @@ void Learner::step(const data::Batch& batch, int64_t batch_size, const AdamSetti
   stream.record(box.done);
 }
 
-Tensor Learner::compute_gradients(const data::Batch& batch, int64_t batch_size) {
-  const ModeScope training(context_, Mode::kTrain);
-  Tape tape(context_);
-  Tensor loss =
-      loss_(model_->forward(batch.images, batch.seeds), {batch.labels, batch.targets, batch_size})
-          .total;
-  tape.backward(loss, adam_.scaled_seed());
+void Learner::compute_gradients(const StepInput& input) {
+  const Tensor count = loss_.count(input.labels);
+  const auto* const unet = dynamic_cast<const UNet*>(model_.get());
+  const bool fused = unet != nullptr && unet->streams(Mode::kTrain) && loss_.is_sum_over_pixels();
+  loss_mode_ = GradMode::kOverwrite;
+  for (size_t index = 0; index < input.micro_batches.size(); ++index) {
+    const ModeScope training(context_, index == 0 ? Mode::kTrain : Mode::kContinue);
+    const data::Batch batch = input.make(input.micro_batches[index]);
+    const Truth truth{batch.labels, batch.targets, input.batch_size, count};
+    const bool last = index + 1 == input.micro_batches.size();
+    if (fused) {
+      add_in_strips(*unet, batch, truth, last);
+    } else {
+      add_whole(batch, truth, last);
+    }
+  }
   store_.finish_gradients();
   buckets_->finish();
-  return loss;
+}
+
+void Learner::add_whole(const data::Batch& batch, const Truth& truth, bool last) {
+  Tape tape(context_);
+  const Tensor loss = loss_(model_->forward(batch.images, batch.seeds), truth).total;
+  backward(tape, loss, last);
+}
+
+// Each strip goes forward, through the loss and back, which leaves only its share of the gradient
+// of the body's map.
+void Learner::add_in_strips(const UNet& network, const data::Batch& batch, const Truth& truth,
+                            bool last) {
+  Tape body(context_);
+  {
+    const StreamedTail tail(network, batch.images);
+    for (size_t index = 0; index < tail.strips().size(); ++index) {
+      const Strip& strip = tail.strips()[index];
+      Tape tape(context_);
+      const Tensor loss =
+          loss_(tail(index), {view_of(truth.labels, strip), view_of(truth.images, strip),
+                              truth.batch_size, truth.count})
+              .total;
+      backward(tape, loss, last && index + 1 == tail.strips().size());
+    }
+  }
+  body.backward();
+}
+
+void Learner::backward(Tape& tape, const Tensor& loss, bool last) {
+  kernels::accumulate(context_.stream(), loss.view(),
+                      {loss_sum_.mutable_view(), std::exchange(loss_mode_, GradMode::kAdd)});
+  buckets_->hold(!last);
+  tape.backward(loss, adam_.scaled_seed());
 }
 
 std::optional<StepStatus> Learner::take_status(int64_t newer) {

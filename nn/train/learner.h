@@ -4,17 +4,35 @@
 #include <deque>
 #include <optional>
 
+#include <functional>
 #include <memory>
 #include "core/pinned_buffer.h"
+#include "core/tape.h"
 #include "data/loader.h"
 #include "dist/buckets.h"
 #include "kernels/adam.h"
 #include "kernels/step_status.h"
 #include "nn/losses/loss.h"
 #include "nn/models/network.h"
+#include "nn/models/unet.h"
 #include "nn/optim/adam.h"
 
 namespace unet {
+
+/// One rank's share of a batch, whose images are made a micro-batch at a time.
+struct StepInput {
+  Tensor labels;  ///< Of all of it.
+  std::vector<Interval> micro_batches;
+  std::function<data::Batch(Interval images)> make;
+  int64_t batch_size = 0;  ///< Over all ranks.
+
+  static StepInput whole(const data::Batch& batch, int64_t batch_size) {
+    return {batch.labels,
+            {{0, batch.labels.shape().n}},
+            [batch](Interval /*images*/) { return batch; },
+            batch_size};
+  }
+};
 
 /// A network with its optimiser on one rank: the training step.
 ///
@@ -26,7 +44,7 @@ class Learner : Immovable {
   static constexpr int64_t kStatusDelay = 2;
 
   Learner(Context& context, const Network::Options& network, const Loss::Options& loss = {},
-          double longest_gradient = 0);
+          double longest_gradient = 0, const Savings& savings = {});
 
   const Network& model() const { return *model_; }
   const ParameterStore& store() const { return store_; }
@@ -40,8 +58,8 @@ class Learner : Immovable {
   void share_statistics() const;
   void share_state() const;
 
-  /// Queues a step on this rank's share of a batch of `batch_size` images.
-  void step(const data::Batch& batch, int64_t batch_size, const kernels::AdamSettings& settings,
+  /// Queues a step.
+  void step(const StepInput& input, const kernels::AdamSettings& settings,
             const kernels::Wishes& wishes);
 
   /// The oldest unread status, if at least `newer` steps have been queued after it. It must be read
@@ -68,7 +86,11 @@ class Learner : Immovable {
 
   Mailbox& mailbox(int64_t step) { return mailboxes_[step % std::ssize(mailboxes_)]; }
   void make_buckets();
-  Tensor compute_gradients(const data::Batch& batch, int64_t batch_size);
+  void compute_gradients(const StepInput& input);
+  /// Each adds one micro-batch to the gradients and to the loss.
+  void add_whole(const data::Batch& batch, const Truth& truth, bool last);
+  void add_in_strips(const UNet& network, const data::Batch& batch, const Truth& truth, bool last);
+  void backward(Tape& tape, const Tensor& loss, bool last);
 
   Context& context_;
   std::unique_ptr<Network> model_;
@@ -78,6 +100,8 @@ class Learner : Immovable {
   std::optional<dist::GradientBuckets> buckets_;
   Tensor controls_;
   Tensor status_;
+  Tensor loss_sum_;
+  GradMode loss_mode_ = GradMode::kOverwrite;
   std::deque<Mailbox> mailboxes_;
   int64_t queued_ = 0;
   int64_t read_ = 0;

@@ -6,6 +6,7 @@
 #include "core/format.h"
 #include "nn/metrics/metric.h"
 #include "nn/train/monitor.h"
+#include "nn/train/share.h"
 
 namespace unet {
 namespace {
@@ -36,6 +37,8 @@ void refuse_for_other_tasks(const TrainOptions& options) {
             "the labels come from class folders or from labels.csv"},
            {"--resize tile", data.resize == ResizeMode::kTile, !classifies,
             "a label is about a whole image"},
+           {"--parallel spatial", options.parallel == Parallel::kSpatial, !classifies,
+            "a label is about a whole image"},
            {"--blur", options.decoder.blur, !classifies, no_decoder},
            {"--self-attention", options.decoder.self_attention, !classifies, no_decoder},
            {"--norm", options.decoder.norm != Norm::kNone, !classifies, no_decoder}}) {
@@ -65,6 +68,11 @@ void TrainOptions::settle() {
   }
   if (kind != LossKind::kFeature && !feature_weights.empty())
     throw InputError("--feature-weights goes with --loss feature");
+  if (parallel == Parallel::kSpatial && decoder.self_attention)
+    throw InputError(
+        "--self-attention does not go with --parallel spatial: it relates every pixel to every "
+        "other, on one device");
+  sync_batch_norm = sync_batch_norm || parallel == Parallel::kSpatial;
   if (data.size) require_size_for_loss(*data.size);
   if (find_rate && (resume || dry_run))
     throw InputError("--lr-find does not go with {}: it trains afresh, and keeps no model",
@@ -73,6 +81,15 @@ void TrainOptions::settle() {
   for (const std::string& name : metrics.emplace(metrics.value_or(usual_metrics(data.task))))
     check_metric_name(name, data.task);
   if (!monitor.empty()) static_cast<void>(Monitor(monitor, columns(), 0, 0));
+}
+
+void TrainOptions::require_size_to_split(Extent size, int ranks) const {
+  const int64_t least = least_height_to_split(ranks, loss.value());
+  if (parallel == Parallel::kData || size.h >= least) return;
+  throw InputError(
+      "images of {} are too short for --parallel spatial on {} ranks: bands start on multiples of "
+      "{} rows, so the height must be at least {}",
+      size, ranks, kBandUnit, least);
 }
 
 void TrainOptions::require_size_for_loss(Extent size) const {

@@ -12,6 +12,7 @@
 #include "nn/layers/unet_blocks.h"
 #include "nn/losses/loss.h"
 #include "nn/optim/schedule.h"
+#include "nn/train/planner.h"
 
 namespace unet {
 
@@ -44,7 +45,9 @@ struct TrainOptions {
 
   std::optional<Precision> precision;
   bool sync_batch_norm = false;
+  Parallel parallel = Parallel::kData;
   int64_t memory_limit = 0;
+  SavingsRequest savings;
   int threads = 0;
 
   std::filesystem::path out;
@@ -58,6 +61,7 @@ struct TrainOptions {
   /// sense together.
   void settle();
   void require_size_for_loss(Extent size) const;
+  void require_size_to_split(Extent size, int ranks) const;
 
   /// Those of the history besides the two losses: the metrics, and then the loss's parts.
   std::vector<std::string> columns() const;

@@ -1,6 +1,5 @@
 #include "nn/train/rank.h"
 
-#include <numeric>
 #include <utility>
 #include "core/random.h"
 
@@ -12,15 +11,11 @@ Rank::Rank(Context& context, const Setup& setup)
       draws_(setup.dataset, setup.changes),
       learner_(
           context, setup.model.network(),
-          {setup.loss, setup.model.classes, setup.class_weights, setup.model.normalization.bands()},
-          setup.longest_gradient),
-      loader_(context, setup.dataset,
-              ceil_div(setup.sampler.batch_size, context.communicator().size())),
+          {setup.loss, setup.model.classes, setup.class_weights, setup.model.normalization.bands(),
+           setup.savings.recomputed.has(Recomputed::kFeatures)},
+          setup.longest_gradient, setup.savings),
+      loader_(context, setup.dataset, Share::most_images(setup, context.communicator().size())),
       scores_(context, setup) {}
-
-data::BatchIndices Rank::my_share(const data::BatchIndices& batch) const {
-  return data::share_of(batch, context_.communicator().rank(), context_.communicator().size());
-}
 
 void Rank::start_training(std::vector<data::BatchIndices> batches, int64_t epoch,
                           int64_t first_step) {
@@ -31,10 +26,9 @@ void Rank::start_training(std::vector<data::BatchIndices> batches, int64_t epoch
   const Random luck = Random(setup_.seed).fork("items").fork(epoch);
   const auto requests = [this, batches = std::move(batches), luck, first_step](int64_t index) {
     const int64_t step = first_step + index;
-    data::BatchIndices places(batches[step].size());
-    std::iota(places.begin(), places.end(), 0);
+    const Interval places = share_of(std::ssize(batches[step])).images;
     std::vector<data::Request> mine;
-    for (const int64_t place : my_share(places))
+    for (int64_t place = places.first; place < places.end; ++place)
       mine.push_back(draws_.request(batches[step][place], luck.fork(step).fork(place)));
     return mine;
   };
@@ -42,7 +36,11 @@ void Rank::start_training(std::vector<data::BatchIndices> batches, int64_t epoch
 }
 
 void Rank::train_step(const kernels::AdamSettings& settings, const kernels::Wishes& wishes) {
-  learner_.step(loader_.next(), batch_sizes_.front(), settings, wishes);
+  const Share share = share_of(batch_sizes_.front());
+  const data::StagedBatch batch = loader_.stage(share.bands);
+  learner_.step({batch.labels(), share.micro_batches,
+                 [&](Interval images) { return batch.part(images); }, batch_sizes_.front()},
+                settings, wishes);
   batch_sizes_.pop_front();
 }
 
@@ -53,16 +51,26 @@ std::optional<Validation> Rank::validate(std::span<const data::BatchIndices> bat
   scores_.begin();
   loader_.start({std::ssize(batches), [this, batches, &views](int64_t index) {
                    std::vector<data::Request> mine;
-                   for (const int64_t view : my_share(batches[index])) mine.push_back(views[view]);
+                   const Interval places = share_of(std::ssize(batches[index])).images;
+                   for (int64_t place = places.first; place < places.end; ++place)
+                     mine.push_back(views[batches[index][place]]);
                    return mine;
                  }});
 
   for (int64_t index = 0; index < std::ssize(batches); ++index) {
     if (abandon && abandon(index)) return std::nullopt;
-    const data::Batch batch = loader_.next();
-    const Tensor output = learner_.model().forward(batch.images);
-    scores_.add(index, my_share(batches[index]), batch, output,
-                learner_.loss()(output, {batch.labels, batch.targets, std::ssize(batches[index])}));
+    const int64_t batch_size = std::ssize(batches[index]);
+    const Share share = share_of(batch_size);
+    const data::StagedBatch staged = loader_.stage(share.bands);
+    const Tensor count = learner_.loss().count(staged.labels());
+    for (const Interval images : share.micro_batches) {
+      const data::Batch batch = staged.part(images);
+      const Tensor output = learner_.model().forward(batch.images);
+      scores_.add(
+          index,
+          std::span(batches[index]).subspan(share.images.first + images.first, images.size()),
+          batch, output, learner_.loss()(output, {batch.labels, batch.targets, batch_size, count}));
+    }
   }
   return scores_.finish(batches);
 }

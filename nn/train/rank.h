@@ -11,6 +11,7 @@
 #include "nn/train/learner.h"
 #include "nn/train/scorekeeper.h"
 #include "nn/train/setup.h"
+#include "nn/train/share.h"
 
 namespace unet {
 
@@ -37,10 +38,13 @@ class Rank : Immovable {
   std::optional<Validation> validate(std::span<const data::BatchIndices> batches,
                                      const std::function<bool(int64_t)>& abandon = {});
 
+  /// With --parallel spatial it is collective, and only rank 0 gets the pictures.
   Example example(int64_t view) { return make_example(setup_, learner_.model(), loader_, view); }
 
  private:
-  data::BatchIndices my_share(const data::BatchIndices& batch) const;
+  Share share_of(int64_t batch_size) const {
+    return Share::of(setup_, context_.communicator(), batch_size);
+  }
 
   Context& context_;
   const Setup& setup_;

@@ -61,6 +61,7 @@ Run::Run(TrainOptions options, Surroundings surroundings)
 
 void Run::check() {
   options_.settle();
+  if (options_.data.size) options_.require_size_to_split(*options_.data.size, ranks());
   choose_schedule();
   open_device();
   require_agreement(team_, {.settings = around_.settings(options_, Scope::kRanks)});
@@ -108,8 +109,8 @@ void Run::open_device() {
   device_info_ = device_->info();
   if (absent) {
     device_info_.name = fmt::format("GPU {} (absent)", id.name());
-  } else if (options_.memory_limit == 0) {
-    device_options_.memory_limit = device_->options().memory_limit / (id.gpu ? 1 : share.ranks);
+  } else {
+    free_bytes_ = device_->driver().free_bytes() / (id.gpu ? 1 : share.ranks);
   }
   options_.precision = choose_precision(options_.precision, device_info_, warn_);
   setup_.model = {.architecture = options_.architecture, .precision = *options_.precision};
@@ -171,6 +172,7 @@ void Run::read_data() {
   options_.data.size = dataset.survey.network_size();
   options_.data.resize = dataset.survey.framing.mode;
   options_.require_size_for_loss(dataset.survey.network_size());
+  options_.require_size_to_split(dataset.survey.network_size(), ranks());
 }
 
 void Run::describe_model() {
@@ -228,6 +230,7 @@ void Run::choose_batches_and_scores() {
     setup_.class_weights = choose_class_weights(*options_.class_weights, setup_.model.classes,
                                                 dataset.survey.train_pixels);
   }
+  setup_.parallel = options_.parallel;
   setup_.loss = options_.loss.value();
   setup_.longest_gradient = options_.longest_gradient;
   for (const std::string& name : options_.metrics.value())
@@ -265,31 +268,30 @@ void Run::choose_start() {
         {checkpoint_->name(), options_.schedule, setup_.sampler.steps(), precision_is_auto_}, note_,
         warn_);
     record_.first_weights = saved.first_weights;
-    resumed = RunRecord{.state = saved.state}.to_json();
+    resumed = RunRecord{.savings = saved.savings, .state = saved.state}.to_json();
   } else if (team_.leads()) {
     weights_.emplace(source_.kind, source_.locate(!options_.dry_run, note_), setup_.model.network(),
                      warn_);
   }
   resumed = team_.broadcast(resumed);
   resumes_ = !resumed.empty();
-  if (resumes_) record_.state = RunRecord::from_json(resumed).state;
+  if (!resumes_) return;
+  const RunRecord saved = RunRecord::from_json(resumed);
+  record_.savings = saved.savings;
+  record_.state = saved.state;
 }
 
 void Run::make_plan() {
-  Context planning(Device::plan(device_info_.backend, device_options_), {setup_.model.precision},
-                   std::make_unique<NoPeers>(team_.rank(), ranks()));
-  plan_ = plan_run(setup_, planning);
-
-  const int64_t limit = device_options_.memory_limit;
-  if (limit == 0 || plan_.peak_bytes <= limit) return;
-  const std::string verdict =
-      fmt::format("out of memory: {} images of {} need {}, but {} {}; lower --batch-size or --size",
-                  ceil_div(options_.batch_size, ranks()), setup_.model.framing.size,
-                  format_bytes(plan_.peak_bytes),
-                  options_.memory_limit > 0 ? "--memory-limit is" : device_info_.name + " has only",
-                  format_bytes(limit));
-  if (!options_.dry_run || options_.memory_limit > 0) throw InputError("{}", verdict);
-  warn_(verdict);
+  plan_ = plan_memory(setup_,
+                      {.device = device_info_,
+                       .options = device_options_,
+                       .ranks = ranks(),
+                       .free_bytes = free_bytes_,
+                       .dry_run = options_.dry_run,
+                       .savings = options_.savings,
+                       .saved = resumes_ ? std::optional(record_.savings) : std::nullopt},
+                      team_, note_, warn_);
+  record_.savings = setup_.savings = plan_.savings;
 }
 
 void Run::warn_if_short() const {
@@ -307,7 +309,7 @@ void Run::prepare() {
   context_ = std::make_unique<Context>(
       std::move(device_), Context::Options{setup_.model.precision, options_.sync_batch_norm},
       std::move(communicator));
-  context_->device().allocator().reserve(plan_.peak_bytes);
+  context_->device().allocator().reserve(plan_.own_peak_bytes);
   rank_ = std::make_unique<Rank>(*context_, setup_);
 
   Learner& learner = rank_->learner();

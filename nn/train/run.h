@@ -8,8 +8,8 @@
 #include "dist/team.h"
 #include "nn/train/checkpoint.h"
 #include "nn/train/fit.h"
+#include "nn/train/memory_plan.h"
 #include "nn/train/options.h"
-#include "nn/train/plan.h"
 #include "nn/train/rate_sweep.h"
 #include "nn/train/starting_weights.h"
 
@@ -46,7 +46,7 @@ class Run : Immovable {
   /// With the defaults resolved.
   const TrainOptions& options() const { return options_; }
   const Setup& setup() const { return setup_; }
-  const Plan& plan() const { return plan_; }
+  const MemoryPlan& plan() const { return plan_; }
   const WeightSource& weight_source() const { return source_; }
   const DeviceInfo& device() const { return device_info_; }
   const DeviceOptions& device_options() const { return device_options_; }
@@ -79,9 +79,10 @@ class Run : Immovable {
   WeightSource source_;
   DeviceInfo device_info_;
   DeviceOptions device_options_;
+  int64_t free_bytes_ = 0;  // This rank's share; 0 for a GPU that is absent.
   std::vector<int> own_cpus_;
   Setup setup_;
-  Plan plan_;
+  MemoryPlan plan_;
   RunRecord record_;
   bool resumes_ = false;
 

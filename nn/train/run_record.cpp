@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <limits>
+#include "core/error.h"
 
 namespace unet {
 namespace {
@@ -13,6 +14,21 @@ using nlohmann::json;
 json nullable(const std::optional<double>& value) { return value ? json(*value) : json(); }
 std::optional<double> optional(const json& value) {
   return value.is_null() ? std::nullopt : std::optional<double>(value);
+}
+
+json write_savings(const Savings& savings) {
+  return {{"strip_rows", savings.strip_rows},
+          {"recomputed", savings.recomputed.names()},
+          {"micro_batches", savings.micro_batches}};
+}
+
+Savings read_savings(const json& j) {
+  Savings savings{.strip_rows = j.at("strip_rows"), .micro_batches = j.at("micro_batches")};
+  for (const std::string& name : j.at("recomputed").get<std::vector<std::string>>())
+    savings.recomputed.add(named<Recomputed>(name).value());
+  if (savings.strip_rows < 0 || savings.micro_batches < 1)
+    throw Error("its memory plan is not one");
+  return savings;
 }
 
 json write_state(const RunState& state) {
@@ -67,6 +83,7 @@ std::string RunRecord::to_json() const {
               {"ranks", ranks},
               {"sync_bn", sync_batch_norm},
               {"precision", name_of(precision)},
+              {"plan", write_savings(savings)},
               {"state", write_state(state)},
               {"began_plain", began_plain}}
       .dump();
@@ -82,6 +99,7 @@ RunRecord RunRecord::from_json(const std::string& text) {
                    .ranks = j.at("ranks"),
                    .sync_batch_norm = j.at("sync_bn"),
                    .precision = precision_named(j.at("precision").get<std::string>()).value(),
+                   .savings = j.contains("plan") ? read_savings(j.at("plan")) : Savings{},
                    .state = read_state(j.at("state")),
                    .began_plain = j.value("began_plain", true)};
   if (!j.contains("began_plain"))

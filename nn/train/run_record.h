@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/context.h"
+#include "nn/models/savings.h"
 #include "nn/train/identity.h"
 #include "nn/train/monitor.h"
 
@@ -38,6 +39,7 @@ struct RunRecord {
   int ranks = 1;
   bool sync_batch_norm = false;
   Precision precision = Precision::kFp32;
+  Savings savings;
   RunState state;
   /// It began in checkpoint format 1, whose runs had no augmentation and did not read valid.txt.
   bool began_plain = false;

@@ -1,8 +1,10 @@
 #include "nn/train/scorekeeper.h"
 
 #include <cmath>
+#include "kernels/cast.h"
 #include "kernels/likeness.h"
 #include "nn/losses/cross_entropy.h"
+#include "nn/ops/rows.h"
 
 namespace unet {
 
@@ -29,13 +31,14 @@ void Scorekeeper::begin() const {
     context_.stream().zero(sums->mutable_view());
 }
 
-void Scorekeeper::add(int64_t index, const data::BatchIndices& views, const data::Batch& batch,
+void Scorekeeper::add(int64_t index, std::span<const int64_t> views, const data::Batch& batch,
                       const Tensor& output, const Loss::Value& loss) {
   Stream& stream = context_.stream();
   for (int64_t term = 0; term < terms_; ++term) {
     const Tensor& value = term == 0 ? loss.total : loss.parts[term - 1];
-    stream.copy(value.view(),
-                batch_losses_.mutable_view().part(index * terms_ + term, value.shape()));
+    kernels::accumulate(
+        stream, value.view(),
+        {batch_losses_.mutable_view().part(index * terms_ + term, value.shape()), GradMode::kAdd});
   }
   if (confusion_) confusion_->add(output, batch.labels);
   for (int64_t n = 0; n < std::ssize(views); ++n) {
@@ -44,7 +47,8 @@ void Scorekeeper::add(int64_t index, const data::BatchIndices& views, const data
       continue;
     }
     const Tensor labels = batch.labels.image(n);
-    stream.copy(cross_entropy(output.image(n), labels, count_own_labelled(labels)).view(),
+    const Tensor count = labels.bands() ? count_labelled(labels) : count_own_labelled(labels);
+    stream.copy(cross_entropy(output.image(n), labels, count).view(),
                 by_view_.mutable_view().image(views[n]));
   }
 }
@@ -52,7 +56,19 @@ void Scorekeeper::add(int64_t index, const data::BatchIndices& views, const data
 void Scorekeeper::add_likeness(int64_t view, const Tensor& input, const Tensor& output,
                                const Tensor& target) const {
   const data::Request& request = setup_.valid_views[view];
-  const auto levels_of = [&](const Tensor& image) {
+  // A band's SSIM windows reach into its neighbours.
+  const auto with_reach = [&](Interval rows) {
+    constexpr int64_t kReach = kernels::kSsimWindow / 2;
+    return Interval{rows.first - kReach, rows.end + kReach}.within({0, target.whole_extent().h});
+  };
+  const Interval held = with_reach(target.rows());
+  Rect part = request.scored * setup_.model.scale;
+  const Interval rows = target.rows().within({part.top, part.top + part.h}).from(held.first);
+  part = {rows.first, part.left, rows.size(), part.w};
+
+  const auto levels_of = [&](const Tensor& band) {
+    const Tensor image =
+        WithHalo(band, [&](int rank) { return with_reach(band.bands()->of(rank)); }).cut(held);
     Tensor levels = Tensor::empty(context_, image.shape(), DType::kF32);
     kernels::to_levels(context_.stream(), image.view(), normalization_.view(),
                        setup_.dataset.item(request.item).image.wide ? 65535 : 255,
@@ -61,8 +77,8 @@ void Scorekeeper::add_likeness(int64_t view, const Tensor& input, const Tensor& 
   };
   const Tensor wanted = levels_of(target);
   for (int64_t row = 2 * view; const Tensor* image : {&output, &input}) {
-    kernels::likeness(context_.stream(), levels_of(*image).view(), wanted.view(),
-                      request.scored * setup_.model.scale, by_view_.mutable_view().image(row++));
+    kernels::likeness(context_.stream(), levels_of(*image).view(), wanted.view(), part,
+                      by_view_.mutable_view().image(row++));
   }
 }
 

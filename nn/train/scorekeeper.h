@@ -26,8 +26,8 @@ class Scorekeeper {
 
   void begin() const;
 
-  /// This rank's share, `views`, of the batch with that index.
-  void add(int64_t index, const data::BatchIndices& views, const data::Batch& batch,
+  /// Some `views` of the batch with that index. Of bands, it is collective.
+  void add(int64_t index, std::span<const int64_t> views, const data::Batch& batch,
            const Tensor& output, const Loss::Value& loss);
 
   /// Over all ranks. Collective.

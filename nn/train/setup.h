@@ -9,11 +9,17 @@
 #include "data/sampler.h"
 #include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
+#include "nn/models/savings.h"
 #include "nn/optim/schedule.h"
 #include "nn/train/monitor.h"
 #include "nn/weights/model_file.h"
 
 namespace unet {
+
+/// What the ranks divide: a batch's images, or each image's rows.
+enum class Parallel : uint8_t { kData, kSpatial };
+template <>
+inline constexpr std::array kNames<Parallel>{"data", "spatial"};
 
 /// A run with every default resolved and its data checked. It is the same on every rank.
 struct Setup {
@@ -29,6 +35,8 @@ struct Setup {
   std::vector<Metric> metrics;
   Monitor monitor;
   uint64_t seed = 0;
+  Parallel parallel = Parallel::kData;
+  Savings savings;
 
   int64_t epochs() const {
     int64_t count = 0;

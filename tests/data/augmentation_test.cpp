@@ -87,15 +87,24 @@ TEST_P(Augment, ResamplesImageAndLabelsAlikeWithMirroredBorders) {
       {.flip_y = true, .degrees = -7, .brightness = 0.58, .contrast = 0.85}};
   std::vector<kernels::PackedItem> table(3);
   for (size_t n = 0; n < 3; ++n) table[n].augmentation = draws[n].compose(shape.extent());
-  const Tensor packed = Tensor::empty(context(), Shape::vector(3 * sizeof table[0]), DType::kU8);
-  packed.write(table);
+  // The three share one mask, which follows the table.
+  std::vector<uint8_t> bytes(3 * sizeof table[0]);
+  for (kernels::PackedItem& item : table) {
+    item.mask = std::ssize(bytes);
+    item.extent = shape.extent();
+    item.window = item.scored = Rect::all(item.extent);
+  }
+  std::memcpy(bytes.data(), table.data(), bytes.size());
+  bytes.insert(bytes.end(), labels.values.begin(), labels.values.begin() + shape.extent().pixels());
+  const Tensor packed = Tensor::empty(context(), Shape::vector(std::ssize(bytes)), DType::kU8);
+  packed.write(bytes);
 
   const Normalization normalization = Normalization::imagenet();
   const Tensor y = Tensor::empty(context(), shape, context().activation_dtype());
   const Tensor y_labels = Tensor::empty(context(), labels.shape, DType::kU8);
   kernels::augment(stream(), packed.view(), upload(context(), levels, DType::kF32).view(),
-                   upload(context(), labels, DType::kU8).view(), normalization.on(context()).view(),
-                   y.mutable_view(), y_labels.mutable_view());
+                   normalization.on(context()).view(), y.mutable_view());
+  kernels::augment_masks(stream(), packed.view(), y_labels.mutable_view());
 
   const auto from = [&](int64_t n, double row, double column) {
     const auto [x, down] = source_of(table[n].augmentation, column, row);

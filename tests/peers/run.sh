@@ -7,9 +7,10 @@ here=$(dirname "$0")
 build=$1
 
 "$here/python" "$here/parity.py" --bin "$build/bin"
+"$here/python" "$here/parity.py" --bin "$build/bin" --extra="--stream-tail 10 --recompute all"
 if [ -d "$build/sim/bin" ]; then
   "$here/python" "$here/parity.py" --bin "$build/sim/bin" --devices 0
-  "$here/python" "$here/parity.py" --bin "$build/sim/bin" --devices 0,1 sync-bn fine-tune classify ce+dice
+  "$here/python" "$here/parity.py" --bin "$build/sim/bin" --devices 0,1 sync-bn spatial fine-tune classify ce+dice
   if nvidia-smi -L >/dev/null 2>&1; then
     "$here/python" "$here/parity.py" --bin "$build/bin" --devices 0
   fi

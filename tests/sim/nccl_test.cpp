@@ -37,7 +37,7 @@ TEST(SimNccl, MostGradientsAreHandedOverDuringTheBackwardPassAndFrozenOnesNever)
       for (const ParameterStore::Slot& slot : learner.store().slots())
         trained += learner.store().is_frozen(slot) ? 0 : 4 * slot.size;
       counters = {};
-      learner.step(batch, 2, {}, {});
+      learner.step(StepInput::whole(batch, 2), {}, {});
       learner.take_status(0);
 
       // The first is the count of pixels and the last the status. The last bucket follows the last

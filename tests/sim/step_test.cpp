@@ -61,7 +61,7 @@ TEST_F(SimStep, CanBeCapturedAndReplayed) {
                   }});
     const data::Batch batch = loader.next({33, 40});
     for (int step = 0; step < (replay ? 1 : 3); ++step) {
-      learner.step(batch, 2, TinyRun::kSettings, {});
+      learner.step(StepInput::whole(batch, 2), TinyRun::kSettings, {});
       learner.take_status(0);
     }
     if (replay) {
@@ -69,7 +69,7 @@ TEST_F(SimStep, CanBeCapturedAndReplayed) {
       cudaGraph_t graph = nullptr;
       cudaGraphExec_t executable = nullptr;
       cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);
-      learner.step(batch, 2, TinyRun::kSettings, {});
+      learner.step(StepInput::whole(batch, 2), TinyRun::kSettings, {});
       if (cudaStreamEndCapture(stream, &graph) != cudaSuccess) return std::vector<float>();
       cudaGraphInstantiate(&executable, graph);
       for (int step = 0; step < 2; ++step) cudaGraphLaunch(executable, stream);

@@ -14,6 +14,7 @@ class TinyRun {
  public:
   explicit TinyRun(Extent size = {40, 48}, int64_t batch_size = 4);
 
+  Setup& setup() { return setup_; }
   const Setup& setup() const { return setup_; }
 
   /// A rank with its first weights, about to load `steps` batches.

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include "core/tensor.h"
+#include "data/dataset.h"
+#include "kernels/packed_item.h"
+
+namespace unet::data {
+
+struct Batch {
+  Tensor images;   ///< Normalised, in the activations' type.
+  Tensor labels;   ///< Beside targets, they only say which pixels count.
+  Tensor targets;  ///< Like the images, if those are to be restored.
+  Tensor seeds;    ///< I64 [N], if the images are to be classified.
+};
+
+/// A batch on the device as whole levels, a quarter of the size of its 16-bit images. Those are
+/// made of it a few at a time: resized, augmented and normalised, and only this rank's band of
+/// them. The labels are made at once, since a mean over pixels needs their count first.
+class StagedBatch {
+ public:
+  struct Contents {
+    Tensor packed;  ///< As a Packer lays it out.
+    Tensor normalization;
+    Shape shape;                         ///< Of all its images, whole.
+    std::shared_ptr<const Bands> bands;  ///< Null if they are to be made whole.
+    bool augments = false;
+  };
+
+  StagedBatch(const Dataset& dataset, Contents contents);
+
+  int64_t size() const { return contents_.shape.n; }
+  const Tensor& labels() const { return labels_; }
+  Batch part(Interval images) const;
+  Batch all() const { return part({0, size()}); }
+
+ private:
+  /// The packed bytes from `start` on.
+  ConstView from(int64_t start) const;
+  /// An unwritten band of so many images.
+  Tensor band(int64_t images, int64_t channels, DType dtype) const;
+  kernels::BatchPart place_of(const Tensor& band, int64_t first_item) const;
+  /// Of the I64 labels and the seeds that follow them.
+  Tensor numbers(int64_t first, Shape shape) const;
+  Tensor make_labels() const;
+  Tensor make_images(ConstView packed, Interval images, int64_t scale) const;
+
+  const Dataset& dataset_;
+  Contents contents_;
+  Context& context_;
+  Tensor labels_;
+};
+
+}  // namespace unet::data

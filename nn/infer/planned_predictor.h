@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include "nn/infer/predictor.h"
+
+namespace unet {
+
+/// A predictor that keeps to a budget of memory. Each job is rehearsed on a plan device first,
+/// which says how much to take at a time and how large an arena that needs.
+class PlannedPredictor : Immovable {
+ public:
+  /// Does a job, or one with the same shapes, taking so many images or tiles at once.
+  using Rehearsal = std::function<void(const Predictor&, int64_t at_once)>;
+
+  struct Plan {
+    int64_t at_once = 1;
+    int64_t strip_rows = 0;  ///< See Savings.
+    int64_t peak_bytes = 0;
+  };
+
+  /// Nothing else may use the context's arena.
+  PlannedPredictor(Context& context, const SafetensorsReader& file, bool flips, int64_t budget);
+
+  const Predictor& predictor() const { return *real_; }
+
+  /// Makes the predictor and its arena ready for a job on inputs that the network sees at that
+  /// size. Fewer at once cost no work, so they come before strips. Throws InputError if nothing
+  /// fits.
+  Plan prepare(Extent seen, int64_t most_at_once, const Rehearsal& rehearse);
+
+ private:
+  Context planning_;
+  Predictor stand_in_;
+  int64_t budget_;
+  std::unique_ptr<Predictor> real_;
+};
+
+}  // namespace unet

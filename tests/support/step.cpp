@@ -1,0 +1,125 @@
+#include "tests/support/step.h"
+
+#include <gtest/gtest.h>
+#include "core/format.h"
+#include "core/labels.h"
+#include "nn/train/share.h"
+#include "nn/weights/state.h"
+
+namespace unet::test {
+namespace {
+
+constexpr int64_t kClasses = 5;
+
+bool restores(LossKind loss) { return std::ranges::count(losses_for(Task::kRestore), loss) > 0; }
+
+}  // namespace
+
+StepCase::Result StepCase::Result::of(const Learner& learner, double loss) {
+  const ParameterStore& store = learner.store();
+  Result result{loss, {}, download(store.statistics()), store.counters().read<int64_t>()};
+  for (const ParameterStore::Slot& slot : store.slots())
+    result.gradients.push_back(download(slot.gradient->value));
+  return result;
+}
+
+std::unique_ptr<Learner> StepCase::learner(Context& context, const Savings& savings) const {
+  Architecture architecture{"narrow", 16, {16, 16, 32, 32}, {1, 1, 1, 1}};
+  architecture.tweaked = xresnet;
+  auto made = std::make_unique<Learner>(
+      context,
+      Network::Options{architecture, shape.c, restores(loss) ? shape.c : kClasses,
+                       restores(loss) ? Task::kRestore : Task::kSegment, decoder, restores(loss)},
+      Loss::Options{
+          loss, ClassList(kClasses), {}, shape.c, savings.recomputed.has(Recomputed::kFeatures)},
+      0, savings);
+  load_state(made->store(), 1);
+  for (const auto& [name, parameter] : made->store().parameters()) {
+    if (!parameter->trained()) continue;
+    std::vector<float> values = parameter->from_stored(parameter->value.read<float>());
+    const Random noise = Random(2).fork(name);
+    for (size_t i = 0; i < values.size(); ++i) values[i] += 0.03F * noise.normal(i);
+    parameter->value.write(parameter->to_stored(values));
+  }
+  made->store().refresh_half_weights();
+  if (const ParameterStore* features = made->loss().feature_store()) load_state(*features, 3);
+  made->begin_phase(frozen);
+  return made;
+}
+
+data::Batch StepCase::batch(Context& context, Interval images,
+                            const std::shared_ptr<const Bands>& bands) const {
+  const Interval rows = bands ? bands->of(context.communicator().rank()) : Interval{0, shape.h};
+  const auto part_of = [&](const Array& whole, DType dtype) {
+    const Array part = Array::of(whole.shape.with_batch(images.size()).with_height(rows.size()),
+                                 [&](int64_t n, int64_t y, int64_t x, int64_t c) {
+                                   return whole.at(images.first + n, rows.first + y, x, c);
+                                 });
+    return upload(context, part, dtype).with_bands(bands);
+  };
+  // The images differ in how much of them counts.
+  const Array labels = Array::of(shape.with_channels(1), [](int64_t n, int64_t y, int64_t x, auto) {
+    return x < 3 * n + y % 4 ? kIgnoredLabel : (y / 3 + x / 5) % kClasses;
+  });
+  data::Batch made{part_of(Array::normal(shape, 100 + seed), context.activation_dtype()),
+                   part_of(labels, DType::kU8)};
+  if (restores(loss)) made.targets = part_of(Array::normal(shape, 5), context.activation_dtype());
+  return made;
+}
+
+StepCase::Result StepCase::run(Context& context, const Savings& savings) const {
+  const int ranks = context.communicator().size();
+  const auto bands = ranks > 1 ? Bands::even(shape.h, ranks, kBandUnit) : nullptr;
+  const auto stepper = learner(context, savings);
+  const Interval all{0, shape.n};
+  const data::Batch whole = batch(context, all, bands);
+  Array evaluated = download(stepper->model().forward(whole.images));
+
+  StepInput input{
+      whole.labels, {}, [&](Interval images) { return batch(context, images, bands); }, shape.n};
+  for (int64_t i = 0; i < savings.micro_batches; ++i)
+    input.micro_batches.push_back(all.part(i, savings.micro_batches));
+  const int64_t in_use = context.device().allocator().in_use();
+  stepper->step(input, {}, {});
+  EXPECT_EQ(context.device().allocator().in_use(), in_use) << "the step has kept something";
+
+  Result result = Result::of(*stepper, stepper->take_status(0).value().loss);
+  result.evaluated = std::move(evaluated);
+  return result;
+}
+
+std::ostream& operator<<(std::ostream& out, const StepCase& step) {
+  return out << fmt::format("{}, {} loss, norm {}, blur {}, attention {}, xresnet {}, frozen {}",
+                            step.shape, name_of(step.loss), name_of(step.decoder.norm),
+                            step.decoder.blur, step.decoder.self_attention, step.xresnet,
+                            step.frozen);
+}
+
+double compare_steps(const StepCase::Result& got, const StepCase::Result& want) {
+  EXPECT_NEAR(got.loss, want.loss, 2e-5 * want.loss);
+  EXPECT_LT(relative_error(got.statistics, want.statistics), 2e-5);
+  EXPECT_EQ(got.counters, want.counters);
+  // Some gradients are zero but for rounding, as that of a bias before a batch norm is.
+  double largest = 0;
+  for (const Array& gradient : want.gradients) largest = std::max(largest, norm(gradient));
+  EXPECT_GT(largest, 0);
+  double worst = 0;
+  for (size_t i = 0; i < want.gradients.size(); ++i) {
+    worst = std::max(worst, norm(add(got.gradients[i], want.gradients[i], -1)) /
+                                (norm(want.gradients[i]) + 1e-3 * largest));
+  }
+  return worst;
+}
+
+void expect_exact_but_for_flips(StepCase step,
+                                const std::function<double(const StepCase&)>& error_of) {
+  SCOPED_TRACE(testing::Message() << step);
+  for (step.seed = 0; step.seed < 16; ++step.seed) {
+    const double error = error_of(step);
+    ASSERT_LT(error, 0.1);
+    if (error < 2e-4) return;
+  }
+  ADD_FAILURE() << "the gradients differ on all of " << step.seed << " sets of images";
+}
+
+}  // namespace unet::test
