@@ -1,13 +1,16 @@
 cmake_minimum_required(VERSION 3.25)
-project(libunet VERSION 0.1.0 LANGUAGES CXX)
+project(libunet VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Trains and runs U-Nets on GPUs and CPUs, with no deep-learning runtime")
 
 set(UNET_CUDA AUTO CACHE STRING "Build for GPUs: ON, OFF, or AUTO if the toolkit and cuDNN are found")
 option(UNET_BUILD_TESTS "Build the tests and the GPU simulator" OFF)
 option(UNET_IMAGE_LIBRARIES "Use libjpeg-turbo, libpng and libtiff where they are found" ON)
+option(UNET_PYTHON "Build the Python package's extension, which needs nanobind" OFF)
 option(UNET_WERROR "Treat warnings as errors" OFF)
 set(UNET_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(GNUInstallDirs)
 include(Compiler)
 include(Cuda)
 include(Dependencies)
@@ -19,6 +22,7 @@ add_subdirectory(dist)
 add_subdirectory(data)
 add_subdirectory(nn)
 add_subdirectory(tools)
+include(Package)
 
 if(UNET_BUILD_TESTS)
   enable_testing()

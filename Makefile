@@ -7,11 +7,12 @@ FUZZ_SECONDS ?= 60
 NINJA := cmake --build $(BUILD) -j $(JOBS)
 CONFIGURE = cmake --log-level=NOTICE $(if $(CUDA_ARCHS),"-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)") --preset
 
-.PHONY: all demo sim test test-full test-peers fuzz bench lint format gpu-kit clean configure configure-tests
+.PHONY: all demo sim test test-full test-peers test-python fuzz bench lint format gpu-kit package clean
+.PHONY: configure configure-tests configure-python
 .NOTPARALLEL:
 
 all: configure
-	$(NINJA) --target tools
+	$(NINJA) --target tools unet_c unet_cpp
 
 configure:
 	@cmake/packages.sh tools
@@ -20,6 +21,10 @@ configure:
 configure-tests:
 	@cmake/packages.sh tools tests
 	@$(CONFIGURE) test
+
+configure-python:
+	@cmake/packages.sh tools tests python
+	@python=$$(cmake/python.sh) && $(CONFIGURE) test -DUNET_PYTHON=ON -DPython_EXECUTABLE=$$python
 
 demo: all
 	@examples/demo.sh $(BUILD)/bin $(BUILD)/demo
@@ -31,16 +36,26 @@ test: configure-tests
 	$(NINJA)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
 
+test-python: configure-python
+	$(NINJA) --target unet_python
+	cmake --install $(BUILD) --component python --prefix $(BUILD)/python >/dev/null
+	PYTHONPATH=$(abspath $(BUILD))/python $$(cmake/python.sh) -B -m pytest -q -p no:cacheprovider tests/python
+
 test-full: test
+	UNET_ALL_VARIANTS=1 $(MAKE) test-python
 	$(MAKE) lint LINT_FLAGS=--all
 	if [ -d $(BUILD)/sim ]; then $(BUILD)/sim/tests/unet_sim_tests --gtest_filter='HugeTensor.*'; fi
 	$(CONFIGURE) sanitize
 	cmake --build $(BUILD)-sanitize -j $(JOBS)
 	ctest --test-dir $(BUILD)-sanitize -j $(JOBS) --output-on-failure --no-tests=error
+	$(CONFIGURE) threads
+	cmake --build $(BUILD)-threads -j $(JOBS) --target unet_c_tests
+	$(BUILD)-threads/tests/unet_c_tests
 	$(CONFIGURE) minimal
 	cmake --build $(BUILD)-minimal -j $(JOBS) --target tools
 	examples/demo.sh $(BUILD)-minimal/bin $(BUILD)-minimal/demo
 	$(MAKE) fuzz
+	tests/packaging.sh
 	@if [ -d $(BUILD)/sim ]; then $(MAKE) gpu-kit; fi
 
 test-peers: configure-tests
@@ -55,13 +70,14 @@ fuzz:
 	@tests/fuzz/run.sh $(BUILD)-fuzz $(FUZZ_SECONDS)
 
 bench: configure-tests
-	$(NINJA) --target tools bench_loader
+	$(NINJA) --target tools unet_c bench_loader
 	tests/peers/python bench/cpu_training.py
 	tests/peers/python bench/cpu_training.py --feature-loss
+	tests/peers/python bench/cpu_inference.py
 	tests/peers/python bench/two_ranks.py
 	tests/peers/python bench/loading.py
 
-lint: configure-tests
+lint: configure-python
 	@cmake/packages.sh lint
 	$(PYTHON) cmake/lint.py --build $(BUILD) $(LINT_FLAGS)
 
@@ -75,5 +91,9 @@ gpu-kit:
 	cmake --build $(BUILD)-all-gpus -j $(JOBS) --target tools unet_tests
 	@tests/gpu_kit/assemble.sh $(BUILD)-all-gpus $(BUILD)/gpu-kit
 
+package: all
+	@cmake/packages.sh package
+	cd $(BUILD) && cpack
+
 clean:
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,all-gpus fuzz minimal sanitize)
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,all-gpus fuzz minimal sanitize threads wheel)

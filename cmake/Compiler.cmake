@@ -6,6 +6,8 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # The layers also go into shared libraries.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # cuDNN and NCCL may lie anywhere.
 
 find_program(CCACHE ccache)
 if(CCACHE AND PROJECT_IS_TOP_LEVEL)
@@ -25,6 +27,11 @@ set(host_flags -Wall -Wextra -Wno-missing-field-initializers)
 list(APPEND host_flags -fno-math-errno -fno-trapping-math)
 # Vectors wider than the baseline pass only between functions that are inlined.
 list(APPEND host_flags -Wno-psabi)
+# Nothing replaces the library's functions at run time, so they may be inlined.
+list(APPEND host_flags -fno-semantic-interposition)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  list(APPEND host_flags -O3)  # Inside a project that names no build type.
+endif()
 if(UNET_WERROR)
   list(APPEND host_flags -Werror)
 endif()

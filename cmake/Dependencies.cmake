@@ -1,5 +1,9 @@
 # Libraries from the system. cmake/packages.sh installs them on Debian and Ubuntu.
 
+if(SKBUILD)  # pip comes here without make.
+  execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/packages.sh tools COMMAND_ERROR_IS_FATAL ANY)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt 8 REQUIRED)
@@ -11,6 +15,16 @@ find_library(GLOO_LIBRARY gloo REQUIRED)
 find_path(GLOO_INCLUDE_DIR gloo/allreduce.h REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0)
 pkg_check_modules(Stb REQUIRED IMPORTED_TARGET stb)
+pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
+
+# Only ONNX's messages. Its own CMake package would also bring its checker, and ask for protoc.
+pkg_check_modules(Protobuf REQUIRED IMPORTED_TARGET protobuf)
+find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
+find_path(ONNX_INCLUDE_DIR onnx/onnx_pb.h REQUIRED)
+add_library(unet_onnx_proto INTERFACE)
+target_include_directories(unet_onnx_proto SYSTEM INTERFACE ${ONNX_INCLUDE_DIR})
+target_compile_definitions(unet_onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+target_link_libraries(unet_onnx_proto INTERFACE ${ONNX_PROTO_LIBRARY} PkgConfig::Protobuf)
 
 # Each takes a format over from stb_image, which has no TIFF and decodes only whole images.
 if(UNET_IMAGE_LIBRARIES)

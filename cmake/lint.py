@@ -21,7 +21,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "libunet-lint"
-PYTHON_TOOLS = ["ruff==0.14.0", "mypy==1.18.2"]
+PYTHON_TOOLS = ["ruff==0.14.0", "mypy==1.18.2", "numpy==2.2.6"]
 # From version 22 on it does not search system headers, which makes it four times as fast.
 TIDY = "clang-tidy-22"
 CONFIGS = [".clang-tidy", "tests/.clang-tidy"]
@@ -70,7 +70,7 @@ def choose_units(units: list[str], changed: set[str] | None) -> list[str]:
     return chosen
 
 
-def cuda_flags(nvcc: Path) -> list[str]:
+def cuda_flags(nvcc: Path, build: Path) -> list[str]:
     """What clang needs to parse a toolkit that is newer than itself."""
     toolkit = nvcc.resolve().parent.parent
     (CACHE / "include").mkdir(exist_ok=True)
@@ -79,6 +79,7 @@ def cuda_flags(nvcc: Path) -> list[str]:
         *("--", "-x", "cuda", "-std=c++20", "--cuda-host-only", f"--cuda-path={toolkit}", "--cuda-gpu-arch=sm_86"),
         *("-Wno-unknown-cuda-version", "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__", "-DUNET_HAS_CUDA=true", f"-I{ROOT}"),
         *("-isystem", f"{toolkit}/include/cccl", "-isystem", f"{CACHE}/include"),
+        *("-isystem", f"{build}/tools/cpp/include"),
     ]
 
 
@@ -88,7 +89,7 @@ def tidy(build: Path, everything: bool) -> bool:
     nvcc = re.search(r"^CMAKE_CUDA_COMPILER:\w+=(.+)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
     compiler = nvcc[1] if nvcc else shutil.which("nvcc")
     has_cuda = compiler is not None and any(name.endswith(".cu") for name in built)
-    units = [name for name in project_files(".cpp", ".cu") if has_cuda or name in built]
+    units = [name for name in project_files(".c", ".cpp", ".cu") if has_cuda or name in built]
     version = subprocess.check_output([TIDY, "--version"]).splitlines()[0]
 
     def check(unit: str) -> bool:
@@ -97,7 +98,7 @@ def tidy(build: Path, everything: bool) -> bool:
         if stamp.exists():
             return True
         flags = (
-            cuda_flags(Path(str(compiler)))
+            cuda_flags(Path(str(compiler)), build)
             if unit.endswith(".cu")
             else [
                 "-p",
@@ -137,12 +138,12 @@ def main() -> int:
     parser.add_argument("--format", action="store_true", help="reformat the files, and check nothing")
     options = parser.parse_args()
     CACHE.mkdir(parents=True, exist_ok=True)
-    cpp, python = project_files(".h", ".cpp", ".cu", ".cuh"), project_files(".py")
+    cpp, python = project_files(".h", ".c", ".cpp", ".cu", ".cuh"), project_files(".py", ".pyi", ".ipynb")
 
     if options.format:
         results = [passes("clang-format", "-i", *cpp), passes(python_tool("ruff"), "format", "--no-cache", *python)]
     else:
-        typed = [name for name in python if not name.startswith("tests/")]
+        typed = [name for name in python if not name.startswith(("tests/", "examples/"))]
         results = [
             passes("clang-format", "--dry-run", "--Werror", *cpp),
             passes(python_tool("ruff"), "format", "--no-cache", "--check", *python),

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing for the named purposes: tools, tests, peers, fuzz, lint.
+# Installs the Debian packages that are missing for the named purposes: see the table.
 # Without the right to, it prints the one line to run. CUDA and cuDNN are left to the user.
 set -euo pipefail
 
 declare -A packages=(
   [tools]="g++ cmake ninja-build ccache pkg-config ca-certificates libcli11-dev libcurl4-openssl-dev
-           libfmt-dev libgloo-dev libhwy-dev libjpeg-dev libpng-dev libstb-dev libtiff-dev
-           nlohmann-json3-dev zlib1g-dev"
+           libfmt-dev libgloo-dev libhwy-dev libjpeg-dev libonnx-dev libpng-dev libprotobuf-dev
+           libstb-dev libtiff-dev libzip-dev nlohmann-json3-dev zlib1g-dev"
+  [python]="python3 python3-dev python3-venv"
+  [package]="dpkg-dev file"
   [tests]="libboost-context-dev libgmock-dev libgtest-dev libopenblas-dev librapidcheck-dev"
   [peers]="chromium iproute2 openmpi-bin"
   [fuzz]="clang-22 libclang-rt-22-dev"

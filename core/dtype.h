@@ -19,6 +19,10 @@ constexpr int64_t size_of(DType dtype) {
   return 0;
 }
 
+/// The type of an image's values, outside a tensor.
+enum class Sample : uint8_t { kU8, kU16, kF32 };
+constexpr int64_t size_of(Sample sample) { return int64_t{1} << static_cast<int>(sample); }
+
 /// True for the types of activations and weights, which are stored with padded channels. Pixels,
 /// labels, counts and double-precision sums are dense.
 constexpr bool is_padded(DType dtype) {

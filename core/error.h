@@ -37,6 +37,12 @@ class BadFiles : public InputError {
   std::shared_ptr<const std::vector<std::string>> causes_;  // Copying an exception must not throw.
 };
 
+/// Work that has been planned, and is known not to fit.
+class DoesNotFit : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// A device cannot give the memory that was asked of it.
 class OutOfMemory : public Error {
  public:

@@ -9,6 +9,7 @@
 #include <system_error>
 #include <utility>
 
+#include <cstring>
 #include "core/error.h"
 
 namespace unet {
@@ -37,9 +38,20 @@ InputFile::InputFile(fs::path path)
   size_ = status.st_size;
 }
 
-InputFile::~InputFile() { close(descriptor_); }
+InputFile::InputFile(fs::path path, std::string content)
+    : path_(std::move(path)), content_(std::move(content)), size_(std::ssize(content_)) {}
+
+InputFile::~InputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
 
 void InputFile::read(int64_t offset, std::span<std::byte> bytes) const {
+  if (descriptor_ < 0 && !bytes.empty()) {
+    if (offset < 0 || std::ssize(bytes) > size_ - offset)
+      throw InputError("{}: the file is truncated", path_.string());
+    std::memcpy(bytes.data(), content_.data() + offset, bytes.size());
+    return;
+  }
   while (!bytes.empty()) {
     const ssize_t count = pread(descriptor_, bytes.data(), bytes.size(), offset);
     if (count < 0 && errno == EINTR) continue;

@@ -15,6 +15,8 @@ namespace unet {
 class InputFile : Immovable {
  public:
   explicit InputFile(std::filesystem::path path);
+  /// One that is in memory. The path is only its name.
+  InputFile(std::filesystem::path path, std::string content);
   ~InputFile();
 
   const std::filesystem::path& path() const { return path_; }
@@ -26,7 +28,8 @@ class InputFile : Immovable {
 
  private:
   std::filesystem::path path_;
-  int descriptor_;
+  int descriptor_ = -1;
+  std::string content_;
   int64_t size_ = 0;
 };
 

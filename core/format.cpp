@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <nlohmann/json.hpp>
 
 namespace unet {
@@ -24,6 +25,24 @@ std::string printable(std::string_view text) {
   std::ranges::replace_if(
       result, [](unsigned char c) { return c < 0x20 || c == 0x7F; }, '?');
   return result;
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-./:,+").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+  const bool showable = printable(as_utf8(text)) == text;
+  std::string word = showable ? "'" : "$'";
+  for (const char c : text) {
+    if (!showable && !is_plain(c)) {
+      word += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+    } else {
+      word += c == '\'' ? R"('\'')" : std::string(1, c);
+    }
+  }
+  return word + '\'';
 }
 
 }  // namespace unet

@@ -20,6 +20,9 @@ std::string printable(std::string_view text);
 /// Replaces the bytes that are not part of a UTF-8 character, which JSON and HTML cannot hold.
 std::string as_utf8(const std::string& text);
 
+/// One word for a shell, whatever it holds. It has no control character and is valid UTF-8.
+std::string shell_word(const std::string& text);
+
 }  // namespace unet
 
 template <>

@@ -22,13 +22,16 @@ Rect Framing::window(Extent image, double down, double across) const {
           static_cast<int64_t>(across * static_cast<double>(image.w - taken.w)), taken.h, taken.w};
 }
 
-std::vector<int64_t> tile_starts(int64_t length, int64_t tile) {
+int64_t tile_step(int64_t tile) {
   // Tiles a multiple of the encoder's stride apart sample the image in the same phase, and so
   // agree.
   constexpr int64_t kEncoderStride = 32;
-  int64_t step = tile - tile / 4;
-  if (step > kEncoderStride) step -= step % kEncoderStride;
+  const int64_t step = tile - tile / 4;
+  return step > kEncoderStride ? step - step % kEncoderStride : step;
+}
 
+std::vector<int64_t> tile_starts(int64_t length, int64_t tile) {
+  const int64_t step = tile_step(tile);
   std::vector<int64_t> starts{0};
   while (starts.back() + tile < length)
     starts.push_back(std::min(starts.back() + step, length - tile));

@@ -25,6 +25,9 @@ struct Framing {
   bool operator==(const Framing&) const = default;
 };
 
+/// From one tile to the next, but for the last.
+int64_t tile_step(int64_t tile);
+
 /// Where tiles start that cover `length` and overlap by at least a quarter. None reaches beyond it,
 /// unless one is more than enough.
 std::vector<int64_t> tile_starts(int64_t length, int64_t tile);

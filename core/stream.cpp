@@ -10,7 +10,9 @@ Event::~Event() { device_.driver().destroy_event(handle_); }
 void Event::synchronize() { device_.driver().synchronize_event(handle_); }
 
 Stream::Stream(Device& device) : device_(device), handle_(device.driver().create_stream()) {}
-Stream::~Stream() { device_.driver().destroy_stream(handle_); }
+Stream::~Stream() {
+  if (owned_) device_.driver().destroy_stream(handle_);
+}
 
 void* Stream::native() const {
   device_.driver().activate();

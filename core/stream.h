@@ -30,6 +30,8 @@ class Event : Immovable {
 class Stream : Immovable {
  public:
   explicit Stream(Device& device);
+  /// One that somebody else owns.
+  Stream(Device& device, void* native) : device_(device), handle_(native), owned_(false) {}
   ~Stream();
 
   Device& device() const { return device_; }
@@ -50,6 +52,7 @@ class Stream : Immovable {
  private:
   Device& device_;
   void* handle_;
+  bool owned_ = true;
 };
 
 }  // namespace unet

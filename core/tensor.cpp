@@ -33,6 +33,13 @@ Tensor Tensor::zeros(Context& context, Shape shape, DType dtype) {
   return tensor;
 }
 
+Tensor Tensor::borrowed(Context& context, View view) {
+  Tensor tensor;
+  tensor.context_ = &context;
+  tensor.view_ = view;
+  return tensor;
+}
+
 Tensor Tensor::slice(int64_t offset, Shape shape) const {
   const int64_t first_byte = offset * size_of(dtype());
   if (offset < 0 || first_byte + shape.bytes(dtype()) > view_.bytes()) {

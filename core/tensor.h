@@ -25,6 +25,9 @@ class Tensor {
   static Tensor empty(Context& context, Shape shape, DType dtype);
   static Tensor zeros(Context& context, Shape shape, DType dtype);
 
+  /// Memory of the context's device that somebody else owns, for longer than this is used.
+  static Tensor borrowed(Context& context, View view);
+
   bool defined() const { return context_ != nullptr; }
   Context& context() const { return *context_; }
   const Shape& shape() const { return view_.shape; }

@@ -10,14 +10,13 @@
 #include <string>
 #include <vector>
 
+#include "core/dtype.h"
 #include "core/immovable.h"
 #include "core/shape.h"
 
 namespace unet::data {
 
-enum class Sample : uint8_t { kU8, kU16, kF32 };
-
-constexpr int64_t size_of(Sample sample) { return int64_t{1} << static_cast<int>(sample); }
+using unet::Sample;
 
 /// Calls `visit` with a value of the sample's C++ type.
 template <class Visit>

@@ -17,9 +17,17 @@ struct Flip {
 /// y = factor · x, flipped; overwritten or added to, as y says. They do not overlap.
 void flip(Stream& stream, ConstView x, Flip how, float factor, GradView y);
 
-/// Adds one tile's logits into a ring of rows, in which row r of the image is row r % H:
-/// ring[top + y, left + x] += weights[y] · weights[h + x] · tile[y, x]. All are fp32.
-/// tile: [1, h, w, C]; weights: [h + w]; ring: [1, H, W, C], with H ≥ h.
-void blend(Stream& stream, ConstView tile, ConstView weights, int64_t top, int64_t left, View ring);
+/// Tiles along one direction of an image: `step` apart, but the last ends where the image does.
+struct TileAxis {
+  int64_t length;
+  int64_t tile;
+  int64_t step;
+};
+
+/// Adds the logits of the tile at (top, left) into a ring of rows, in which row r of the image is
+/// row r % H. A pixel's weight falls towards the tile's edges, where the network sees least, and
+/// its weights in all tiles add up to 1. tile: [1, h, w, C]; ring: fp32 [1, H, W, C], with H ≥ h.
+void blend(Stream& stream, ConstView tile, const TileAxis& down, const TileAxis& across,
+           int64_t top, int64_t left, View ring);
 
 }  // namespace unet::kernels

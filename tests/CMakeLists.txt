@@ -8,15 +8,23 @@ endforeach()
 add_library(unet_test_images STATIC support/images.cpp)
 target_link_libraries(unet_test_images PUBLIC unet_data PRIVATE JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)
 
-# What needs only the decoders is also built into a program with no decoder but stb_image.
-add_library(unet_decoder_tests OBJECT support/files.cpp support/main.cpp data/decode_test.cpp)
-target_link_libraries(unet_decoder_tests PUBLIC unet_test_images GTest::gmock rapidcheck)
+add_library(unet_test_support STATIC support/array.cpp support/c_model.cpp support/files.cpp
+            support/main.cpp support/target.cpp)
+target_link_libraries(unet_test_support PUBLIC unet_nn GTest::gmock rapidcheck)
 # Tests take far longer to optimise than to run.
-target_compile_options(unet_decoder_tests PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+target_compile_options(unet_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+
+# What needs only the decoders is also built into a program with no decoder but stb_image.
+add_library(unet_decoder_tests OBJECT data/decode_test.cpp)
+target_link_libraries(unet_decoder_tests PUBLIC unet_test_images unet_test_support)
+
+# The C interface's tests need only inference, so they are quick to build under a sanitizer.
+add_library(unet_c_test_cases OBJECT tools/c_api_test.cpp)
+target_link_libraries(unet_c_test_cases PUBLIC unet_test_support $<TARGET_OBJECTS:unet_c_code>)
 
 add_library(unet_test_cases OBJECT
-  support/array.cpp support/data_folder.cpp support/op_case.cpp support/process.cpp
-  support/ranks.cpp support/resize.cpp support/step.cpp support/target.cpp support/training.cpp
+  support/data_folder.cpp support/op_case.cpp support/process.cpp
+  support/ranks.cpp support/resize.cpp support/step.cpp support/training.cpp
   support/vgg.cpp
   core/allocator_test.cpp core/basics_test.cpp
   kernels/cast_test.cpp kernels/resize_image_test.cpp
@@ -25,7 +33,8 @@ add_library(unet_test_cases OBJECT
   data/dataset_test.cpp data/levels_test.cpp data/loader_test.cpp data/tasks_test.cpp
   data/tiff_test.cpp
   nn/cross_entropy_test.cpp nn/infer_test.cpp nn/losses_test.cpp nn/metrics_test.cpp
-  nn/optim_test.cpp nn/restore_test.cpp nn/savings_test.cpp nn/unet_test.cpp nn/weights_test.cpp
+  nn/optim_test.cpp nn/pth_test.cpp
+  nn/restore_test.cpp nn/savings_test.cpp nn/unet_test.cpp nn/weights_test.cpp
   nn/ops/batch_norm_test.cpp nn/ops/bias_test.cpp nn/ops/conv_test.cpp nn/ops/layout_test.cpp
   nn/ops/attention_test.cpp nn/ops/filter_norm_test.cpp nn/ops/max_pool_test.cpp
   nn/ops/pools_test.cpp
@@ -35,6 +44,8 @@ add_library(unet_test_cases OBJECT
 target_link_libraries(unet_test_cases PUBLIC unet_tools unet_decoder_tests
                       $<TARGET_OBJECTS:unet_decoder_tests> nlohmann_json::nlohmann_json
                       PkgConfig::Highway TIFF::TIFF)
+set_source_files_properties(nn/pth_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            UNET_PTH_FILES="${CMAKE_CURRENT_SOURCE_DIR}/nn/pth")
 
 # A few processes, not one a test: each would spend half a second loading cuDNN.
 function(unet_add_shards program count)
@@ -48,7 +59,7 @@ endfunction()
 
 # On the CPU, and on a real GPU wherever there is one. It finds the tools in ../bin.
 add_executable(unet_tests)
-target_link_libraries(unet_tests PRIVATE unet_test_cases unet_gpu unet_nccl)
+target_link_libraries(unet_tests PRIVATE unet_test_cases unet_c_test_cases unet_gpu unet_nccl)
 add_dependencies(unet_tests tools)
 unet_add_shards(unet_tests 2)
 
@@ -56,6 +67,18 @@ unet_add_shards(unet_tests 2)
 add_executable(unet_stb_tests data/stb_only_test.cpp ${PROJECT_SOURCE_DIR}/data/decode/absent.cpp)
 target_link_libraries(unet_stb_tests PRIVATE unet_decoder_tests unet_gpu)
 unet_add_shards(unet_stb_tests 1)
+
+add_executable(unet_c_tests EXCLUDE_FROM_ALL)
+target_link_libraries(unet_c_tests PRIVATE unet_c_test_cases unet_gpu)
+
+# A sanitizer's runtime would add to both lists, and the examples are not built with it.
+if(NOT UNET_SANITIZE)
+  add_test(NAME c_library COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/c_library.sh $<TARGET_FILE:unet_c>
+                                  ${PROJECT_SOURCE_DIR}/tools/c/unet.h)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
+  add_test(NAME examples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples.sh ${PROJECT_BINARY_DIR}/bin
+                                 ${CMAKE_CURRENT_BINARY_DIR}/examples)
+endif()
 
 add_subdirectory(fuzz)
 

@@ -1,10 +1,10 @@
 unet_layer(unet_tools
   SOURCES class_table.cpp command_line.cpp console.cpp csv.cpp doctor.cpp eval.cpp eval_items.cpp
-          export.cpp history.cpp inference.cpp inference_options.cpp launch.cpp npy.cpp
+          history.cpp inference.cpp inference_options.cpp launch.cpp listener.cpp npy.cpp
           option_kinds.cpp pictures.cpp predict.cpp prediction_files.cpp repeat_command.cpp
           reporter.cpp restored.cpp scorers.cpp scores.cpp shapes.cpp summary.cpp sweep_files.cpp
           tensorboard.cpp train.cpp train_options.cpp
-          report/chart.cpp report/html.cpp report/report.cpp
+          cpp/program.cpp report/chart.cpp report/html.cpp report/report.cpp
   PUBLIC unet_training
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(unet_tools PRIVATE UNET_VERSION="${PROJECT_VERSION}")
@@ -19,4 +19,15 @@ foreach(tool IN LISTS UNET_TOOLS)
   target_link_libraries(${tool} PRIVATE ${tool}_main unet_gpu unet_nccl)
   set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endforeach()
-add_custom_target(tools DEPENDS ${UNET_TOOLS})
+target_sources(unet_export_main PRIVATE export.cpp import.cpp)
+target_link_libraries(unet_export_main PUBLIC unet_onnx)
+
+add_subdirectory(c)
+add_subdirectory(cpp)
+if(UNET_PYTHON)
+  add_subdirectory(python)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_custom_target(tools DEPENDS ${UNET_TOOLS})
+endif()

@@ -4,6 +4,7 @@
 
 #include <new>
 
+#include <nlohmann/json.hpp>
 #include "core/error.h"
 #include "core/format.h"
 #include "tools/console.h"
@@ -39,6 +40,20 @@ void add(CLI::App& app, const Option& option, const std::string& group) {
   if (option.is_flag()) return;
   const std::string initial = option.get();
   added->option_text(option.value_name + (initial.empty() ? "" : " [" + initial + "]"));
+}
+
+/// For the Python package, whose keywords these are.
+std::string options_json(const Command& command) {
+  nlohmann::json all = nlohmann::json::array();
+  for (const OptionGroup& group : command.groups) {
+    for (const Option& option : group.options)
+      all.push_back({{"names", option.names},
+                     {"value", option.value_name},
+                     {"help", option.help},
+                     {"default", option.get()},
+                     {"repeats", option.repeats}});
+  }
+  return all.dump();
 }
 
 /// CLI11 2.1 prints each description as one line, however long.
@@ -92,6 +107,9 @@ int run_command(const Command& command, int argc, char** argv, const std::functi
     app.formatter(std::make_shared<WrappingFormatter>());
     app.footer("Examples:\n" + command.examples);
     app.set_version_flag("--version", "libunet " UNET_VERSION);
+    app.add_flag_callback("--help-json",
+                          [&] { throw CLI::CallForVersion(options_json(command), 0); })
+        ->group("");
     for (const OptionGroup& group : command.groups) {
       for (const Option& option : group.options) add(app, option, group.title);
     }

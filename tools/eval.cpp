@@ -160,8 +160,9 @@ int evaluate(const EvalArguments& arguments) {
   const SafetensorsReader file(path);
   const ModelInfo model = read_model_info(file);
   Scores scores{.classes = model.classes};
-  for (const std::string& name : arguments.metrics.value_or(usual_metrics(model.task)))
-    scores.metrics.push_back(metric_named(name, model.classes, model.task));
+  for (const std::string& name :
+       arguments.metrics.value_or(usual_metrics(model.task, arguments.own_metrics)))
+    scores.metrics.push_back(metric_named(name, model.classes, model.task, arguments.own_metrics));
 
   const EvalItems found = find_eval_items(arguments.data, split, model, path);
   refuse_overwrite(arguments.csv, path, found.items);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 #include "data/dataset.h"
+#include "nn/metrics/metric.h"
 #include "tools/command_line.h"
 #include "tools/inference.h"
 
@@ -17,6 +18,7 @@ struct EvalArguments {
   bool json = false;
   std::filesystem::path csv;
   InferenceOptions inference;
+  std::vector<OwnMetric> own_metrics;
 };
 
 Command eval_command(EvalArguments& arguments);

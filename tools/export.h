@@ -2,12 +2,14 @@
 
 #include <filesystem>
 #include "tools/command_line.h"
+#include "tools/import.h"
 
 namespace unet::tools {
 
 struct ExportArguments {
   std::filesystem::path model;
-  std::filesystem::path encoder;
+  std::filesystem::path onnx, encoder, imported;
+  ImportOptions import;  ///< Its size also serves ONNX.
 };
 
 Command export_command(ExportArguments& arguments);

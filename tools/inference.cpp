@@ -25,9 +25,8 @@ namespace {
 /// be written.
 constexpr int64_t kMostHeldBytes = int64_t{64} << 20;
 
-int64_t usual_batch_size(Extent size, Backend backend) {
-  const int64_t pixels = int64_t{1} << (backend == Backend::kCpu ? 17 : 21);
-  return std::clamp<int64_t>(pixels / size.pixels(), 1, 16);
+Shape shape_of(const data::RasterInfo& image) {
+  return {1, image.extent.h, image.extent.w, image.bands};
 }
 
 /// What the devices' threads share.
@@ -96,21 +95,23 @@ class Worker {
   void predict_tiled(size_t index, Extent tile, int64_t batch_size) {
     tally_.conclude([&] {
       const auto [image, levels] = open(index);
+      const Shape shape = shape_of(levels->info());
+      const Sample type = levels->info().sample;
       const Extent seen =
           Extent{std::min(tile.h, image.extent.h), std::min(tile.w, image.extent.w)} * info_.scale;
       const int64_t at_once =
           prepare(seen, batch_size, [&](const Predictor& stand_in, int64_t tiles) {
-            // Memory does not depend on the rows of tiles, so the last one stands for all.
-            const std::vector<std::byte> blank(levels->info().row_bytes());
-            const RowSource rows{{seen.h / info_.scale, image.extent.w},
-                                 levels->info().sample == data::Sample::kU16,
-                                 [&] { return blank.data(); }};
+            // Memory does not depend on the rows of tiles, so the last one stands for all. No
+            // sample is read.
+            const RowSource rows{{seen.h / info_.scale, image.extent.w}, [&](Interval some) {
+                                   return Samples::interleaved(&shape, type,
+                                                               shape.with_height(some.size()));
+                                 }};
             predict_in_tiles(stand_in, rows, tile, tiles,
                              [&](const Band& band) { piece_of(band, true); });
           });
       const auto receiver = job_.receiver(index, image, image.extent);
-      const RowSource source{image.extent, levels->info().sample == data::Sample::kU16,
-                             [&] { return levels->next_row(); }};
+      const RowSource source = RowSource::sliding(shape, type, [&] { return levels->next_row(); });
       predict_in_tiles(predictor_, source, tile, at_once, [&](const Band& band) {
         receiver->take(piece_of(band, true));
         tally_.show_part(static_cast<double>(band.top) /
@@ -212,8 +213,9 @@ class Worker {
       std::vector<Frame> frames;
       for (const auto& loaded : some) {
         const data::RasterInfo& canvas = loaded->canvas.info;
-        frames.push_back({loaded->canvas.pixels.data(), canvas.extent, canvas.row_bytes(),
-                          canvas.sample == data::Sample::kU16, loaded->window});
+        frames.push_back(
+            {Samples::interleaved(loaded->canvas.pixels.data(), canvas.sample, shape_of(canvas)),
+             loaded->window});
       }
       const Tensor logits = predictor.logits(frames, some[0]->framing.size);
       for (int64_t n = 0; n < std::ssize(some); ++n) take(some[n], logits.image(n));
@@ -284,12 +286,13 @@ std::unique_ptr<Receiver> receiver_of(std::function<void(const Piece&)> take) {
 
 size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
              const InferenceJob& job) {
-  const ModelInfo info = read_model_info(model);
+  ModelInfo info = read_model_info(model);
+  if (options.own_network.make && options.own_network.name == info.architecture)
+    info.own_network = std::make_shared<OwnNetwork>(options.own_network);
   std::optional<Extent> tile = options.tile;
   if (tile && info.task == Task::kClassify)
     throw InputError("--tile does not go with a classifier: a label is about a whole image");
-  if (!tile && (info.framing.mode == ResizeMode::kTile || info.task == Task::kRestore))
-    tile = info.framing.size;
+  if (!tile && works_in_tiles(info)) tile = info.framing.size;
 
   std::vector<DeviceId> devices = parse_devices(options.devices);
   const bool automatic = devices.empty();
@@ -310,8 +313,7 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
   for (const DeviceId& id : devices) {
     std::unique_ptr<Device> device =
         id.open({.memory_limit = options.memory_limit, .threads = threads});
-    const Precision precision = options.precision.value_or(
-        supports(device->info(), info.precision) ? info.precision : Precision::kFp32);
+    const Precision precision = options.precision.value_or(usual_precision(info, device->info()));
     contexts.push_back(std::make_unique<Context>(std::move(device), Context::Options{precision}));
   }
 
@@ -319,9 +321,10 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
   const auto work = [&](size_t rank) {
     Device& device = contexts[rank]->device();
     const int64_t sharers = std::ranges::count(devices, devices[rank].gpu, &DeviceId::gpu);
-    PlannedPredictor predictor(*contexts[rank], model, options.flips,
+    PlannedPredictor predictor(*contexts[rank], info, {options.flips},
                                arena_budget(device.backend(), options.memory_limit,
                                             device.driver().free_bytes() / sharers));
+    predictor.load(model);
     Worker worker(predictor, job, tally);
     if (!tile) worker.predict_whole(rank * turn, devices.size() * turn, turn);
     for (size_t i = rank; tile && i < job.inputs.size() && !tally.abandoned; i += devices.size())

@@ -9,6 +9,7 @@
 #include <vector>
 #include "core/context.h"
 #include "data/raster.h"
+#include "nn/models/network.h"
 #include "nn/weights/safetensors.h"
 #include "tools/command_line.h"
 
@@ -24,6 +25,7 @@ struct InferenceOptions {
   std::optional<Precision> precision;
   int threads = 0;
   int64_t memory_limit = 0;
+  OwnNetwork own_network;  ///< If the program has one.
 };
 
 OptionGroup inference_options(InferenceOptions& options);

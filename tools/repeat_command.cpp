@@ -8,24 +8,6 @@
 
 namespace unet::tools {
 
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("_-./:,+").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
-  const bool showable = printable(as_utf8(text)) == text;
-  std::string word = showable ? "'" : "$'";
-  for (const char c : text) {
-    if (!showable && !is_plain(c)) {
-      word += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    } else {
-      word += c == '\'' ? R"('\'')" : std::string(1, c);
-    }
-  }
-  return word + '\'';
-}
-
 std::string repeat_command(TrainArguments resolved) {
   constexpr std::array<std::string_view, 5> kOfOneAttempt{"--out", "--resume", "--time-limit",
                                                           "--port", "--no-augment"};

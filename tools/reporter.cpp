@@ -31,6 +31,12 @@ void Reporter::begin(const Run& run, const std::string& command) {
 void Reporter::on_note(const std::string& text) { print_note(text); }
 void Reporter::on_warning(const std::string& text) { print_warning(text); }
 
+void Reporter::show_progress(const std::string& label, double fraction,
+                             const std::string& detail) const {
+  if (!listener_) return print_progress(label, fraction, detail);
+  listener_.tell_progress(label, fraction, detail);
+}
+
 void Reporter::on_progress(const Progress& progress) {
   const double fraction = static_cast<double>(progress.step) / static_cast<double>(progress.steps);
   std::string detail = fmt::format("{}/{}", progress.step, progress.steps);
@@ -40,12 +46,12 @@ void Reporter::on_progress(const Progress& progress) {
                           format_duration(progress.seconds * (1 - fraction) / fraction),
                           100 * progress.waiting_share);
   }
-  print_progress(fmt::format("epoch {}/{}", progress.epoch, facts_.epochs), fraction, detail);
+  show_progress(fmt::format("epoch {}/{}", progress.epoch, facts_.epochs), fraction, detail);
 }
 
 void Reporter::on_task(std::string_view what, int64_t done, int64_t count) {
-  print_progress(std::string(what), static_cast<double>(done) / static_cast<double>(count),
-                 fmt::format("{}/{}", done, count));
+  show_progress(std::string(what), static_cast<double>(done) / static_cast<double>(count),
+                fmt::format("{}/{}", done, count));
 }
 
 void Reporter::on_findings(const EpochResult& result, const std::optional<Findings>& findings) {

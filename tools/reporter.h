@@ -6,6 +6,7 @@
 #include "nn/train/observer.h"
 #include "nn/train/run.h"
 #include "tools/history.h"
+#include "tools/listener.h"
 #include "tools/report/report.h"
 #include "tools/tensorboard.h"
 
@@ -15,6 +16,9 @@ namespace unet::tools {
 /// TensorBoard log.
 class Reporter final : public Observer {
  public:
+  /// If there is a listener, it shows the progress.
+  explicit Reporter(const Listener& listener) : listener_(listener) {}
+
   /// Once the run has its folder. Files that are up to date are left alone.
   void begin(const Run& run, const std::string& command);
 
@@ -26,6 +30,9 @@ class Reporter final : public Observer {
   void on_epoch(const EpochResult& result) override;
 
  private:
+  void show_progress(const std::string& label, double fraction, const std::string& detail) const;
+
+  const Listener& listener_;
   History history_{{}};
   ReportFacts facts_;
   const RunFolder* folder_ = nullptr;

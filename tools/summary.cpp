@@ -108,27 +108,30 @@ std::vector<std::string> summary_lines(const Run& run) {
   if (phases.empty()) phases.emplace_back("none");
   const int64_t bands = setup.model.normalization.bands();
   const bool on_cpu = run.device().backend == Backend::kCpu;
-  return {fmt::format("data      {} training and {} validation images of {} band{}; {} to {}",
-                      setup.dataset.train.size(), setup.dataset.valid.size(), bands,
-                      bands == 1 ? "" : "s", name_of(setup.model.framing.mode),
-                      setup.model.framing.size),
-          setup.model.task == Task::kRestore ? "inputs    " + describe_inputs(setup.model)
-                                             : "classes   " + class_shares(setup),
-          fmt::format("model     {} {}, {:.1f} M parameters, {}; {} loss", setup.model.architecture,
-                      setup.model.task == Task::kClassify ? "classifier" : "U-Net",
-                      static_cast<double>(parameter_count(setup)) / 1e6,
-                      describe(run.weight_source()), name_of(setup.loss)),
-          fmt::format("epochs    {}: {}; each {} steps of {} images",
-                      name_of(run.options().schedule.kind), fmt::join(phases, ", then "),
-                      setup.sampler.steps(), setup.sampler.batch_size),
-          fmt::format("device    {}{}{}, in {}",
-                      run.ranks() > 1 ? fmt::format("{} ranks, the first on ", run.ranks()) : "",
-                      run.device().name,
-                      on_cpu ? fmt::format(" with {} thread{}", run.device_options().threads,
-                                           run.device_options().threads > 1 ? "s" : "")
-                             : "",
-                      name_of(setup.model.precision)),
-          describe_plan(run)};
+  return {
+      fmt::format("data      {} training and {} validation images of {} band{}; {} to {}",
+                  setup.dataset.train.size(), setup.dataset.valid.size(), bands,
+                  bands == 1 ? "" : "s", name_of(setup.model.framing.mode),
+                  setup.model.framing.size),
+      setup.model.task == Task::kRestore ? "inputs    " + describe_inputs(setup.model)
+                                         : "classes   " + class_shares(setup),
+      fmt::format("model     {} {}, {:.1f} M parameters, {}; {} loss", setup.model.architecture,
+                  setup.model.own_network               ? "network"
+                  : setup.model.task == Task::kClassify ? "classifier"
+                                                        : "U-Net",
+                  static_cast<double>(parameter_count(setup)) / 1e6, describe(run.weight_source()),
+                  setup.own_loss ? "its own" : name_of(setup.loss)),
+      fmt::format("epochs    {}: {}; each {} steps of {} images",
+                  name_of(run.options().schedule.kind), fmt::join(phases, ", then "),
+                  setup.sampler.steps(), setup.sampler.batch_size),
+      fmt::format("device    {}{}{}, in {}",
+                  run.ranks() > 1 ? fmt::format("{} ranks, the first on ", run.ranks()) : "",
+                  run.device().name,
+                  on_cpu ? fmt::format(" with {} thread{}", run.device_options().threads,
+                                       run.device_options().threads > 1 ? "s" : "")
+                         : "",
+                  name_of(setup.model.precision)),
+      describe_plan(run)};
 }
 
 std::string summary_json(const Run& run) { return dump(describe(run), -1); }

@@ -15,8 +15,8 @@ namespace unet::tools {
 namespace {
 
 void download_only(const TrainOptions& options) {
-  const WeightSource source = WeightSource::choose(options.init, options.pretrained,
-                                                   architecture_named(options.architecture));
+  const WeightSource source =
+      WeightSource::choose(options.init, options.pretrained, options.encoder());
   std::vector<WeightSource> sources{source};
   if (options.loss == LossKind::kFeature)
     sources.push_back(WeightSource::for_features(options.feature_weights));
@@ -44,10 +44,10 @@ Run::Surroundings surroundings(const TrainArguments& arguments, Launch& launch,
   return {launch.team(), launch.device(), launch.ranks(), settings, observer};
 }
 
-void dry_run(const TrainArguments& arguments) {
+void dry_run(const TrainArguments& arguments, const Listener& listener) {
   Launch launch(arguments.launch, true);
   if (launch.rank() != 0) return;
-  Reporter reporter;
+  Reporter reporter(listener);
   Run run(arguments.run, surroundings(arguments, launch, reporter));
   run.check();
   if (!arguments.dump_items.empty())
@@ -91,10 +91,10 @@ void conclude(const Run& run, const std::optional<Interruption>& interruption) {
                            run.folder().best().string()));
 }
 
-int real_run(const TrainArguments& arguments) {
+int real_run(const TrainArguments& arguments, const Listener& listener) {
   Launch launch(arguments.launch, false);
   const bool leads = launch.team().leads();
-  Reporter reporter;
+  Reporter reporter(listener);
   Observer silent;
   std::optional<Interruption> interruption;
   {
@@ -102,6 +102,7 @@ int real_run(const TrainArguments& arguments) {
     launch.guard([&] {
       run.check();
       run.prepare();
+      if (leads) listener.tell_folder(run.folder().path());
       if (arguments.run.find_rate) {
         const Sweep sweep = run.find_rate();
         if (leads) present_sweep(sweep, run.folder().path());
@@ -122,7 +123,9 @@ int real_run(const TrainArguments& arguments) {
 
 }  // namespace
 
-int train(const TrainArguments& arguments) {
+int train(TrainArguments arguments) {
+  const Listener listener;
+  std::ranges::copy(listener.metrics(), std::back_inserter(arguments.run.recipe.metrics));
   const bool dry = arguments.run.dry_run;
   if (!dry && arguments.json) throw InputError("--json goes with --dry-run");
   if (!dry && !arguments.dump_items.empty()) throw InputError("--dump-items goes with --dry-run");
@@ -132,9 +135,9 @@ int train(const TrainArguments& arguments) {
   if (arguments.download_only) {
     download_only(arguments.run);
   } else if (dry) {
-    dry_run(arguments);
+    dry_run(arguments, listener);
   } else {
-    return real_run(arguments);
+    return real_run(arguments, listener);
   }
   return 0;
 }

@@ -5,6 +5,6 @@
 namespace unet::tools {
 
 /// Does what unet_train was asked to, and returns its exit status.
-int train(const TrainArguments& arguments);
+int train(TrainArguments arguments);
 
 }  // namespace unet::tools

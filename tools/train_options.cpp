@@ -159,12 +159,13 @@ OptionGroup model_options(TrainArguments& arguments) {
               text_option(
                   {"--pretrained", "WEIGHTS",
                    "The encoder's first weights: auto (ImageNet's, from the Hugging Face hub), "
-                   "none, a safetensors file, or a hub id."},
+                   "none, a safetensors or .pth file, or a hub id."},
                   run.pretrained)),
-       path_option({"--init", "FILE",
-                    "All first weights, from a safetensors file with fastai's names. Replaces "
-                    "--pretrained."},
-                   run.init),
+       path_option(
+           {"--init", "FILE",
+            "All first weights, from a safetensors or .pth file with fastai's names. Replaces "
+            "--pretrained."},
+           run.init),
        enum_option<Norm>(
            {"--norm", "NAME", "Of the decoder's convolutions: none, batch, weight or spectral."},
            run.decoder.norm),
@@ -352,6 +353,14 @@ OptionGroup output_options(TrainArguments& arguments) {
   return group;
 }
 
+bool settles(const Recipe& recipe, const std::string& option) {
+  constexpr std::array kOfOurNetworks{"--arch",           "--pretrained", "--norm",       "--blur",
+                                      "--self-attention", "--freeze",     "--stream-tail"};
+  constexpr std::array kOfOurLosses{"--loss", "--class-weights", "--feature-weights"};
+  return (recipe.network.make && std::ranges::count(kOfOurNetworks, option) > 0) ||
+         (recipe.loss && std::ranges::count(kOfOurLosses, option) > 0);
+}
+
 }  // namespace
 
 std::string name_of(ScheduleKind kind) {
@@ -359,12 +368,12 @@ std::string name_of(ScheduleKind kind) {
 }
 
 Command train_command(TrainArguments& arguments) {
-  return {"unet_train",
-          "Trains a U-Net to segment or restore images, or a classifier, as fastai does.",
-          {data_options(arguments), image_options(arguments.run), model_options(arguments),
-           training_options(arguments), device_options(arguments), memory_options(arguments.run),
-           output_options(arguments)},
-          R"(  Fine-tune a pretrained ResNet-34:
+  Command command{arguments.program,
+                  "Trains a U-Net to segment or restore images, or a classifier, as fastai does.",
+                  {data_options(arguments), image_options(arguments.run), model_options(arguments),
+                   training_options(arguments), device_options(arguments),
+                   memory_options(arguments.run), output_options(arguments)},
+                  R"(  Fine-tune a pretrained ResNet-34:
     unet_train camvid --ignore Void --out runs/camvid
   Use two GPUs, and go on from where the last job stopped:
     unet_train camvid --devices 0,1 --sync-bn --out runs/long --resume --time-limit 3h50m
@@ -381,6 +390,11 @@ Command train_command(TrainArguments& arguments) {
     unet_train camvid --size 720x960 --devices 0 --dry-run --dump-items seen
   Fetch the weights for a machine with no network:
     HF_HOME=hub-cache unet_train --arch resnet18 --download-only)"};
+  for (OptionGroup& group : command.groups)
+    std::erase_if(group.options, [&](const Option& option) {
+      return settles(arguments.run.recipe, option.name());
+    });
+  return command;
 }
 
 }  // namespace unet::tools

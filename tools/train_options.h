@@ -10,6 +10,7 @@
 namespace unet::tools {
 
 struct TrainArguments {
+  std::string program = "unet_train";
   TrainOptions run;
   LaunchArguments launch;
 

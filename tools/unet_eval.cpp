@@ -1,7 +1,3 @@
-#include "tools/eval.h"
+#include "tools/cpp/program.h"
 
-int main(int argc, char** argv) {
-  using namespace unet::tools;
-  EvalArguments arguments;
-  return run_command(eval_command(arguments), argc, argv, [&] { return evaluate(arguments); });
-}
+int main(int argc, char** argv) { return unet::eval_main(argc, argv); }

@@ -1,7 +1,3 @@
-#include "tools/predict.h"
+#include "tools/cpp/program.h"
 
-int main(int argc, char** argv) {
-  using namespace unet::tools;
-  PredictArguments arguments;
-  return run_command(predict_command(arguments), argc, argv, [&] { return predict(arguments); });
-}
+int main(int argc, char** argv) { return unet::predict_main(argc, argv); }

@@ -2,22 +2,23 @@
 
 #include <algorithm>
 #include "core/context.h"
-#include "kernels/cast.h"
+#include "nn/infer/transfer.h"
 
 namespace unet {
 
-std::vector<uint8_t> Band::labels() const {
-  const Tensor result = Tensor::empty(logits.context(), {1, extent.h, extent.w, 1}, DType::kU8);
+Tensor Band::labels_on_device() const {
+  Tensor result = Tensor::empty(logits.context(), {1, extent.h, extent.w, 1}, DType::kU8);
   kernels::argmax(logits.context().stream(), logits.view(), stretch, result.mutable_view());
-  return result.read<uint8_t>();
+  return result;
 }
 
-std::vector<float> Band::probabilities() const {
-  const Tensor result =
-      Tensor::empty(logits.context(), logits.shape().with_extent(extent), DType::kF32);
+Tensor Band::probabilities_on_device() const {
+  Tensor result = Tensor::empty(logits.context(), logits.shape().with_extent(extent), DType::kF32);
   kernels::probabilities(logits.context().stream(), logits.view(), stretch, result.mutable_view());
-  return channels_first(result);
+  return result;
 }
+
+std::vector<float> Band::probabilities() const { return channels_first(probabilities_on_device()); }
 
 int64_t band_rows(int64_t width, int64_t classes) {
   constexpr int64_t kMostValues = int64_t{1} << 24;
@@ -36,19 +37,8 @@ void stretch_into_bands(const Tensor& logits, const Rect& window, Extent image,
 }
 
 std::vector<float> channels_first(const Tensor& image) {
-  Tensor wide = image;
-  if (image.dtype() != DType::kF32) {
-    wide = Tensor::empty(image.context(), image.shape(), DType::kF32);
-    kernels::cast(image.context().stream(), image.view(), wide.mutable_view());
-  }
-  const std::vector<float> stored = wide.read<float>();
-  const auto [pixels, channels] = std::pair(image.shape().pixels(), image.channels());
-  std::vector<float> planes(pixels * channels);
-  if (!image.context().device().runs_kernels()) return planes;
-  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-    for (int64_t c = 0; c < channels; ++c)
-      planes[c * pixels + pixel] = stored[pixel * padded(channels) + c];
-  }
+  std::vector<float> planes(image.shape().pixels() * image.channels());
+  deliver(image, Samples::planar(planes.data(), Sample::kF32, image.shape()));
   return planes;
 }
 

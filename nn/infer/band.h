@@ -16,8 +16,11 @@ struct Band {
   Tensor logits;
   kernels::Stretch stretch;  ///< From the logits to these rows.
 
+  Tensor labels_on_device() const;
+  Tensor probabilities_on_device() const;
+
   /// H × W.
-  std::vector<uint8_t> labels() const;
+  std::vector<uint8_t> labels() const { return labels_on_device().read<uint8_t>(); }
   /// C × H × W.
   std::vector<float> probabilities() const;
 };

@@ -1,24 +1,25 @@
 #include "nn/infer/planned_predictor.h"
 
+#include "core/error.h"
 #include "core/format.h"
 
 namespace unet {
 
-PlannedPredictor::PlannedPredictor(Context& context, const SafetensorsReader& file, bool flips,
-                                   int64_t budget)
+PlannedPredictor::PlannedPredictor(Context& context, const ModelInfo& info,
+                                   const Predictor::Options& options, int64_t budget)
     : planning_(Device::plan(context.device().backend(), context.device().options()),
                 {context.precision()}),
-      stand_in_(planning_, read_model_info(file), flips),
+      stand_in_(planning_, info, options),
       budget_(budget) {
   const int64_t lasting = planning_.device().allocator().peak();
   if (lasting > budget) {
-    throw InputError("out of memory by {}: the model alone needs {} on {}",
+    throw DoesNotFit("out of memory by {}: the model alone needs {} on {}",
                      format_bytes(lasting - budget), format_bytes(lasting),
                      context.device().info().name);
   }
   // They fill this segment, so a job's blocks land in the next one as they do in the plan.
   context.device().allocator().reserve(lasting);
-  real_ = std::make_unique<Predictor>(context, file, flips);
+  real_ = std::make_unique<Predictor>(context, info, options);
 }
 
 PlannedPredictor::Plan PlannedPredictor::prepare(Extent seen, int64_t most_at_once,
@@ -39,21 +40,25 @@ PlannedPredictor::Plan PlannedPredictor::prepare(Extent seen, int64_t most_at_on
     if (const Plan streamed = attempt(1, rows); streamed.peak_bytes < plan.peak_bytes)
       plan = streamed;
   }
-  Device& device = real_->context().device();
   if (plan.peak_bytes > budget_) {
-    throw InputError("out of memory by {}: predicting at {} needs at least {} on {}{}",
+    throw DoesNotFit("out of memory by {}: predicting at {} needs at least {} on {}{}",
                      format_bytes(plan.peak_bytes - budget_), seen, format_bytes(plan.peak_bytes),
-                     device.info().name,
+                     real_->context().device().info().name,
                      real_->info().task == Task::kClassify ? "" : "; a smaller --tile needs less");
   }
 
+  adopt(plan);
+  return plan;
+}
+
+void PlannedPredictor::adopt(const Plan& plan) {
+  Device& device = real_->context().device();
   real_->set_strip_rows(plan.strip_rows);
   if (Allocator& arena = device.allocator(); arena.reserved() < plan.peak_bytes) {
     device.stream().synchronize();
     arena.trim();
     arena.reserve(plan.peak_bytes - arena.reserved());
   }
-  return plan;
 }
 
 }  // namespace unet

@@ -20,14 +20,18 @@ class PlannedPredictor : Immovable {
   };
 
   /// Nothing else may use the context's arena.
-  PlannedPredictor(Context& context, const SafetensorsReader& file, bool flips, int64_t budget);
+  PlannedPredictor(Context& context, const ModelInfo& info, const Predictor::Options& options,
+                   int64_t budget);
 
+  void load(const SafetensorsReader& file) { real_->load(file); }
   const Predictor& predictor() const { return *real_; }
 
   /// Makes the predictor and its arena ready for a job on inputs that the network sees at that
-  /// size. Fewer at once cost no work, so they come before strips. Throws InputError if nothing
+  /// size. Fewer at once cost no work, so they come before strips. Throws DoesNotFit if nothing
   /// fits.
   Plan prepare(Extent seen, int64_t most_at_once, const Rehearsal& rehearse);
+  /// The same for a job that has been planned before.
+  void adopt(const Plan& plan);
 
  private:
   Context planning_;

@@ -2,94 +2,108 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <vector>
-#include "core/error.h"
 #include "kernels/blend.h"
-#include "kernels/cast.h"
+#include "kernels/conv.h"
+#include "kernels/likeness.h"
 #include "kernels/packed_item.h"
 #include "kernels/resize_image.h"
 #include "kernels/upscale.h"
-#include "nn/weights/matching.h"
-#include "nn/weights/state.h"
 
 namespace unet {
 
-Predictor::Predictor(Context& context, ModelInfo info, bool flips)
+Predictor::Predictor(Context& context, const ModelInfo& info, const Options& options)
     : context_(context),
-      info_(std::move(info)),
-      flips_(flips),
-      model_(Network::make(info_.network())),
-      store_(context, *model_, ParameterStore::Use::kInference),
-      normalization_(info_.normalization.on(context)) {}
-
-Predictor::Predictor(Context& context, const SafetensorsReader& file, bool flips)
-    : Predictor(context, read_model_info(file), flips) {
-  const ModelMatch match = match_model(file, *model_, info_.architecture);
-  if (match.other_outputs != 0) {
-    throw InputError("{}: corrupt: it names {} classes, but its last layer has {}", file.name(),
-                     info_.classes.size(), match.other_outputs);
-  }
-  load_state(store_, 0, &file, match.keys);
+      flips_(options.flips),
+      model_(context, info, options.lender),
+      normalization_(info.normalization.on(context)) {
+  kernels::reserve_conv_workspace(context.stream());
 }
 
 Tensor Predictor::logits(std::span<const Frame> frames, Extent size) const {
-  const Tensor images = network_input(frames, size);
-  return flips_ ? mean_over_flips(images) : model_->forward(images);
-}
-
-Tensor Predictor::network_input(std::span<const Frame> frames, Extent size) const {
-  const int64_t bands = info_.normalization.bands();
-  std::vector<std::byte> bytes(frames.size() * sizeof(kernels::PackedItem));
-  for (size_t n = 0; n < frames.size(); ++n) {
-    const Frame& frame = frames[n];
-    const Rect& window = frame.window;
-    const Rect part = window.within(frame.extent);
-    const kernels::PackedItem item{
-        .image = std::ssize(bytes),
-        .extent = part.extent(),
-        .wide = frame.wide,
-        .window = {window.top - part.top, window.left - part.left, window.h, window.w}};
-    std::memcpy(&bytes[n * sizeof item], &item, sizeof item);
-    const int64_t pixel_bytes = bands * (frame.wide ? 2 : 1);
-    for (int64_t y = part.top; y < part.top + part.h; ++y) {
-      const std::byte* row = frame.levels + y * frame.row_bytes + part.left * pixel_bytes;
-      bytes.insert(bytes.end(), row, row + part.w * pixel_bytes);
-    }
-    bytes.resize(round_up(std::ssize(bytes), 2));
-  }
-  const Shape shape{std::ssize(frames), size.h, size.w, bands};
-  Tensor images =
-      Tensor::empty(context_, shape.with_extent(size * info_.scale), context_.activation_dtype());
-  const Tensor packed = Tensor::empty(context_, Shape::vector(std::ssize(bytes)), DType::kU8);
-  packed.write(bytes);
-  if (info_.scale == 1) {
-    kernels::resize_images(context_.stream(), packed.view(), normalization_.view(),
-                           images.mutable_view());
-    return images;
-  }
-  const Tensor levels = Tensor::empty(context_, shape, DType::kF32);
-  kernels::resize_images(context_.stream(), packed.view(), {}, levels.mutable_view());
-  kernels::upscale(context_.stream(), levels.view(), normalization_.view(), images.mutable_view());
-  return images;
-}
-
-Tensor Predictor::mean_over_flips(const Tensor& images) const {
   Stream& stream = context_.stream();
-  const int views = info_.any_way_up ? 4 : 2;
+  const Shape shape{std::ssize(frames), size.h, size.w, normalization_.channels()};
+  const Tensor images =
+      Tensor::empty(context_, shape.with_extent(size * info().scale), context_.activation_dtype());
+  if (info().scale == 1) {
+    kernels::resize_images(stream, pack(frames).view(), normalization_.view(),
+                           images.mutable_view());
+  } else {
+    const Tensor levels = Tensor::empty(context_, shape, DType::kF32);
+    kernels::resize_images(stream, pack(frames).view(), {}, levels.mutable_view());
+    kernels::upscale(stream, levels.view(), normalization_.view(), images.mutable_view());
+  }
+  return forward(images);
+}
+
+Tensor Predictor::logits(const Samples& images) const {
+  if (info().scale == 1) {
+    const Tensor input = converted(receive(context_, images), context_.activation_dtype());
+    return forward(input);
+  }
+  const Tensor large =
+      Tensor::empty(context_, images.shape.with_extent(images.shape.extent() * info().scale),
+                    context_.activation_dtype());
+  {
+    constexpr float kUnrounded = 0x1p30;
+    const Tensor levels = receive(context_, images);
+    kernels::to_levels(context_.stream(), levels.view(), normalization_.view(), kUnrounded,
+                       levels.mutable_view());
+    kernels::upscale(context_.stream(), levels.view(), normalization_.view(), large.mutable_view());
+  }
+  return forward(large);
+}
+
+Tensor Predictor::pack(std::span<const Frame> frames) const {
+  const auto shown = [](const Frame& frame) {
+    return frame.window.within(frame.levels.shape.extent());
+  };
+  std::vector<int64_t> offsets{std::ssize(frames) * int64_t{sizeof(kernels::PackedItem)}};
+  for (const Frame& frame : frames)
+    offsets.push_back(
+        offsets.back() +
+        round_up(shown(frame).extent().pixels() * frame.levels.shape.c * size_of(frame.levels.type),
+                 2));
+
+  Tensor packed = Tensor::empty(context_, Shape::vector(offsets.back()), DType::kU8);
+  for (int64_t n = 0; n < std::ssize(frames); ++n) {
+    const auto& [levels, window] = frames[n];
+    const Rect part = shown(frames[n]);
+    const Reachable source(context_, levels.part(part));
+    kernels::copy_samples(
+        context_.stream(), source.samples,
+        Samples::interleaved(packed.view().data + offsets[n], levels.type, source.samples.shape));
+    kernels::put_item(
+        context_.stream(),
+        {.image = offsets[n],
+         .extent = part.extent(),
+         .wide = levels.type == Sample::kU16,
+         .window = {window.top - part.top, window.left - part.left, window.h, window.w}},
+        n, packed.mutable_view());
+  }
+  return packed;
+}
+
+Tensor Predictor::forward(const Tensor& images) const {
+  if (!flips_) return model_.network().forward(images);
+  Stream& stream = context_.stream();
+  const int views = info().any_way_up ? 4 : 2;
   Tensor mean;
   for (int view = 0; view < views; ++view) {
     const kernels::Flip how{.vertical = view >= 2, .horizontal = view % 2 == 1};
     const Tensor flipped = Tensor::empty(context_, images.shape(), images.dtype());
     kernels::flip(stream, images.view(), how, 1, {flipped.mutable_view(), GradMode::kOverwrite});
-    const Tensor logits = model_->forward(flipped);
+    const Tensor logits = converted(model_.network().forward(flipped), DType::kF32);
     if (view == 0) mean = Tensor::empty(context_, logits.shape(), DType::kF32);
-    const Tensor wide = Tensor::empty(context_, logits.shape(), DType::kF32);
-    kernels::cast(stream, logits.view(), wide.mutable_view());
-    kernels::flip(stream, wide.view(), how, 1 / static_cast<float>(views),
+    kernels::flip(stream, logits.view(), how, 1 / static_cast<float>(views),
                   {mean.mutable_view(), view == 0 ? GradMode::kOverwrite : GradMode::kAdd});
   }
   return mean;
+}
+
+int64_t usual_batch_size(Extent size, Backend backend) {
+  const int64_t pixels = int64_t{1} << (backend == Backend::kCpu ? 17 : 21);
+  return std::clamp<int64_t>(pixels / size.pixels(), 1, 16);
 }
 
 Framing whole_framing(const ModelInfo& model, Extent image) {

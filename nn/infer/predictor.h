@@ -4,51 +4,69 @@
 #include <memory>
 #include <span>
 #include "core/context.h"
+#include "nn/infer/folded_network.h"
+#include "nn/infer/transfer.h"
 #include "nn/layers/parameter_store.h"
 #include "nn/models/network.h"
 #include "nn/weights/model_file.h"
 
 namespace unet {
 
-/// An image in host memory, with the model's bands.
+/// One image with the model's bands, as levels that go up to 255 in U8 and to 65535 in U16.
 struct Frame {
-  const std::byte* levels = nullptr;
-  Extent extent;
-  int64_t row_bytes = 0;  ///< From one row to the next.
-  bool wide = false;      ///< Levels go up to 65535 in two bytes, and not up to 255 in one.
-  Rect window;            ///< What the network gets. Beyond the image, that is mirrored.
+  Samples levels;
+  Rect window;  ///< What the network gets. Beyond the image, that is mirrored.
 };
 
 /// A trained model on one device.
 class Predictor {
  public:
-  /// With `flips`, logits are the mean over an image's mirror images: left to right, and also top
-  /// to bottom if the model was trained any way up.
-  Predictor(Context& context, const SafetensorsReader& file, bool flips = false);
-  /// With weights of zero, as for a plan device.
-  Predictor(Context& context, ModelInfo info, bool flips);
+  struct Options {
+    /// Logits are the mean over an image's mirror images: left to right, and also top to bottom if
+    /// the model was trained any way up.
+    bool flips = false;
+    const FoldedNetwork* lender = nullptr;  ///< Of the weights. Without one, they are to be loaded.
+  };
 
+  Predictor(Context& context, const ModelInfo& info, const Options& options);
+
+  void load(const SafetensorsReader& file) { model_.load(file); }
   /// See Savings.
-  void set_strip_rows(int64_t rows) { model_->set_savings({.strip_rows = rows}); }
+  void set_strip_rows(int64_t rows) { model_.network().set_savings({.strip_rows = rows}); }
 
   Context& context() const { return context_; }
-  const ModelInfo& info() const { return info_; }
+  const ModelInfo& info() const { return model_.info(); }
+  const Tensor& normalization() const { return normalization_; }
 
-  /// Of the frames' windows, each scaled to `size`. A restored image is normalised, and the model's
-  /// scale times that size.
+  // A restored image is normalised, and the model's scale times as large as its input.
+
+  /// Of the frames' windows, each scaled to `size`.
   Tensor logits(std::span<const Frame> frames, Extent size) const;
+  /// Of images that are normalised already.
+  Tensor logits(const Samples& images) const;
 
  private:
-  Tensor network_input(std::span<const Frame> frames, Extent size) const;
-  Tensor mean_over_flips(const Tensor& images) const;
+  Tensor pack(std::span<const Frame> frames) const;
+  Tensor forward(const Tensor& images) const;
 
   Context& context_;
-  ModelInfo info_;
   bool flips_;
-  std::unique_ptr<Network> model_;
-  ParameterStore store_;
+  FoldedNetwork model_;
   Tensor normalization_;
 };
+
+/// Whether a model gets images at their full resolution, in tiles of its size.
+inline bool works_in_tiles(const ModelInfo& model) {
+  return model.framing.mode == ResizeMode::kTile || model.task == Task::kRestore;
+}
+
+/// The images or tiles of that size which keep a device busy.
+int64_t usual_batch_size(Extent size, Backend backend);
+
+/// That of its training, if the device has it.
+inline Precision usual_precision(const ModelInfo& model, const DeviceInfo& device) {
+  return supports(device, model.precision) ? model.precision : Precision::kFp32;
+}
 
 /// How a whole image is shown to a model that does not take tiles. One that was trained to
 /// segment crops gets all of it, at the scale of those.

@@ -8,16 +8,15 @@
 
 namespace unet {
 
-/// An image that comes a row at a time, from the top, with the model's bands.
+/// An image that comes in runs of rows, as a Frame has them. Each run starts no higher than the
+/// last did and no lower than that ended, and is read only until the next is asked for.
 struct RowSource {
   Extent extent;
-  bool wide = false;  ///< As in a Frame.
-  std::function<const std::byte*()> next_row;
-};
+  std::function<Samples(Interval rows)> rows;
 
-/// For each tile along one direction, the weight of each of its pixels. It falls towards the tile's
-/// ends, where the network sees least, and the weights at any pixel of the image add up to 1.
-std::vector<std::vector<float>> blend_weights(const std::vector<int64_t>& starts, int64_t tile);
+  /// Of an image that comes a row at a time, from the top.
+  static RowSource sliding(Shape image, Sample type, std::function<const std::byte*()> next_row);
+};
 
 /// Predicts an image at full resolution, in overlapping tiles whose logits are blended. It holds
 /// one row of tiles, so the image's height does not matter. A band's logits are its own rows.

@@ -34,6 +34,13 @@ class BatchNorm : public Module {
         finish);
   }
 
+  /// In evaluation it is x · factor + shift. They are read from the device.
+  struct Affine {
+    std::vector<float> factor, shift;
+  };
+  Affine affine() const;
+  const Parameter& bias() const { return bias_; }
+
  private:
   Parameter weight_, bias_, mean_, variance_, batches_;
 };

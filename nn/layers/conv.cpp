@@ -1,5 +1,6 @@
 #include "nn/layers/conv.h"
 
+#include "kernels/filter_norm.h"
 #include "nn/ops/filter_norm.h"
 
 namespace unet {
@@ -35,7 +36,37 @@ Conv::Conv(const Options& options)
   if (options.bias) declare("bias", bias_);
 }
 
+Tensor Conv::forward(const Tensor& x, const Finish& finish) const {
+  const ConvOperands operands{weight_.dims[0], window_, filter(), bias().operand};
+  return follower_ == nullptr || folded_ ? conv2d(x, operands, finish)
+                                         : follower_->forward(conv2d(x, operands), finish);
+}
+
+void Conv::fold_weights() const {
+  Context& context = weight_.value.context();
+  const View stored = weight_.value.mutable_view();
+  if (norm_ == Norm::kWeight)
+    kernels::weight_norm(context.stream(), stored, gain_.value.view(), stored);
+  if (norm_ == Norm::kSpectral) {
+    const Tensor sigma = Tensor::empty(context, Shape::vector(1), DType::kF32);
+    kernels::spectral_norm(context.stream(), stored,
+                           {u_.value.mutable_view(), v_.value.mutable_view()}, sigma.mutable_view(),
+                           stored);
+  }
+  if (follower_ == nullptr) return;
+
+  const auto [factor, shift] = follower_->affine();
+  std::vector<float> values = weight_.value.read<float>();
+  const size_t row = values.size() / stored.shape.n;
+  for (size_t k = 0; k < factor.size(); ++k) {
+    for (float& value : std::span(values).subspan(k * row, row)) value *= factor[k];
+  }
+  weight_.value.write(values);
+  follower_->bias().value.write(follower_->bias().to_stored(shift));
+}
+
 Tensor Conv::filter() const {
+  if (folded_) return weight_.operand;
   const StoredFilter stored{weight_.operand, weight_.value};
   if (norm_ == Norm::kWeight) return weight_norm(stored, gain_.operand);
   return norm_ == Norm::kSpectral ? spectral_norm(stored, u_.value, v_.value) : weight_.operand;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include "core/named.h"
+#include "nn/layers/batch_norm.h"
 #include "nn/layers/module.h"
 #include "nn/ops/conv.h"
 
@@ -29,13 +30,28 @@ class Conv : public Module {
 
   explicit Conv(const Options& options);
 
-  Tensor forward(const Tensor& x, const Finish& finish = {}) const {
-    return conv2d(x, {weight_.dims[0], window_, filter(), bias_.operand}, finish);
+  /// Makes a batch norm part of its forward pass, so that it can be folded. It must have no bias.
+  void follow_with(const BatchNorm& norm) { follower_ = &norm; }
+
+  Tensor forward(const Tensor& x, const Finish& finish = {}) const;
+
+  /// For inference: puts its own norm and the one that follows into the filter and a bias. The
+  /// parameters are then no longer those of a file.
+  void fold_weights() const;
+  void use_folded_weights() { folded_ = true; }
+
+  const Window& window() const { return window_; }
+  const Parameter& weight() const { return weight_; }
+  /// It has no value if there is none.
+  const Parameter& bias() const {
+    return folded_ && follower_ != nullptr ? follower_->bias() : bias_;
   }
 
  private:
   Tensor filter() const;
 
+  const BatchNorm* follower_ = nullptr;
+  bool folded_ = false;
   Window window_;
   Norm norm_;
   Parameter weight_, bias_, gain_, u_, v_;

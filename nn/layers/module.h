@@ -25,9 +25,22 @@ class Module : Immovable {
 
   void set_group(int group) const;
 
+  /// Its children of that type, and theirs, by their names.
+  template <class M>
+  std::vector<std::pair<std::string, M*>> all() const {
+    std::vector<std::pair<std::string, M*>> found;
+    for (const auto& [prefix, child] : children_) {
+      if (auto* match = dynamic_cast<M*>(child)) found.emplace_back(prefix, match);
+      for (const auto& [name, match] : child->template all<M>())
+        found.emplace_back(std::string(prefix).append(".").append(name), match);
+    }
+    return found;
+  }
+
+  virtual ~Module() = default;
+
  protected:
   Module() = default;
-  ~Module() = default;
 
   void declare(std::string name, Parameter& parameter) {
     parameters_.push_back({std::move(name), &parameter});
@@ -38,7 +51,7 @@ class Module : Immovable {
   friend class Child;
 
   std::vector<NamedParameter> parameters_;
-  std::vector<std::pair<std::string, const Module*>> children_;
+  std::vector<std::pair<std::string, Module*>> children_;
 };
 
 /// A module held by another, under a name that may have dots in it. Calling it calls `forward`.

@@ -68,6 +68,8 @@ struct Parameter {
   /// Between a file's order and the device's padded layout.
   std::vector<float> to_stored(const std::vector<float>& values) const;
   std::vector<float> from_stored(const std::vector<float>& stored) const;
+  /// Its values, in a file's order. Waits for the device.
+  std::vector<float> read() const { return from_stored(value.read<float>()); }
 };
 
 }  // namespace unet

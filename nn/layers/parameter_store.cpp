@@ -29,15 +29,20 @@ std::vector<ParameterStore::Slot> lay_out(const std::vector<NamedParameter>& par
   return slots;
 }
 
+Tensor zeros_or_lent(Context& context, Shape shape, DType dtype, const Tensor& lent) {
+  return lent.defined() ? Tensor::borrowed(context, lent.mutable_view())
+                        : Tensor::zeros(context, shape, dtype);
+}
+
 /// One buffer for all parameters of a role.
 Tensor bind_untrained(Context& context, std::vector<NamedParameter> parameters,
-                      Parameter::Role role, DType dtype) {
+                      Parameter::Role role, DType dtype, const Tensor& lent) {
   std::erase_if(parameters,
                 [&](const NamedParameter& named) { return named.parameter->role != role; });
   int64_t elements = 0;
   for (const auto& [name, parameter] : parameters)
     elements += parameter->stored_shape().pitch(dtype);
-  Tensor flat = Tensor::zeros(context, Shape::vector(elements), dtype);
+  Tensor flat = zeros_or_lent(context, Shape::vector(elements), dtype, lent);
 
   int64_t offset = 0;
   for (const auto& [name, parameter] : parameters) {
@@ -49,15 +54,20 @@ Tensor bind_untrained(Context& context, std::vector<NamedParameter> parameters,
 
 }  // namespace
 
-ParameterStore::ParameterStore(Context& context, const Module& module, Use use)
+ParameterStore::ParameterStore(Context& context, const Module& module, Use use,
+                               const ParameterStore* lender)
     : context_(context), parameters_(module.parameters()), slots_(lay_out(parameters_)) {
-  kernels::reserve_conv_workspace(context.stream());
+  if (use == Use::kTraining) kernels::reserve_conv_workspace(context.stream());
+  const auto lent = [&](Tensor ParameterStore::*part) {
+    return lender != nullptr ? lender->*part : Tensor();
+  };
 
   const int64_t elements = slots_.empty() ? 0 : slots_.back().offset + slots_.back().size;
   const Shape flat = Shape::matrix(elements / kernels::kAdamChunk, kernels::kAdamChunk);
-  weights_ = Tensor::zeros(context, flat, DType::kF32);
+  weights_ = zeros_or_lent(context, flat, DType::kF32, lent(&ParameterStore::weights_));
   if (context.activation_dtype() != DType::kF32) {
-    half_weights_ = Tensor::zeros(context, flat, context.activation_dtype());
+    half_weights_ = zeros_or_lent(context, flat, context.activation_dtype(),
+                                  lent(&ParameterStore::half_weights_));
   }
   if (use == Use::kTraining) gradients_ = Tensor::zeros(context, flat, DType::kF32);
 
@@ -73,8 +83,10 @@ ParameterStore::ParameterStore(Context& context, const Module& module, Use use)
       parameter.operand.set_gradient(slot.gradient);
     }
   }
-  statistics_ = bind_untrained(context, parameters_, Parameter::kStatistic, DType::kF32);
-  counters_ = bind_untrained(context, parameters_, Parameter::kCounter, DType::kI64);
+  statistics_ = bind_untrained(context, parameters_, Parameter::kStatistic, DType::kF32,
+                               lent(&ParameterStore::statistics_));
+  counters_ = bind_untrained(context, parameters_, Parameter::kCounter, DType::kI64,
+                             lent(&ParameterStore::counters_));
 }
 
 ParameterStore::~ParameterStore() {

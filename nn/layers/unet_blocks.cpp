@@ -38,6 +38,7 @@ ConvLayer::ConvLayer(const Options& options)
   if (options.conv.norm != Norm::kBatch) return;
   bn_.emplace(*this, "1",
               BatchNorm::Options{options.conv.out_channels, kDecoderNormBias, options.first_gain});
+  conv_.follow_with(*bn_);
 }
 
 ConvLayer::Options decoder_conv(int64_t in, int64_t out, Norm norm) {

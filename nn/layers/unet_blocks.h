@@ -30,7 +30,7 @@ class ConvLayer : public Module {
 
   explicit ConvLayer(const Options& options);
   Tensor forward(const Tensor& x, const Finish& finish = {.relu = true}) const {
-    return bn_ ? (*bn_)(conv_(x), finish) : conv_(x, finish);
+    return conv_(x, finish);
   }
 
  private:

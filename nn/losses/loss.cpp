@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include "core/error.h"
 #include "nn/losses/cross_entropy.h"
 #include "nn/losses/dice.h"
 #include "nn/losses/distance.h"
@@ -55,7 +56,7 @@ std::vector<std::string> part_names(LossKind kind) {
   return {"pixel", "feat_0", "feat_1", "feat_2", "gram_0", "gram_1", "gram_2"};
 }
 
-Loss::Loss(Context& context, const Options& options) : kind_(options.kind) {
+Loss::Loss(Context& context, const Options& options) : kind_(options.kind), own_(options.own) {
   if (!options.class_weights.empty()) class_weights_ = on_device(context, options.class_weights);
   if (kind_ == LossKind::kDice || kind_ == LossKind::kCrossEntropyAndDice)
     dice_weights_ = on_device(context, dice_weights(options));
@@ -65,10 +66,16 @@ Loss::Loss(Context& context, const Options& options) : kind_(options.kind) {
 
 Tensor Loss::count(const Tensor& labels) const { return count_labelled(labels, class_weights_); }
 
-bool Loss::is_sum_over_pixels() const { return !features_ && !dice_weights_.defined(); }
+bool Loss::is_sum_over_pixels() const { return !own_ && !features_ && !dice_weights_.defined(); }
 
 Loss::Value Loss::operator()(const Tensor& output, Truth truth) const {
   if (!truth.count.defined()) truth.count = count(truth.labels);
+  if (own_) {
+    const Tensor value = own_(output, truth);
+    if (!value.defined() || value.shape() != Shape::vector(1) || value.dtype() != DType::kF32)
+      throw Error("the program's own loss must be one fp32 number");
+    return {value};
+  }
   if (features_) return with_features(features_->network, output, truth);
   if (kind_ == LossKind::kL1 || kind_ == LossKind::kMse)
     return {pixel_distance(output, truth, kind_ == LossKind::kMse)};

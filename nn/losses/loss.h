@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,6 +41,9 @@ struct Truth {
       count;  ///< Loss::count(). It may be undefined if this is all that the rank has of the batch.
 };
 
+/// A loss that a program defines for itself: fp32 [1], this part's share of the whole batch's.
+using OwnLoss = std::function<Tensor(const Tensor& output, const Truth& truth)>;
+
 /// Any of the losses, on one context. A value is a share of the whole batch's, so the
 /// values and their gradients add up over ranks, bands and micro-batches.
 class Loss : Immovable {
@@ -50,6 +54,7 @@ class Loss : Immovable {
     std::vector<float> class_weights;  ///< Empty if all count alike.
     int64_t bands = 3;
     bool recomputes_features = false;
+    OwnLoss own;  ///< Replaces `kind`.
   };
 
   struct Value {
@@ -82,6 +87,7 @@ class Loss : Immovable {
   static Value with_features(const Vgg16& network, const Tensor& output, const Truth& truth);
 
   LossKind kind_;
+  OwnLoss own_;
   Tensor class_weights_;
   Tensor dice_weights_;  // They add up to 1.
   std::optional<FeatureNetwork> features_;

@@ -92,21 +92,33 @@ ClassScores class_scores(const ConfusionMatrix& matrix, int64_t c) {
            ratio(right, matrix.true_pixels(c))}};
 }
 
-void check_metric_name(const std::string& name, Task task) {
-  const std::vector<std::string_view> known = metrics_for(task);
+void check_metric_name(const std::string& name, Task task, std::span<const OwnMetric> own) {
+  if (task == Task::kRestore && std::ranges::count(own, name, &OwnMetric::name) > 0)
+    throw InputError("the metric '{}' needs a confusion matrix, which --task restore does not have",
+                     name);
+  std::vector<std::string_view> known = metrics_for(task);
+  for (const OwnMetric& metric : own) known.push_back(metric.name);
   if (std::ranges::count(known, name.starts_with(kOneClass) ? "iou:CLASS" : name) > 0) return;
   throw InputError("--metrics: '{}' is no metric for --task {}, which has {}", name, name_of(task),
                    fmt::join(known, ", "));
 }
 
-std::vector<std::string> usual_metrics(Task task) {
-  if (task == Task::kSegment) return {"accuracy", "dice", "jaccard"};
+std::vector<std::string> usual_metrics(Task task, std::span<const OwnMetric> own) {
   const std::vector<std::string_view> all = metrics_for(task);
-  return {all.begin(), all.end()};
+  std::vector<std::string> names(all.begin(), all.end());
+  if (task == Task::kSegment) names = {"accuracy", "dice", "jaccard"};
+  for (const OwnMetric& metric : own) {
+    if (std::ranges::count(names, metric.name) == 0) names.push_back(metric.name);
+  }
+  return names;
 }
 
-Metric metric_named(const std::string& name, const ClassList& classes, Task task) {
-  check_metric_name(name, task);
+Metric metric_named(const std::string& name, const ClassList& classes, Task task,
+                    std::span<const OwnMetric> own) {
+  check_metric_name(name, task, own);
+  if (const auto found = std::ranges::find(own, name, &OwnMetric::name); found != own.end())
+    return {name,
+            [score = found->score](const Evidence& evidence) { return score(evidence.confusion); }};
   if (name == "psnr") return {name, image_mean<&Likeness::psnr>};
   if (name == "ssim") return {name, image_mean<&Likeness::ssim>};
   if (!name.starts_with(kOneClass)) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <array>
+#include <span>
 #include "core/class_list.h"
 #include "core/task.h"
 #include "nn/metrics/confusion.h"
@@ -24,16 +25,25 @@ struct Metric {
   std::function<double(const Evidence&)> score;
 };
 
+struct OwnMetric {
+  /// Its column. Lower is better if this has "loss" or "error" in it, and otherwise higher.
+  std::string name;
+  /// Of the whole validation set, over all ranks. Only rank 0 calls it.
+  std::function<double(const ConfusionMatrix&)> score;
+};
+
 /// `accuracy`, `error_rate`, `foreground_acc` (over pixels whose class is not 0), `iou:CLASS`, or
 /// `dice` and `jaccard`: means over the classes, without those that are ignored and those neither
 /// present nor predicted. For images, `psnr` and `ssim`: means of each one's own. Throws InputError
-/// for any other name, and for one that does not suit the task.
-Metric metric_named(const std::string& name, const ClassList& classes, Task task = Task::kSegment);
+/// for any other name, and for one that does not suit the task. A program's own come first.
+Metric metric_named(const std::string& name, const ClassList& classes, Task task = Task::kSegment,
+                    std::span<const OwnMetric> own = {});
 
 /// The part of that check which needs no data.
-void check_metric_name(const std::string& name, Task task);
+void check_metric_name(const std::string& name, Task task, std::span<const OwnMetric> own = {});
 
-std::vector<std::string> usual_metrics(Task task);
+/// With all of a program's own.
+std::vector<std::string> usual_metrics(Task task, std::span<const OwnMetric> own = {});
 
 /// Each is NaN if it would be a share of no pixels.
 struct ClassScores {

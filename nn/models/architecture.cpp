@@ -33,7 +33,9 @@ const Architecture& architecture_named(std::string_view name) {
     if (architecture.name == name) return architecture;
     known.push_back(architecture.name);
   }
-  throw InputError("unknown architecture '{}'; there are {}", name, fmt::join(known, ", "));
+  throw InputError(
+      "unknown architecture '{}'; there are {}. A program's own network opens only in that program",
+      name, fmt::join(known, ", "));
 }
 
 }  // namespace unet

@@ -5,12 +5,12 @@
 namespace unet {
 
 /// The network of fastai's `vision_learner`. Its logits are [N, 1, 1, classes].
-class Classifier final : public Network {
+class Classifier final : public FastaiNetwork {
  public:
   explicit Classifier(const Options& options);
 
-  using Network::forward;
-  Tensor forward(const Tensor& images, const Tensor& seeds) const override;
+  Tensor forward(const Tensor& images) const override { return forward_with(images, {}); }
+  Tensor forward_with(const Tensor& images, const Tensor& seeds) const override;
   std::string_view head_prefix() const override { return "1.8."; }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string_view>
 #include "core/task.h"
@@ -9,7 +10,15 @@
 
 namespace unet {
 
-/// An encoder and what a task puts on it, with fastai's parameter names, for inputs of any size.
+class Network;
+
+/// A network that a program defines for itself.
+struct OwnNetwork {
+  std::string name;  ///< Its files have this for their architecture.
+  std::function<std::unique_ptr<Network>(int64_t bands, int64_t outputs)> make;
+};
+
+/// From images of any size to logits.
 class Network : public Module {
  public:
   struct Options {
@@ -19,30 +28,40 @@ class Network : public Module {
     Task task = Task::kSegment;
     DecoderOptions decoder;
     bool adds_input = false;  ///< It has only the difference to learn, and starts with none.
+    std::shared_ptr<const OwnNetwork> own;
   };
 
   static std::unique_ptr<Network> make(const Options& options);
-  virtual ~Network() = default;
 
-  /// Of normalised images. Training a network with dropout needs `seeds`: I64 [N].
-  virtual Tensor forward(const Tensor& images, const Tensor& seeds) const = 0;
-  Tensor forward(const Tensor& images) const { return forward(images, {}); }
+  /// Of normalised images.
+  virtual Tensor forward(const Tensor& images) const = 0;
+  /// For training a network with dropout. seeds: I64 [N].
+  virtual Tensor forward_with(const Tensor& images, const Tensor& /*seeds*/) const {
+    return forward(images);
+  }
 
   /// Its passes take those that concern it: the strips and the recomputed parts.
   void set_savings(const Savings& savings) { savings_ = savings; }
   const Savings& savings() const { return savings_; }
 
+ private:
+  Savings savings_;
+};
+
+/// An encoder and what a task puts on it, with fastai's parameter names.
+class FastaiNetwork : public Network {
+ public:
   const ResNet& encoder() const { return encoder_; }
   /// The prefixes of the encoder's and the last layer's parameters.
   std::string encoder_prefix() const { return encoder_name_ + '.'; }
   virtual std::string_view head_prefix() const = 0;
 
  protected:
-  Network(const std::string& encoder_name, const Options& options)
+  FastaiNetwork(const std::string& encoder_name, const Options& options)
       : encoder_name_(encoder_name),
         encoder_(*this, encoder_name, {options.architecture, options.bands}) {}
 
-  bool recomputes(Recomputed part) const { return savings_.recomputed.has(part); }
+  bool recomputes(Recomputed part) const { return savings().recomputed.has(part); }
   ResNet::Features encode(const Tensor& images) const {
     return encoder_(images, recomputes(Recomputed::kEncoder));
   }
@@ -51,7 +70,6 @@ class Network : public Module {
  private:
   std::string encoder_name_;
   Child<ResNet> encoder_;
-  Savings savings_;
 };
 
 }  // namespace unet

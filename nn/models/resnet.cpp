@@ -10,15 +10,16 @@ namespace unet {
 ResNet::Unit::Unit(ResNet& parent, const std::array<Name, 2>& names, const Conv::Options& options,
                    double first_gain)
     : conv(parent, names[0].own, options),
-      bn(parent, names[1].own, {options.out_channels, 0, first_gain}) {}
+      bn(parent, names[1].own, {options.out_channels, 0, first_gain}) {
+  conv.follow_with(bn);
+}
 
 Tensor ResNet::Block::operator()(const Tensor& x) const {
   Tensor y = x;
   for (size_t i = 0; i + 1 < path.size(); ++i) y = (*path[i])(y, {.relu = true});
-  y = path.back()->conv(y);
   Tensor residual = halves_shortcut ? halve(x) : x;
   if (shortcut != nullptr) residual = (*shortcut)(residual, {});
-  return path.back()->bn(y, Finish{.residual = residual, .relu = true});
+  return (*path.back())(y, {.residual = residual, .relu = true});
 }
 
 ResNet::ResNet(const Options& options) : architecture_(options.architecture) {

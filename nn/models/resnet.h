@@ -31,20 +31,11 @@ class ResNet : public Module {
     std::string on_hub;
   };
 
-  explicit ResNet(const Options& options);
-
-  int64_t channels(int level) const { return channels_[level]; }
-  /// Of every layer with parameters. The first reads the images' bands.
-  const std::vector<Name>& names() const { return names_; }
-
-  Features forward(const Tensor& images, bool recomputed = false) const;
-
- private:
   /// A convolution and its batch norm.
   struct Unit {
     Unit(ResNet& parent, const std::array<Name, 2>& names, const Conv::Options& options,
          double first_gain);
-    Tensor operator()(const Tensor& x, const Finish& finish) const { return bn(conv(x), finish); }
+    Tensor operator()(const Tensor& x, const Finish& finish) const { return conv(x, finish); }
 
     Child<Conv> conv;
     Child<BatchNorm> bn;
@@ -58,6 +49,18 @@ class ResNet : public Module {
     Tensor operator()(const Tensor& x) const;
   };
 
+  explicit ResNet(const Options& options);
+
+  int64_t channels(int level) const { return channels_[level]; }
+  /// Of every layer with parameters. The first reads the images' bands.
+  const std::vector<Name>& names() const { return names_; }
+
+  const std::vector<const Unit*>& stem() const { return stem_; }
+  const std::array<std::vector<Block>, kLevels - 1>& stages() const { return stages_; }
+
+  Features forward(const Tensor& images, bool recomputed = false) const;
+
+ private:
   /// In, out, size and stride.
   using Filter = std::array<int64_t, 4>;
 

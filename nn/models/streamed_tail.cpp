@@ -36,11 +36,9 @@ StreamedTail::StreamedTail(const UNet& network, const Tensor& images, const Tens
       features_(features, [&](int rank) { return feature_rows(images.bands()->of(rank)); }),
       strips_(strips_of(images.shape().n, images.rows(), network.savings().strip_rows)) {}
 
-// Two 3×3 convolutions reach two rows, and a blur one more above. An even start lets the upsampled
-// map match the image's rows with no resizing.
+// Two 3×3 convolutions reach two rows.
 Interval StreamedTail::image_rows(Interval output) const {
-  return Interval{output.first - (network_.blurs() ? 4 : 2), output.end + 2}.within(
-      {0, resize_.out_height});
+  return Interval{output.first - 2, output.end + 2}.within({0, resize_.out_height});
 }
 
 Interval StreamedTail::feature_rows(Interval output) const {

@@ -35,7 +35,7 @@ ConvLayer::Options head_options(int64_t in, const Network::Options& network) {
 }  // namespace
 
 UNet::UNet(const Options& options)
-    : Network("layers.0", options),
+    : FastaiNetwork("layers.0", options),
       bottom_bn_(*this, "layers.1", {deepest(), kDecoderNormBias}),
       widen_(*this, "layers.3.0", bottom_options(deepest(), 2 * deepest(), options.decoder.norm)),
       narrow_(*this, "layers.3.1", bottom_options(2 * deepest(), deepest(), options.decoder.norm)),
@@ -44,7 +44,7 @@ UNet::UNet(const Options& options)
       upsample_(*this, "layers.8", {width(0), width(0), options.decoder.norm}),
       refine_(*this, "layers.11", {width(0) + options.bands, options.decoder.norm}),
       head_(*this, "layers.12", head_options(width(0) + options.bands, options)),
-      decoder_(options.decoder),
+      norm_(options.decoder.norm),
       outputs_(options.outputs),
       adds_input_(options.adds_input) {}
 
@@ -63,7 +63,7 @@ Child<UnetBlock> UNet::make_block(int level, DecoderOptions decoder) {
           {width(level + 1), encoder().channels(level), width(level), decoder}};
 }
 
-Tensor UNet::forward(const Tensor& images, const Tensor& /*seeds*/) const {
+Tensor UNet::forward(const Tensor& images) const {
   if (streams(images.context().mode())) return StreamedTail(*this, images).whole();
   const auto join = [this](Tensor features, const Tensor& input) {
     Tensor x = upsample_(std::exchange(features, {}));

@@ -9,12 +9,11 @@
 namespace unet {
 
 /// The network of fastai's `unet_learner`.
-class UNet final : public Network {
+class UNet final : public FastaiNetwork {
  public:
   explicit UNet(const Options& options);
 
-  using Network::forward;
-  Tensor forward(const Tensor& images, const Tensor& /*seeds*/) const override;
+  Tensor forward(const Tensor& images) const override;
   std::string_view head_prefix() const override { return "layers.12."; }
 
   /// Everything up to half resolution.
@@ -25,9 +24,8 @@ class UNet final : public Network {
 
   /// Whether a pass in this mode runs the tail in strips. Batch statistics rule that out.
   bool streams(Mode mode) const {
-    return savings().strip_rows > 0 && (decoder_.norm != Norm::kBatch || mode == Mode::kEvaluate);
+    return savings().strip_rows > 0 && (norm_ != Norm::kBatch || mode == Mode::kEvaluate);
   }
-  bool blurs() const { return decoder_.blur; }
   int64_t outputs() const { return outputs_; }
 
  private:
@@ -44,7 +42,7 @@ class UNet final : public Network {
   Child<ShuffleUpsample> upsample_;
   Child<ResBlock> refine_;
   Child<ConvLayer> head_;
-  DecoderOptions decoder_;
+  Norm norm_;
   int64_t outputs_;
   bool adds_input_;
 };

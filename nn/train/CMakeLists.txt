@@ -3,5 +3,5 @@ unet_layer(unet_training
           learner.cpp memory_plan.cpp monitor.cpp options.cpp plan.cpp planner.cpp rank.cpp
           rate_sweep.cpp resume.cpp run.cpp run_folder.cpp run_record.cpp scorekeeper.cpp share.cpp
           starting_weights.cpp
-  PUBLIC unet_nn unet_data unet_dist
+  PUBLIC unet_pth unet_data unet_dist
   PRIVATE CURL::libcurl nlohmann_json::nlohmann_json)

@@ -137,8 +137,7 @@ class Fit {
       if (!std::isfinite(validation->loss))
         diverged("the validation loss is NaN or infinite after");
       result.valid_loss = validation->loss;
-      for (const Metric& metric : setup_.metrics)
-        result.metrics.push_back(metric.score(validation->evidence));
+      result.metrics = agree_on_scores(validation->evidence);
       std::ranges::copy(validation->parts, std::back_inserter(result.metrics));
     }
     result.seconds = state_.epoch.seconds + seconds_since(start);
@@ -161,6 +160,17 @@ class Fit {
                                     setup_.monitor.column(), state_.monitor.stale_epochs));
     }
     return true;
+  }
+
+  /// A program's own metric may take its time, and may be there only on rank 0.
+  std::vector<double> agree_on_scores(const Evidence& evidence) {
+    team_.set_unhurried(true);
+    std::vector<double> scores(setup_.metrics.size());
+    for (size_t i = 0; i < scores.size() && team_.leads(); ++i)
+      scores[i] = setup_.metrics[i].score(evidence);
+    auto* const bytes = reinterpret_cast<char*>(scores.data());
+    std::ranges::copy(team_.broadcast(std::string(bytes, scores.size() * sizeof(double))), bytes);
+    return scores;
   }
 
   Findings look_into(const Validation& validation) {

@@ -101,7 +101,7 @@ void Learner::compute_gradients(const StepInput& input) {
 
 void Learner::add_whole(const data::Batch& batch, const Truth& truth, bool last) {
   Tape tape(context_);
-  const Tensor loss = loss_(model_->forward(batch.images, batch.seeds), truth).total;
+  const Tensor loss = loss_(model_->forward_with(batch.images, batch.seeds), truth).total;
   backward(tape, loss, last);
 }
 

@@ -27,9 +27,12 @@ double Monitor::value_in(const EpochResult& result) const {
 }
 
 void Monitor::observe(const EpochResult& result, State& state) const {
-  // fastai looks for "loss" or "error" in the name, which a class's name could have in it.
+  // fastai looks for these words in the name. A class's name could have them in it too.
+  const auto has = [&](const char* word) {
+    return !column_.starts_with("iou:") && column_.find(word) != std::string::npos;
+  };
   const bool is_part = std::ranges::count(part_names(LossKind::kFeature), column_) > 0;
-  const double sign = !metric_ || is_part || column_ == "error_rate" ? -1 : 1;
+  const double sign = is_part || has("loss") || has("error") ? -1 : 1;
   const double value = value_in(result);
   const auto beats = [&](const std::optional<double>& best, double margin) {
     return !std::isnan(value) && (!best || sign * (value - *best) > margin);

@@ -78,9 +78,15 @@ void TrainOptions::settle() {
     throw InputError("--lr-find does not go with {}: it trains afresh, and keeps no model",
                      resume ? "--resume" : "--dry-run");
 
-  for (const std::string& name : metrics.emplace(metrics.value_or(usual_metrics(data.task))))
-    check_metric_name(name, data.task);
+  if (recipe.network.make) architecture = recipe.network.name;
+  for (const std::string& name :
+       metrics.emplace(metrics.value_or(usual_metrics(data.task, recipe.metrics))))
+    check_metric_name(name, data.task, recipe.metrics);
   if (!monitor.empty()) static_cast<void>(Monitor(monitor, columns(), 0, 0));
+}
+
+Architecture TrainOptions::encoder() const {
+  return recipe.network.make ? Architecture{recipe.network.name} : architecture_named(architecture);
 }
 
 void TrainOptions::require_size_to_split(Extent size, int ranks) const {

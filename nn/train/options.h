@@ -13,11 +13,13 @@
 #include "nn/losses/loss.h"
 #include "nn/optim/schedule.h"
 #include "nn/train/planner.h"
+#include "nn/train/recipe.h"
 
 namespace unet {
 
 /// What a user may ask of a run. tools/train_options.cpp says what each means.
 struct TrainOptions {
+  Recipe recipe;
   data::DataOptions data;
   uint64_t seed = 42;
   std::optional<data::Changes> changes;
@@ -60,6 +62,8 @@ struct TrainOptions {
   /// Fills in the task's loss and metrics. Throws InputError, with the reason, if options make no
   /// sense together.
   void settle();
+  /// For a program's own network, it has only the name.
+  Architecture encoder() const;
   void require_size_for_loss(Extent size) const;
   void require_size_to_split(Extent size, int ranks) const;
 

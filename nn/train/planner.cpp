@@ -49,10 +49,11 @@ int64_t Planner::most_micro_batches() const {
 }
 
 Savings Planner::possible(Savings savings) const {
-  if (setup_.model.task == Task::kClassify || setup_.model.decoder.norm == Norm::kBatch)
-    savings.strip_rows = 0;
+  if (setup_.model.own_network) savings.recomputed.remove(Recomputed::kEncoder);
+  const bool is_unet = !setup_.model.own_network && setup_.model.task != Task::kClassify;
+  if (!is_unet || setup_.model.decoder.norm == Norm::kBatch) savings.strip_rows = 0;
   if (setup_.loss != LossKind::kFeature) savings.recomputed.remove(Recomputed::kFeatures);
-  if (setup_.model.task == Task::kClassify) {
+  if (!is_unet) {
     for (const Recomputed part : {Recomputed::kJoins, Recomputed::kDecoder})
       savings.recomputed.remove(part);
   }

@@ -12,7 +12,7 @@ Rank::Rank(Context& context, const Setup& setup)
       learner_(
           context, setup.model.network(),
           {setup.loss, setup.model.classes, setup.class_weights, setup.model.normalization.bands(),
-           setup.savings.recomputed.has(Recomputed::kFeatures)},
+           setup.savings.recomputed.has(Recomputed::kFeatures), setup.own_loss},
           setup.longest_gradient, setup.savings),
       loader_(context, setup.dataset, Share::most_images(setup, context.communicator().size())),
       scores_(context, setup) {}

@@ -11,6 +11,7 @@
 #include "dist/devices.h"
 #include "nn/train/class_weights.h"
 #include "nn/train/resume.h"
+#include "nn/weights/pth_file.h"
 #include "nn/weights/vgg_file.h"
 
 namespace unet {
@@ -79,8 +80,7 @@ void Run::check() {
 }
 
 void Run::choose_schedule() {
-  source_ = WeightSource::choose(options_.init, options_.pretrained,
-                                 architecture_named(options_.architecture));
+  source_ = WeightSource::choose(options_.init, options_.pretrained, options_.encoder());
   ScheduleOptions& schedule = options_.schedule;
   // --freeze and a spread rate mean something only to the other schedules.
   const bool by_hand = schedule.freeze || (schedule.rate && schedule.rate->spread);
@@ -128,10 +128,12 @@ void Run::open_folder() {
 // sound.
 void Run::check_named_weights() {
   const bool download = !options_.dry_run;
-  const bool named = source_.kind != WeightSource::kEncoderOnHub || options_.pretrained != "auto";
+  // The shapes of a program's own network may depend on the data in any way.
+  const bool named = !options_.recipe.network.make &&
+                     (source_.kind != WeightSource::kEncoderOnHub || options_.pretrained != "auto");
   if (const auto file = named && !checkpoint_ ? source_.locate(download, note_) : std::nullopt) {
     StartingWeights::check_early(source_.kind, *file,
-                                 {.architecture = architecture_named(options_.architecture),
+                                 {.architecture = options_.encoder(),
                                   .task = options_.data.task,
                                   .decoder = options_.decoder});
   }
@@ -140,8 +142,10 @@ void Run::check_named_weights() {
 
 void Run::open_feature_weights() {
   const WeightSource source = WeightSource::for_features(options_.feature_weights);
-  if (const auto file = source.locate(!options_.dry_run, note_))
-    check_vgg(feature_weights_.emplace(*file));
+  if (const auto file = source.locate(!options_.dry_run, note_)) {
+    feature_weights_ = open_weights(*file);
+    check_vgg(*feature_weights_);
+  }
 }
 
 void Run::keep_to_first_format() {
@@ -181,6 +185,8 @@ void Run::describe_model() {
   model.classes = survey.labelling.classes;
   model.task = setup_.dataset.task;
   model.decoder = options_.decoder;
+  if (options_.recipe.network.make)
+    model.own_network = std::make_shared<OwnNetwork>(options_.recipe.network);
   model.scale = survey.scale;
   if (setup_.dataset.makes_inputs) model.degradations = setup_.dataset.degradations;
   model.framing = {survey.network_size(), survey.framing.mode};
@@ -232,9 +238,11 @@ void Run::choose_batches_and_scores() {
   }
   setup_.parallel = options_.parallel;
   setup_.loss = options_.loss.value();
+  setup_.own_loss = options_.recipe.loss;
   setup_.longest_gradient = options_.longest_gradient;
   for (const std::string& name : options_.metrics.value())
-    setup_.metrics.push_back(metric_named(name, setup_.model.classes, dataset.task));
+    setup_.metrics.push_back(
+        metric_named(name, setup_.model.classes, dataset.task, options_.recipe.metrics));
   const bool validates = !setup_.dataset.valid.empty();
   if (options_.monitor.empty())
     options_.monitor = validates || options_.patience > 0 ? "valid_loss" : "train_loss";

@@ -89,7 +89,7 @@ class Run : Immovable {
   std::optional<RunFolder> folder_;
   std::optional<Checkpoint> checkpoint_;
   std::optional<StartingWeights> weights_;
-  std::optional<SafetensorsReader> feature_weights_;
+  std::unique_ptr<SafetensorsReader> feature_weights_;
   std::unique_ptr<Device> device_;  // Until the context takes it.
   std::unique_ptr<Context> context_;
   std::unique_ptr<Rank> rank_;

@@ -28,6 +28,7 @@ struct Setup {
   data::Changes changes;
   std::vector<data::Request> valid_views;  ///< The validation images, or their tiles.
   LossKind loss = LossKind::kCrossEntropy;
+  OwnLoss own_loss;  ///< Replaces that.
   double longest_gradient = 0;
   std::vector<float> class_weights;  ///< Empty if all count alike.
   ModelInfo model;

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "nn/train/hub.h"
 #include "nn/weights/matching.h"
+#include "nn/weights/pth_file.h"
 
 namespace unet {
 
@@ -61,15 +62,14 @@ std::optional<fs::path> WeightSource::locate(bool download, const Notice& note) 
 void StartingWeights::check_early(WeightSource::Kind kind, const fs::path& file,
                                   Network::Options network) {
   if (kind == WeightSource::kWholeModel)
-    network.bands =
-        bands_in(SafetensorsReader(file), *Network::make(network)).value_or(network.bands);
+    network.bands = bands_in(*open_weights(file), *Network::make(network)).value_or(network.bands);
   static_cast<void>(StartingWeights(kind, file, network, [](const std::string& /*text*/) {}));
 }
 
 StartingWeights::StartingWeights(WeightSource::Kind kind, const std::optional<fs::path>& file,
                                  const Network::Options& network, const Notice& warn) {
   if (!file) return;
-  file_ = std::make_unique<SafetensorsReader>(*file);
+  file_ = open_weights(*file);
   const std::unique_ptr<Network> model = Network::make(network);
   if (kind != WeightSource::kWholeModel) {
     keys_ = match_encoder(*file_, *model, network.architecture.name);

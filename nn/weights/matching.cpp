@@ -34,7 +34,12 @@ void check_match(const SafetensorsReader& file, const std::vector<NamedParameter
   if (!offered.empty()) refuse(fmt::format("{} is left over", offered.begin()->second));
 }
 
-std::string stem_of(const Network& model) {
+const FastaiNetwork& with_encoder(const Network& network) {
+  if (const auto* model = dynamic_cast<const FastaiNetwork*>(&network)) return *model;
+  throw InputError("a program's own network has no encoder of ours");
+}
+
+std::string stem_of(const FastaiNetwork& model) {
   return model.encoder_prefix() + model.encoder().names()[0].own + ".weight";
 }
 
@@ -56,17 +61,18 @@ bool is_hubs_encoder_key(std::string_view key) {
 ModelMatch match_model(const SafetensorsReader& file, const Network& model,
                        std::string_view architecture) {
   ModelMatch match;
+  const auto* const ours = dynamic_cast<const FastaiNetwork*>(&model);
   for (const auto& [key, entry] : file.entries()) {
-    if (is_hubs_encoder_key(key))
+    if (ours != nullptr && is_hubs_encoder_key(key))
       throw InputError("{}: it holds only an encoder, which goes with --pretrained", file.name());
     // A checkpoint is a model too.
     if (!key.starts_with(kOptimizerPrefix) && key != kSealKey) match.keys.emplace(key, key);
   }
 
-  const std::string_view head = model.head_prefix();
+  const std::string_view head = ours != nullptr ? ours->head_prefix() : "";
   std::vector<NamedParameter> wanted = model.parameters();
   for (const auto& [name, parameter] : wanted) {
-    if (!name.starts_with(head) || parameter->role != Parameter::kFilter) continue;
+    if (head.empty() || !name.starts_with(head) || parameter->role != Parameter::kFilter) continue;
     const auto entry = file.entries().find(name);
     if (entry == file.entries().end()) continue;
     const std::vector<int64_t>& dims = entry->second.dims;
@@ -83,8 +89,9 @@ ModelMatch match_model(const SafetensorsReader& file, const Network& model,
   return match;
 }
 
-KeyMap match_encoder(const SafetensorsReader& file, const Network& model,
+KeyMap match_encoder(const SafetensorsReader& file, const Network& network,
                      std::string_view architecture) {
+  const FastaiNetwork& model = with_encoder(network);
   const std::string prefix = model.encoder_prefix();
   KeyMap own_names;
   for (const auto& [own, on_hub] : names_on_hub(model)) own_names.emplace(on_hub, own);
@@ -110,7 +117,8 @@ KeyMap match_encoder(const SafetensorsReader& file, const Network& model,
   return keys;
 }
 
-KeyMap names_on_hub(const Network& model) {
+KeyMap names_on_hub(const Network& network) {
+  const FastaiNetwork& model = with_encoder(network);
   KeyMap names;
   for (const auto& [name, parameter] : model.encoder().parameters()) {
     const size_t dot = name.rfind('.');
@@ -122,7 +130,8 @@ KeyMap names_on_hub(const Network& model) {
 }
 
 std::optional<int64_t> bands_in(const SafetensorsReader& file, const Network& model) {
-  return bands_of(file, stem_of(model));
+  const auto* const ours = dynamic_cast<const FastaiNetwork*>(&model);
+  return ours != nullptr ? bands_of(file, stem_of(*ours)) : std::nullopt;
 }
 
 }  // namespace unet

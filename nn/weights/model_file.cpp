@@ -121,8 +121,8 @@ ModelInfo read_model_info(const SafetensorsReader& file) {
   const Metadata& metadata = file.metadata();
   if (!metadata.contains(kFormatKey) || !metadata.contains(kModelKey)) {
     throw InputError(
-        "{}: not a libunet model, as it names no classes; `unet_train DATA --init FILE --epochs 0 "
-        "--freeze-epochs 0` makes one of fastai's weights",
+        "{}: not a libunet model, as it names no classes; `unet_export FILE --model OUT --codes "
+        "CODES --size HxW` makes one of fastai's weights",
         file.name());
   }
   try {

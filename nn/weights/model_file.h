@@ -39,14 +39,20 @@ struct ModelInfo {
   /// How its inputs were made, if they were made of the targets.
   std::optional<SetOf<Degradation>> degradations;
 
+  /// Not stored: only the program that defines it can supply it.
+  std::shared_ptr<const OwnNetwork> own_network;
+
+  int64_t outputs() const {
+    return task == Task::kRestore ? normalization.bands() : std::ssize(classes);
+  }
   Network::Options network() const {
-    const int64_t bands = normalization.bands();
-    return {architecture_named(architecture),
-            bands,
-            task == Task::kRestore ? bands : std::ssize(classes),
+    return {own_network ? Architecture{own_network->name} : architecture_named(architecture),
+            normalization.bands(),
+            outputs(),
             task,
             decoder,
-            scale > 1};
+            scale > 1,
+            own_network};
   }
   bool operator==(const ModelInfo&) const = default;
 };

@@ -47,7 +47,7 @@ std::string read_header(const InputFile& file) {
     const bool pytorch = start.starts_with("PK") || start.starts_with("\x80");
     throw InputError(
         "{}: not a safetensors file{}", name,
-        pytorch ? "; convert PyTorch's own format with safetensors.torch.save_file" : "");
+        pytorch ? "; `unet_export --model` makes a model of PyTorch's own format" : "");
   }
   int64_t length = 0;
   std::memcpy(&length, start.data(), kLengthBytes);
@@ -56,6 +56,20 @@ std::string read_header(const InputFile& file) {
   }
   if (length > file.size() - kLengthBytes) throw InputError("{}: the file is truncated", name);
   return file.read(kLengthBytes, length);
+}
+
+/// DataParallel wraps a whole model, and torch.compile any part of one.
+std::string without_wrappers(const std::string& key) {
+  constexpr std::string_view kParallel = "module.";
+  constexpr std::string_view kCompiled = "_orig_mod.";
+  std::string plain;
+  for (size_t start = 0; start < key.size();) {
+    const size_t end = std::min(key.find('.', start), key.size() - 1) + 1;
+    const std::string_view part = std::string_view(key).substr(start, end - start);
+    if (part != kCompiled && (part != kParallel || !plain.empty())) plain += part;
+    start = end;
+  }
+  return plain;
 }
 
 template <class T>
@@ -73,7 +87,7 @@ std::vector<float> read_as(const InputFile& file, const SafetensorsReader::Entry
 
 }  // namespace
 
-SafetensorsReader::SafetensorsReader(const std::filesystem::path& path) : file_(path) {
+void SafetensorsReader::read_entries() {
   const std::string text = read_header(file_);
   const int64_t data_start = kLengthBytes + std::ssize(text);
   try {
@@ -95,7 +109,9 @@ SafetensorsReader::SafetensorsReader(const std::filesystem::path& path) : file_(
           element && byte_count(found.dims, *element) != found.bytes) {
         throw InputError("{}: corrupt: the shape of {} does not match its size", name(), key);
       }
-      entries_.emplace(key, found);
+      if (!entries_.emplace(without_wrappers(key), found).second)
+        throw InputError("{}: it has {} twice, under different wrappers", name(),
+                         without_wrappers(key));
     }
   } catch (const json::exception&) {
     throw InputError("{}: corrupt: its header is not that of a safetensors file", name());
@@ -137,13 +153,10 @@ void SafetensorsReader::verify_seal() const {
   }
 }
 
-void write_safetensors(const std::filesystem::path& path, std::vector<TensorSource> tensors,
-                       const Metadata& metadata, Seal seal) {
-  uint32_t so_far = 0;
-  if (seal == Seal::kChecksum) {
-    tensors.push_back(
-        {kSealKey, DType::kU8, {kSealBytes}, [&] { return to_bytes(std::vector{so_far}); }});
-  }
+namespace {
+
+void serialize(std::vector<TensorSource> tensors, const Metadata& metadata,
+               const std::function<void(std::span<const std::byte>)>& write) {
   // The widest first, so that every tensor is aligned for readers that map the file.
   std::ranges::stable_sort(tensors, std::greater(),
                            [](const TensorSource& tensor) { return size_of(tensor.dtype); });
@@ -163,11 +176,6 @@ void write_safetensors(const std::filesystem::path& path, std::vector<TensorSour
   const int64_t length = round_up(std::ssize(text), 8);
   text.resize(length, ' ');
 
-  AtomicFile file(path.parent_path());
-  const auto write = [&](std::span<const std::byte> bytes) {
-    file.write(bytes);
-    if (seal == Seal::kChecksum) so_far = checksum(bytes, so_far);
-  };
   write(std::as_bytes(std::span(&length, 1)));
   write(std::as_bytes(std::span(text)));
   for (const TensorSource& tensor : tensors) {
@@ -178,6 +186,30 @@ void write_safetensors(const std::filesystem::path& path, std::vector<TensorSour
     }
     write(bytes);
   }
+}
+
+}  // namespace
+
+std::string to_safetensors(std::vector<TensorSource> tensors) {
+  std::string content;
+  serialize(std::move(tensors), {}, [&](std::span<const std::byte> bytes) {
+    content.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  });
+  return content;
+}
+
+void write_safetensors(const std::filesystem::path& path, std::vector<TensorSource> tensors,
+                       const Metadata& metadata, Seal seal) {
+  uint32_t so_far = 0;
+  if (seal == Seal::kChecksum) {
+    tensors.push_back(
+        {kSealKey, DType::kU8, {kSealBytes}, [&] { return to_bytes(std::vector{so_far}); }});
+  }
+  AtomicFile file(path.parent_path());
+  serialize(std::move(tensors), metadata, [&](std::span<const std::byte> bytes) {
+    file.write(bytes);
+    if (seal == Seal::kChecksum) so_far = checksum(bytes, so_far);
+  });
   file.commit(path.filename());
 }
 

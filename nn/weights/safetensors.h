@@ -18,6 +18,8 @@ using Metadata = std::map<std::string, std::string>;
 
 /// A safetensors file, read a tensor at a time. Its header is checked against its size when it is
 /// opened, so no claim in it can make the reader allocate more than the file holds.
+///
+/// Keys lose the `module.` and `_orig_mod.` that PyTorch's wrappers put into them.
 class SafetensorsReader {
  public:
   static constexpr int64_t kLargestHeader = int64_t{100} << 20;
@@ -30,7 +32,11 @@ class SafetensorsReader {
   };
 
   /// Throws InputError, with the file's name, if it is not a whole safetensors file.
-  explicit SafetensorsReader(const std::filesystem::path& path);
+  explicit SafetensorsReader(const std::filesystem::path& path) : file_(path) { read_entries(); }
+  /// One that is in memory, with a name for messages.
+  SafetensorsReader(const std::string& name, std::string bytes) : file_(name, std::move(bytes)) {
+    read_entries();
+  }
 
   const InputFile& file() const { return file_; }
   std::string name() const { return file_.path().string(); }
@@ -46,6 +52,7 @@ class SafetensorsReader {
   void verify_seal() const;
 
  private:
+  void read_entries();
   const Entry& entry(const std::string& key) const;
 
   InputFile file_;
@@ -71,6 +78,9 @@ std::vector<std::byte> to_bytes(const std::vector<T>& values) {
 /// A seal is a last tensor of this name, U8 [4]: the CRC-32 of all the file's bytes before it.
 inline constexpr const char* kSealKey = "checksum";
 enum class Seal : uint8_t { kNone, kChecksum };
+
+/// The bytes of such a file.
+std::string to_safetensors(std::vector<TensorSource> tensors);
 
 /// Replaces the file atomically. If a fetch throws, the file stays as it was.
 void write_safetensors(const std::filesystem::path& path, std::vector<TensorSource> tensors,

@@ -65,7 +65,7 @@ std::vector<TensorSource> state_sources(const ParameterStore& store) {
     const auto fetch = [named] {
       const Parameter& parameter = *named.parameter;
       if (parameter.role == Parameter::kCounter) return parameter.value.read<std::byte>();
-      const std::vector<float> values = parameter.from_stored(parameter.value.read<float>());
+      const std::vector<float> values = parameter.read();
       if (!all_finite(values)) {
         throw Error(
             "{} has become NaN or infinite, so the weights were not saved; try a lower --lr",

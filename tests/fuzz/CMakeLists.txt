@@ -1,11 +1,11 @@
 # Every build compiles the targets, so that they keep up. Only the fuzz preset links them.
 add_library(unet_fuzz_target OBJECT target.cpp)
-target_link_libraries(unet_fuzz_target PUBLIC unet_data unet_nn)
+target_link_libraries(unet_fuzz_target PUBLIC unet_data unet_pth)
 add_executable(unet_fuzz_seeds seeds.cpp)
 target_link_libraries(unet_fuzz_seeds PRIVATE unet_test_images unet_nn unet_gpu)
 add_custom_target(fuzz DEPENDS unet_fuzz_seeds)
 
-foreach(name codes exif image labels safetensors)
+foreach(name codes exif image labels pth safetensors)
   add_library(fuzz_${name}_code OBJECT ${name}.cpp)
   target_link_libraries(fuzz_${name}_code PUBLIC unet_fuzz_target)
   if(UNET_SANITIZE MATCHES fuzzer)

@@ -15,6 +15,7 @@ namespace {
 class Infer : public OnTarget {
  protected:
   static constexpr Extent kImage{75, 101};
+  static constexpr Shape kShape{1, kImage.h, kImage.w, 3};
 
   Infer() : levels(kImage.pixels() * 3) {
     for (size_t i = 0; i < levels.size(); ++i)
@@ -22,7 +23,7 @@ class Infer : public OnTarget {
   }
 
   /// With random weights.
-  SafetensorsReader model(bool any_way_up = false) const {
+  std::unique_ptr<Predictor> predictor_of(bool any_way_up = false, bool flips = false) const {
     const ModelInfo info{.architecture = "tiny",
                          .classes = {{"a"}, {"b"}, {"c"}},
                          .framing = {{32, 32}},
@@ -31,11 +32,13 @@ class Infer : public OnTarget {
     const ParameterStore store(context(), network, ParameterStore::Use::kInference);
     load_state(store, 3);
     save_model(folder / "model", store, info, 0);
-    return SafetensorsReader(folder / "model");
+    auto predictor = std::make_unique<Predictor>(context(), info, Predictor::Options{flips});
+    predictor->load(SafetensorsReader(folder / "model"));
+    return predictor;
   }
   static Array logits_of(const Predictor& predictor, const std::vector<std::byte>& image,
                          const Rect& window) {
-    const Frame frame{image.data(), kImage, 3 * kImage.w, false, window};
+    const Frame frame{Samples::interleaved(image.data(), Sample::kU8, kShape), window};
     return download(predictor.logits({&frame, 1}, window.extent()));
   }
   double tolerance() const { return 1e-5 + 8 * GetParam().rounding(); }
@@ -46,13 +49,13 @@ class Infer : public OnTarget {
 UNET_TEST_ON(Infer, all_targets());
 
 TEST_P(Infer, TilesGiveTheWeightedMeanOfTheirLogits) {
-  const Predictor predictor(context(), model());
+  const auto predictor = predictor_of();
   constexpr Extent kTile{32, 48};
   Array sums{{1, kImage.h, kImage.w, 3}};
   Array weights = sums;
   for (const int64_t top : {0, 24, 43}) {
     for (const int64_t left : {0, 32, 53}) {
-      const Array tile = logits_of(predictor, levels, {top, left, kTile.h, kTile.w});
+      const Array tile = logits_of(*predictor, levels, {top, left, kTile.h, kTile.w});
       for (int64_t i = 0; i < std::ssize(tile.values); ++i) {
         const auto [y, x] = std::pair(i / 3 / kTile.w, i / 3 % kTile.w);
         const double weight = std::pow((16 - std::abs(static_cast<double>(y) - 15.5)) *
@@ -67,20 +70,21 @@ TEST_P(Infer, TilesGiveTheWeightedMeanOfTheirLogits) {
 
   Array got{sums.shape, {}};
   int64_t rows = 0;
-  predict_in_tiles(predictor, {kImage, false, [&] { return &levels[rows++ * kImage.w * 3]; }},
-                   kTile, 2, [&](const Band& band) {
-                     EXPECT_EQ(band.top * kImage.w * 3, std::ssize(got.values));
-                     EXPECT_LE(rows, band.top + kTile.h);
-                     std::ranges::copy(download(band.logits).values,
-                                       std::back_inserter(got.values));
-                   });
+  predict_in_tiles(
+      *predictor,
+      RowSource::sliding(kShape, Sample::kU8, [&] { return &levels[rows++ * kImage.w * 3]; }),
+      kTile, 2, [&](const Band& band) {
+        EXPECT_EQ(band.top * kImage.w * 3, std::ssize(got.values));
+        EXPECT_LE(rows, band.top + kTile.h);
+        std::ranges::copy(download(band.logits).values, std::back_inserter(got.values));
+      });
   ASSERT_EQ(got.values.size(), sums.values.size());
   EXPECT_LT(relative_error(got, sums), tolerance());
 }
 
 TEST_P(Infer, FlipsAverageTheMirroredPredictions) {
   for (const bool any_way_up : {false, true}) {
-    const Predictor plain(context(), model(any_way_up));
+    const auto plain = predictor_of(any_way_up);
     const int views = any_way_up ? 4 : 2;
     Array want{{1, kImage.h, kImage.w, 3}};
     for (int view = 0; view < views; ++view) {
@@ -92,12 +96,12 @@ TEST_P(Infer, FlipsAverageTheMirroredPredictions) {
       };
       std::vector<std::byte> flipped(levels.size());
       for (int64_t i = 0; i < std::ssize(levels); ++i) flipped[i] = levels[mirror(i)];
-      const Array one = logits_of(plain, flipped, Rect::all(kImage));
+      const Array one = logits_of(*plain, flipped, Rect::all(kImage));
       for (int64_t i = 0; i < std::ssize(levels); ++i)
         want.values[i] += one.values[mirror(i)] / views;
     }
-    const Predictor flipping(context(), model(any_way_up), true);
-    EXPECT_LT(relative_error(logits_of(flipping, levels, Rect::all(kImage)), want), tolerance());
+    const auto flipping = predictor_of(any_way_up, true);
+    EXPECT_LT(relative_error(logits_of(*flipping, levels, Rect::all(kImage)), want), tolerance());
   }
 }
 

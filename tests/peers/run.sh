@@ -15,5 +15,6 @@ if [ -d "$build/sim/bin" ]; then
     "$here/python" "$here/parity.py" --bin "$build/bin" --devices 0
   fi
 fi
+"$here/python" "$here/interchange.py" --bin "$build/bin"
 "$here/python" "$here/outputs.py" --bin "$build/bin"
 "$here/launchers.sh" "$build/bin"

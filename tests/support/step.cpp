@@ -36,7 +36,7 @@ std::unique_ptr<Learner> StepCase::learner(Context& context, const Savings& savi
   load_state(made->store(), 1);
   for (const auto& [name, parameter] : made->store().parameters()) {
     if (!parameter->trained()) continue;
-    std::vector<float> values = parameter->from_stored(parameter->value.read<float>());
+    std::vector<float> values = parameter->read();
     const Random noise = Random(2).fork(name);
     for (size_t i = 0; i < values.size(); ++i) values[i] += 0.03F * noise.normal(i);
     parameter->value.write(parameter->to_stored(values));

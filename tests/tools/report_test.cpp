@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <cstring>
 #include "core/file.h"
+#include "core/format.h"
 #include "tests/support/shapes.h"
 #include "tools/csv.h"
 #include "tools/repeat_command.h"
@@ -42,11 +43,10 @@ TEST_F(Report, NamesStayTextAndItsCommandRepeatsTheRun) {
       command.replace(at, std::strlen(entity), c);
   }
   const fs::path tools = fs::canonical("/proc/self/exe").parent_path() / "../bin/";
-  ASSERT_EQ(
-      run({"/bin/bash", "-c",
-           tools::shell_word(tools) + command + " --out " + tools::shell_word(folder / "again")})
-          .status,
-      0)
+  ASSERT_EQ(run({"/bin/bash", "-c",
+                 shell_word(tools) + command + " --out " + shell_word(folder / "again")})
+                .status,
+            0)
       << command;
   EXPECT_TRUE(read_file(out / "model.safetensors") ==
               read_file(folder / "again/model.safetensors"));
@@ -55,7 +55,7 @@ TEST_F(Report, NamesStayTextAndItsCommandRepeatsTheRun) {
 TEST(Text, StaysTextInAShellASpreadsheetAndAPage) {
   for (const std::string text :
        {"plain", "", "a b'c\"$(x)`y`\\", "line\nbreak\x1b'", "\xFF", "~", "*"})
-    EXPECT_EQ(run({"/bin/bash", "-c", "printf %s " + tools::shell_word(text)}).out, text);
+    EXPECT_EQ(run({"/bin/bash", "-c", "printf %s " + shell_word(text)}).out, text);
   for (const std::string text : {"=1+1", "+1", "-1", "@A1", " =1"})
     EXPECT_EQ(tools::csv_field(text), '\'' + text);
   EXPECT_EQ(tools::csv_field("\t=a,\"b\""), "\"'\t=a,\"\"b\"\"\"");

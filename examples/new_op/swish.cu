@@ -1,0 +1,4 @@
+#include "swish_math.h"
+
+template struct unet::kernels::cuda::Map<example::Swish>;
+template struct unet::kernels::cuda::Map<example::SwishGrad>;

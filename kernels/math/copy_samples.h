@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cmath>
+#include "kernels/math/pack.h"
+#include "kernels/packed_item.h"
+
+namespace unet::kernels::math {
+
+/// Where samples lie in a view of bytes.
+struct SampleLayout {
+  Sample type;
+  int64_t first;
+  Shape strides;
+
+  UNET_HOST_DEVICE int64_t offset(const Site& site) const {
+    return first + site.n * strides.n + site.y * strides.h + site.x * strides.w;
+  }
+};
+
+/// A site is a whole pixel.
+struct CopySamples {
+  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& from, const SampleLayout& in,
+                                  const int64_t& bands, const float& factor, const View& to,
+                                  const SampleLayout& out) {
+    const std::byte* source = from.data + in.offset(site);
+    std::byte* target = to.data + out.offset(site);
+    for (int64_t c = 0; c < bands; ++c)
+      write(target + c * out.strides.c, out.type,
+            factor * read(source + c * in.strides.c, in.type));
+  }
+
+  static UNET_HOST_DEVICE float read(const std::byte* sample, Sample type) {
+    if (type == Sample::kF32) return *reinterpret_cast<const float*>(sample);
+    if (type == Sample::kU16) return *reinterpret_cast<const uint16_t*>(sample);
+    return static_cast<uint8_t>(*sample);
+  }
+
+  static UNET_HOST_DEVICE void write(std::byte* sample, Sample type, float value) {
+    if (type == Sample::kF32) {
+      *reinterpret_cast<float*>(sample) = value;
+    } else if (type == Sample::kU16) {
+      *reinterpret_cast<uint16_t*>(sample) = static_cast<uint16_t>(std::rint(value));
+    } else {
+      *reinterpret_cast<uint8_t*>(sample) = static_cast<uint8_t>(std::rint(value));
+    }
+  }
+};
+
+struct PutItem {
+  static UNET_HOST_DEVICE void at(const Site& /*site*/, const PackedItem& item, const View& entry) {
+    *entry.as<PackedItem>() = item;
+  }
+};
+
+}  // namespace unet::kernels::math

@@ -1,0 +1,93 @@
+import sys
+import threading
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import libunet
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        "segment --size 36",
+        "segment --size 32 --resize tile",
+        "segment --size 36 --resize pad",
+        "restore --scale 2 --size 64",
+    ],
+)
+def test_paths_arrays_and_tensors_give_what_unet_predict_writes(variant, noisy_model, data, run_tool, tmp_path):
+    path, image = noisy_model(*variant.split()), data["segment"] / "images/0001.png"
+    run_tool("unet_predict", path, image, "--devices", "cpu", "--out", tmp_path)
+    want = np.asarray(Image.open(tmp_path / "0001.png"))
+    assert want.min() < want.max()
+
+    model, rgb = libunet.Model(path.parent, device="cpu"), np.array(Image.open(image))
+    bgr, planes = rgb[..., ::-1].copy(), rgb.transpose(2, 0, 1).copy()
+    for given in (
+        image,
+        str(image),
+        rgb,
+        bgr[..., ::-1],
+        OnlyDLPack(planes.transpose(1, 2, 0)),
+        Image.open(image).convert("RGBA"),
+    ):
+        got = model.predict(given)
+        assert got.dtype == np.uint8 and np.array_equal(got, want)
+
+
+def test_probabilities_classes_and_wide_levels(noisy_model, data, run_tool, tmp_path):
+    path, image = noisy_model("classify"), data["segment"] / "images/0001.png"
+    run_tool("unet_predict", path, image, "--logits", "--devices", "cpu", "--out", tmp_path)
+    logits = np.load(tmp_path / "0001.npy").ravel()
+    model = libunet.Model(path, device="cpu")
+    assert (model.task, model.classes) == ("classify", ["a", "b", "c"])
+    assert model.classes[model.predict(image)] == "abc"[logits.argmax()]
+    for given in (image, np.asarray(Image.open(image)).astype(np.uint16) * 257):
+        assert model.probabilities(given) == pytest.approx(np.exp(logits) / np.exp(logits).sum(), abs=1e-4)
+
+
+def test_bad_input_says_why(noisy_model, tmp_path):
+    path = noisy_model()
+    model = libunet.Model(path, device="cpu")
+    for given, cause in [
+        (tmp_path / "none.png", "none.png"),
+        (np.zeros((3, 20, 20), np.uint8), "bands last"),
+        (np.zeros((20, 20, 2), np.uint8), "H x W x 3"),
+        (np.zeros((1, 20, 20, 3), np.uint8), "4 axes"),
+        (np.zeros((0, 20, 3), np.uint8), "empty"),
+        (np.zeros((20, 20, 3)), "uint8"),
+        (np.zeros((20, 20, 3), np.float32), "floating-point"),
+    ]:
+        with pytest.raises(libunet.InputError, match=cause):
+            model.predict(given)
+    with pytest.raises(TypeError, match="list"):
+        model.predict([path])
+    for options, cause in [
+        ({"device": 99}, "GPU 99"),
+        ({"precision": "fp8"}, "fp8"),
+        ({"device": "0,1"}, "one device"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            libunet.Model(path, **options)
+
+
+def test_other_threads_run_while_it_predicts(noisy_model):
+    model, image = libunet.Model(noisy_model("segment", "--size", 512), device="cpu"), np.zeros((9, 9, 3), np.uint8)
+    done = []
+    worker = threading.Thread(target=lambda: done.append(model.predict(image)))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # Now this thread goes on only if the worker lets go of the GIL.
+    try:
+        worker.start()
+        assert not done
+    finally:
+        sys.setswitchinterval(interval)
+    worker.join()
+    assert done[0].shape == (9, 9)

@@ -1,0 +1,89 @@
+#include "tools/c/arguments.h"
+
+#include <bit>
+#include "core/format.h"
+
+namespace unet::tools {
+namespace {
+
+constexpr int32_t kMostThreads = 4096;
+
+bool on_gpu(int32_t memory, const char* name) {
+  if (memory != UNET_HOST && memory != UNET_DEVICE)
+    throw InputError("{}: its memory, {}, is neither UNET_HOST nor UNET_DEVICE", name, memory);
+  return memory == UNET_DEVICE;
+}
+
+/// So that no count of bytes overflows.
+void require_shape(const Shape& shape, const char* name) {
+  constexpr int64_t kLongest = int64_t{1} << 24;
+  const auto [least, most] = std::minmax({shape.n, shape.h, shape.w, shape.c});
+  if (least < 1 || most > kLongest ||
+      shape.n * shape.c > (int64_t{1} << 56) / shape.extent().pixels())
+    throw InputError("{}: {} images of {} with {} bands cannot be", name, shape.n, shape.extent(),
+                     shape.c);
+}
+
+}  // namespace
+
+void require_struct_size(size_t given, size_t least, const char* name) {
+  if (given < least)
+    throw InputError("{}: its struct_size is {}; start it from its UNET_..._INIT", name, given);
+}
+
+std::pair<DeviceId, FramePredictor::Options> read_options(const unet_options* options) {
+  if (options == nullptr) return {};
+  require_struct_size(options->struct_size, sizeof *options, "options");
+  if (options->device < UNET_CPU || options->threads < 0 || options->threads > kMostThreads ||
+      options->memory_limit < 0 || options->precision < UNET_PRECISION_AUTO ||
+      options->precision > UNET_BF16) {
+    throw InputError(
+        "options: one of device {}, threads {}, precision {} and memory_limit {} is out of range",
+        options->device, options->threads, options->precision, options->memory_limit);
+  }
+  constexpr std::array<std::optional<Precision>, 5> kPrecisions{
+      std::nullopt, Precision::kFp32, Precision::kTf32, Precision::kFp16, Precision::kBf16};
+  return {options->device == UNET_CPU ? DeviceId{} : DeviceId{options->device},
+          {options->threads, kPrecisions[options->precision], options->memory_limit,
+           options->flips != 0}};
+}
+
+Samples read_frame(const unet_frame* frame, const char* name, int64_t bands, bool fills) {
+  const auto [data, height, width, row_bytes, format, memory] = required(frame, name);
+  if (data == nullptr) throw InputError("{}: its data is null", name);
+  if (format < UNET_RGB || format > UNET_BANDS)
+    throw InputError("{}: there is no format {}", name, format);
+  const int64_t pixel_bytes = std::array<int64_t, 6>{3, 3, 4, 4, 1, bands}[format];
+  const Shape stored{1, height, width, pixel_bytes};
+  require_shape(stored, name);
+  constexpr int64_t kLongestRow = int64_t{1} << 38;
+  if (row_bytes != 0 && (row_bytes < -kLongestRow || row_bytes > kLongestRow ||
+                         std::abs(row_bytes) < width * pixel_bytes))
+    throw InputError("{}: its row_bytes are {}, but a row has {}", name, row_bytes,
+                     width * pixel_bytes);
+
+  Samples samples = Samples::interleaved(data, Sample::kU8, stored, row_bytes);
+  samples.on_gpu = on_gpu(memory, name);
+  if (format < UNET_GREY) samples.shape.c = 3;
+  if (format == UNET_BGR || format == UNET_BGRA) {
+    samples.data += 2;
+    samples.strides.c = -1;
+  } else if (format == UNET_GREY && fills && bands == 3) {
+    samples.shape.c = 3;
+    samples.strides.c = 0;
+  }
+  return samples;
+}
+
+Samples read_tensor(const unet_tensor* tensor, const char* name) {
+  const auto [data, batch, channels, height, width, memory] = required(tensor, name);
+  if (data == nullptr || std::bit_cast<uintptr_t>(data) % alignof(float) != 0)
+    throw InputError("{}: its data is null or misaligned", name);
+  const Shape shape{batch, height, width, channels};
+  require_shape(shape, name);
+  Samples samples = Samples::planar(data, Sample::kF32, shape);
+  samples.on_gpu = on_gpu(memory, name);
+  return samples;
+}
+
+}  // namespace unet::tools

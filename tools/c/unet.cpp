@@ -1,0 +1,161 @@
+#include "tools/c/unet.h"
+
+#include <algorithm>
+#include <array>
+#include <new>
+
+#include "core/format.h"
+#include "tools/c/arguments.h"
+
+// NOLINTBEGIN(readability-identifier-naming)
+struct unet_model : unet::SharedModel {
+  using SharedModel::SharedModel;
+};
+
+struct unet_predictor : unet::FramePredictor {
+  using FramePredictor::FramePredictor;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+using namespace unet;
+using tools::read_frame;
+using tools::read_tensor;
+using tools::required;
+using Result = FramePredictor::Result;
+
+/// Fixed, so that telling of a lack of memory takes none.
+thread_local std::array<char, 1024> last_error{};
+
+unet_status fail(unet_status status, std::string_view cause) noexcept {
+  cause = cause.substr(0, last_error.size() - 1);
+  *std::ranges::replace_copy_if(
+       cause, last_error.begin(), [](unsigned char c) { return c < ' '; }, '?')
+       .out = '\0';
+  return status;
+}
+
+/// Runs `call`, which says as it goes on what an InputError would be the fault of.
+template <class Call>
+unet_status guarded(const Call& call) noexcept {
+  unet_status blame = UNET_INVALID_ARGUMENT;
+  try {
+    call(blame);
+    return UNET_OK;
+  } catch (const DoesNotFit& error) {
+    return fail(UNET_OUT_OF_MEMORY, error.what());
+  } catch (const OutOfMemory& error) {
+    return fail(UNET_OUT_OF_MEMORY, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(UNET_OUT_OF_MEMORY, "out of host memory");
+  } catch (const InputError& error) {
+    return fail(blame, error.what());
+  } catch (const std::exception& error) {
+    return fail(UNET_FAILED, error.what());
+  }
+}
+
+Samples input_of(const unet_predictor& predictor, const unet_frame* frame) {
+  return read_frame(frame, "input", predictor.info().normalization.bands(), true);
+}
+
+}  // namespace
+
+const char* unet_last_error() { return last_error.data(); }
+
+const char* unet_version() { return UNET_VERSION; }
+
+unet_status unet_model_load(const char* path, unet_model** model) {
+  return guarded([&](unet_status& blame) {
+    required(model, "model") = nullptr;
+    required(path, "path");
+    blame = UNET_BAD_MODEL;
+    *model = new unet_model(std::make_unique<SafetensorsReader>(path));
+  });
+}
+
+unet_status unet_model_load_memory(const void* bytes, size_t size, unet_model** model) {
+  return guarded([&](unet_status& blame) {
+    required(model, "model") = nullptr;
+    const char& first = required(static_cast<const char*>(bytes), "bytes");
+    if (size > std::string().max_size()) throw InputError("a size of {} cannot be", size);
+    blame = UNET_BAD_MODEL;
+    *model = new unet_model(
+        std::make_unique<SafetensorsReader>("the model in memory", std::string(&first, size)));
+  });
+}
+
+void unet_model_free(unet_model* model) { delete model; }
+
+unet_status unet_model_get_info(const unet_model* model, unet_model_info* info) {
+  return guarded([&](unet_status& /*blame*/) {
+    const ModelInfo& about = required(model, "model").info();
+    tools::require_struct_size(required(info, "info").struct_size, sizeof *info, "info");
+    const Extent size = about.framing.size / about.scale;
+    *info = {info->struct_size,
+             about.task == Task::kSegment   ? UNET_SEGMENT
+             : about.task == Task::kRestore ? UNET_RESTORE
+                                            : UNET_CLASSIFY,
+             static_cast<int32_t>(about.normalization.bands()),
+             static_cast<int32_t>(about.outputs()),
+             static_cast<int32_t>(about.scale),
+             size.h,
+             size.w,
+             about.normalization.mean.data(),
+             about.normalization.deviation.data()};
+  });
+}
+
+unet_status unet_model_get_class(const unet_model* model, int32_t index, const char** name) {
+  return guarded([&](unet_status& /*blame*/) {
+    required(name, "name") = nullptr;
+    const ClassList& classes = required(model, "model").info().classes;
+    if (index < 0 || index >= std::ssize(classes))
+      throw InputError("there is no class {}: the model has {}", index, classes.size());
+    *name = classes[index].name.c_str();
+  });
+}
+
+unet_status unet_predictor_create(const unet_model* model, const unet_options* options,
+                                  unet_predictor** predictor) {
+  return guarded([&](unet_status& blame) {
+    required(predictor, "predictor") = nullptr;
+    const ModelInfo& info = required(model, "model").info();
+    const auto [device, settings] = tools::read_options(options);
+    blame = UNET_NO_DEVICE;
+    std::unique_ptr<Context> context = FramePredictor::open(info, device, settings);
+    blame = UNET_BAD_MODEL;
+    *predictor = new unet_predictor(*model, device, std::move(context), settings);
+  });
+}
+
+void unet_predictor_free(unet_predictor* predictor) { delete predictor; }
+
+unet_status unet_predict_frame(unet_predictor* predictor, const unet_frame* input,
+                               const unet_frame* output, void* stream) {
+  return guarded([&](unet_status& /*blame*/) {
+    const ModelInfo& info = required(predictor, "predictor").info();
+    const bool restores = info.task == Task::kRestore;
+    const Samples in = input_of(*predictor, input);
+    predictor->predict(in, restores ? Result::kRestored : Result::kLabels,
+                       read_frame(output, "output", restores ? info.outputs() : 1, false), stream);
+  });
+}
+
+unet_status unet_predict_probabilities(unet_predictor* predictor, const unet_frame* input,
+                                       const unet_tensor* output, void* stream) {
+  return guarded([&](unet_status& /*blame*/) {
+    const Samples in = input_of(required(predictor, "predictor"), input);
+    predictor->predict(in, Result::kProbabilities, read_tensor(output, "output"), stream);
+  });
+}
+
+unet_status unet_predict_logits(unet_predictor* predictor, const unet_tensor* input,
+                                const unet_tensor* output, void* stream) {
+  return guarded([&](unet_status& /*blame*/) {
+    const Samples in = read_tensor(input, "input");
+    required(predictor, "predictor")
+        .predict(in, Result::kLogits, read_tensor(output, "output"), stream);
+  });
+}

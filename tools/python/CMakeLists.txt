@@ -1,0 +1,18 @@
+# The libunet package: its Python files, the extension, and the tools in its bin/.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_engine NB_SUPPRESS_WARNINGS NOMINSIZE engine.cpp)
+target_link_libraries(_engine PRIVATE unet_data unet_nn unet_gpu)
+target_compile_definitions(_engine PRIVATE UNET_VERSION="${PROJECT_VERSION}")
+# PyTorch may be in the same process, with a CUDA runtime of its own.
+target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+add_custom_target(unet_python DEPENDS _engine ${UNET_TOOLS})
+
+set(only COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY libunet DESTINATION . ${only} PATTERN __pycache__ EXCLUDE)
+install(TARGETS _engine DESTINATION libunet ${only})
+install(TARGETS ${UNET_TOOLS} DESTINATION libunet/bin ${only})

@@ -1,0 +1,9 @@
+"""Train U-Nets on any number of GPUs, and predict with them. See docs/python.md."""
+
+from ._engine import version as __version__
+from .errors import Error, InputError, Interrupted
+from .model import Model
+from .run import Report, Run
+from .training import train
+
+__all__ = ["Error", "InputError", "Interrupted", "Model", "Report", "Run", "__version__", "train"]
