@@ -45,6 +45,7 @@ test-full: test
 	UNET_ALL_VARIANTS=1 $(MAKE) test-python
 	$(MAKE) lint LINT_FLAGS=--all
 	if [ -d $(BUILD)/sim ]; then $(BUILD)/sim/tests/unet_sim_tests --gtest_filter='HugeTensor.*'; fi
+	if [ -d $(BUILD)/sim ]; then $(PYTHON) tests/device_code.py --build $(BUILD); fi
 	$(CONFIGURE) sanitize
 	cmake --build $(BUILD)-sanitize -j $(JOBS)
 	ctest --test-dir $(BUILD)-sanitize -j $(JOBS) --output-on-failure --no-tests=error
@@ -70,10 +71,11 @@ fuzz:
 	@tests/fuzz/run.sh $(BUILD)-fuzz $(FUZZ_SECONDS)
 
 bench: configure-tests
-	$(NINJA) --target tools unet_c bench_loader
-	tests/peers/python bench/cpu_training.py
+	$(NINJA) --target tools unet_c bench_loader unet_bench
+	$(BUILD)/bench/unet_bench
+	$(BUILD)/bench/unet_bench --devices cpu,cpu
+	tests/peers/python bench/peers.py
 	tests/peers/python bench/cpu_training.py --feature-loss
-	tests/peers/python bench/cpu_inference.py
 	tests/peers/python bench/two_ranks.py
 	tests/peers/python bench/loading.py
 
@@ -88,7 +90,7 @@ format:
 gpu-kit:
 	@cmake/packages.sh tools tests
 	cmake --log-level=NOTICE --preset all-gpus
-	cmake --build $(BUILD)-all-gpus -j $(JOBS) --target tools unet_tests
+	cmake --build $(BUILD)-all-gpus -j $(JOBS) --target tools unet_tests unet_bench
 	@tests/gpu_kit/assemble.sh $(BUILD)-all-gpus $(BUILD)/gpu-kit
 
 package: all

@@ -1,2 +1,15 @@
+find_package(benchmark REQUIRED)
+
 add_executable(bench_loader loader.cpp)
 target_link_libraries(bench_loader PRIVATE unet_tools unet_gpu unet_nccl)
+
+add_library(unet_bench_code OBJECT convolutions.cpp kernels.cpp main.cpp suite.cpp training.cpp)
+target_link_libraries(unet_bench_code PUBLIC unet_tools benchmark::benchmark)
+target_compile_options(unet_bench_code PRIVATE -O1)  # All that is timed lies in the library.
+add_executable(unet_bench)
+target_link_libraries(unet_bench PRIVATE unet_bench_code unet_gpu unet_nccl)
+
+# They must run; no time is checked.
+set(once --size 32 --batch-size 2 --benchmark_min_time=0.001)
+add_test(NAME bench_runs COMMAND unet_bench --devices cpu ${once})
+add_test(NAME bench_runs_on_ranks COMMAND unet_bench --devices cpu,cpu --benchmark_filter=/64/)

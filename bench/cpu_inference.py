@@ -79,11 +79,22 @@ def pytorch(model: Path, size: int, threads: int) -> dict[str, Forward]:
     network = fa.create_unet_model(fa.resnet34, CLASSES, (size, size), pretrained=False).eval()
     network.load_state_dict(load_file(model))
 
-    def in_layout(layout: Any) -> Forward:
+    def in_layout(layout: Any, compiles: bool = False) -> Forward:
         own = copy.deepcopy(network).to(memory_format=layout).requires_grad_(False)
-        return lambda images: own(torch.from_numpy(images).contiguous(memory_format=layout)).numpy()
+        if compiles:  # Freezing folds the norms and packs the weights.
+            own = torch.compile(own, options={"freezing": True})
 
-    return {"PyTorch": in_layout(torch.contiguous_format), "PyTorch, channels_last": in_layout(torch.channels_last)}
+        def forward(images: Any) -> Any:
+            with torch.no_grad():
+                return own(torch.from_numpy(images).contiguous(memory_format=layout)).numpy()
+
+        return forward
+
+    return {
+        "PyTorch": in_layout(torch.contiguous_format),
+        "PyTorch, channels_last": in_layout(torch.channels_last),
+        "PyTorch, compiled": in_layout(torch.channels_last, compiles=True),
+    }
 
 
 def main() -> None:

@@ -20,9 +20,6 @@ from typing import Any
 
 from measure import BIN, CLASSES, Result, run_libunet, run_measured, steady_rate, write_data
 
-EPOCHS = 4
-STEPS = 4  # in an epoch
-
 
 def make_feature_loss(data: Path) -> Callable[[Any, Any], Any]:
     """The loss of fastai's course. Its VGG, which is saved in `data`, is random, as that takes the same time."""
@@ -47,7 +44,7 @@ def make_feature_loss(data: Path) -> Callable[[Any, Any], Any]:
     return loss
 
 
-def train_fastai(data: Path, batch: int, threads: int, restores: bool) -> list[float]:
+def train_fastai(data: Path, batch: int, epochs: int, threads: int, restores: bool) -> list[float]:
     """Return each epoch's images a second, of training alone."""
     import fastai.vision.all as fa
     import torch
@@ -69,8 +66,8 @@ def train_fastai(data: Path, batch: int, threads: int, restores: bool) -> list[f
         options = {"n_out": 3, "loss_func": make_feature_loss(data), "blur": True, "norm_type": fa.NormType.Weight}
     learner = fa.unet_learner(loaders, fa.resnet34, pretrained=False, **options)
     with learner.no_bar(), learner.no_logging():
-        learner.fit_one_cycle(EPOCHS, 1e-4, cbs=fa.Callback(before_train=mark, after_train=mark))
-    return [batch * STEPS / (end - start) for start, end in zip(marks[::2], marks[1::2], strict=True)]
+        learner.fit_one_cycle(epochs, 1e-4, cbs=fa.Callback(before_train=mark, after_train=mark))
+    return [batch * len(loaders.train) / (end - start) for start, end in zip(marks[::2], marks[1::2], strict=True)]
 
 
 def run_fastai(data: Path) -> Result:
@@ -83,13 +80,20 @@ def main() -> None:
     parser.add_argument("--bin", type=Path, default=BIN, help="the tools' folder")
     parser.add_argument("--size", type=int, default=128)
     parser.add_argument("--batch", type=int, default=8)
+    parser.add_argument("--steps", type=int, default=4, help="in an epoch")
+    parser.add_argument("--epochs", type=int, default=3, help="of which the first does not count")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--memory-limit", help="libunet's")
     parser.add_argument("--feature-loss", action="store_true", help="restore images, with --blur --norm weight")
     parser.add_argument("--fastai-on", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.fastai_on:
-        print(json.dumps(train_fastai(options.fastai_on, options.batch, options.threads, options.feature_loss)))
+        print(
+            json.dumps(
+                train_fastai(options.fastai_on, options.batch, options.epochs, options.threads, options.feature_loss)
+            )
+        )
         return
 
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "OMP_NUM_THREADS"):  # they could only slow the peer
@@ -98,14 +102,16 @@ def main() -> None:
     theirs: list[Result] = []
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder)
-        write_data(options.bin, data, options.batch * STEPS, options.size)
-        more = ["--devices", "cpu", "--threads", options.threads]
+        write_data(options.bin, data, options.batch * options.steps, options.size)
+        more = ["--devices", "cpu", "--threads", options.threads, "--size", options.size]
+        if options.memory_limit:
+            more += ["--memory-limit", options.memory_limit]
         if options.feature_loss:
             more += ["--task", "restore", "--loss", "feature", "--feature-weights", data / "vgg.safetensors"]
             more += ["--blur", "--norm", "weight"]
         for _ in range(options.rounds):
             theirs.append(run_fastai(data))
-            ours.append(run_libunet(options.bin, data, options.batch, EPOCHS, *more))
+            ours.append(run_libunet(options.bin, data, options.batch, options.epochs, *more))
 
     work = "the feature loss" if options.feature_loss else f"{CLASSES} classes"
     print(f"ResNet-34 U-Net, {work}, {options.batch}x{options.size}x{options.size}, ", end="")

@@ -9,7 +9,8 @@ declare -A packages=(
            libstb-dev libtiff-dev libzip-dev nlohmann-json3-dev zlib1g-dev"
   [python]="python3 python3-dev python3-venv"
   [package]="dpkg-dev file"
-  [tests]="libboost-context-dev libgmock-dev libgtest-dev libopenblas-dev librapidcheck-dev"
+  [tests]="libbenchmark-dev libboost-context-dev libgmock-dev libgtest-dev
+           libopenblas-dev librapidcheck-dev"
   [peers]="chromium iproute2 openmpi-bin"
   [fuzz]="clang-22 libclang-rt-22-dev"
   [lint]="clang-format clang-tidy-22 git python3 python3-venv"

@@ -48,6 +48,9 @@ class Communicator : Immovable {
   /// Blocks the host until every rank has finished the work on its stream.
   virtual void barrier(Stream& stream) = 0;
 
+  /// Tells it that a Graph with its calls in it has been launched, which is a sign of life.
+  virtual void count_replay() {}
+
  private:
   int rank_;
   int size_;

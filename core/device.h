@@ -12,6 +12,7 @@
 
 namespace unet {
 
+class Profiler;
 class ThreadPool;
 
 /// Whether this build can run on GPUs. Planning for one works in every build.
@@ -28,6 +29,9 @@ struct Work {
     kernel_bytes += other.kernel_bytes;
     launches += other.launches;
     return *this;
+  }
+  Work operator-(const Work& other) const {
+    return {flops - other.flops, kernel_bytes - other.kernel_bytes, launches - other.launches};
   }
   bool operator==(const Work&) const = default;
 };
@@ -47,6 +51,7 @@ struct DeviceOptions {
   /// need under 70 MiB; fp32 convolutions are cut into pieces to fit.
   int64_t workspace_bytes = int64_t{256} << 20;
   bool check_memory = memory_check_requested();
+  bool tunes = false;  ///< Times cuDNN's engines, in place of trusting its order.
 };
 
 /// A place where ops run: a driver, its compute stream, and the arena ordered on that stream.
@@ -70,6 +75,8 @@ class Device : Immovable {
   Allocator& allocator() { return allocator_; }
   ThreadPool& pool() { return *pool_; }
   Work& work() { return work_; }
+  /// Null, unless one is recording.
+  Profiler* profiler() const { return profiler_; }
 
   /// The device's one T, made from the device on first use. Libraries keep their handles here.
   template <class T>
@@ -80,10 +87,13 @@ class Device : Immovable {
   }
 
  private:
+  friend class Profiler;
+
   std::unique_ptr<Driver> driver_;
   DeviceInfo info_;
   DeviceOptions options_;
   Work work_;
+  Profiler* profiler_ = nullptr;
   Stream stream_;
   Allocator allocator_;
   std::unique_ptr<ThreadPool> pool_;

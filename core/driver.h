@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "core/immovable.h"
 
@@ -19,6 +20,7 @@ struct DeviceInfo {
   bool has_bf16 = false;
   std::string name;
   std::string uuid;  ///< Of a GPU.
+  bool has_graphs = false;
 };
 
 /// The raw memory and queues of one device. Only Device and its parts call it. Stream and event
@@ -52,6 +54,21 @@ class Driver : Immovable {
   virtual void synchronize_event(void* /*event*/) {}
   virtual void record(void* /*stream*/, void* /*event*/) {}
   virtual void wait(void* /*stream*/, void* /*event*/) {}
+
+  /// A new event, recorded now, that knows its time. Null if the host's clock will do.
+  virtual void* record_time(void* /*stream*/) { return nullptr; }
+  /// Waits for the later one.
+  virtual double seconds_between(void* /*earlier*/, void* /*later*/) { return 0; }
+  /// Names the calls in between, for the vendor's profiler. They nest.
+  virtual void begin_range(std::string_view /*name*/, std::string_view /*suffix*/) {}
+  virtual void end_range() noexcept {}
+
+  /// Only where DeviceInfo::has_graphs. Between the first two, work is noted and not done.
+  virtual void begin_capture(void* /*stream*/) {}
+  virtual void* end_capture(void* /*stream*/) { return nullptr; }
+  virtual void abandon_capture(void* /*stream*/) noexcept {}
+  virtual void launch_graph(void* /*stream*/, void* /*graph*/) {}
+  virtual void destroy_graph(void* /*graph*/) noexcept {}
 };
 
 std::unique_ptr<Driver> make_cpu_driver();

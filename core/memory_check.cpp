@@ -28,12 +28,13 @@ void MemoryCheck::on_allocate(std::byte* data, int64_t bytes) {
 
 void MemoryCheck::on_free(std::byte* data, int64_t bytes) noexcept {
   try {
-    if (std::ssize(pending_) == kBatch) inspect_guards();
     void* const stream = stream_.native();
+    driver_.fill(stream, data, kNan, bytes);
+    if (stream_.captures()) return;  // The same work has run with its guards watched.
+    if (std::ssize(pending_) == kBatch) inspect_guards();
     uint8_t* const copy = guards_.as<uint8_t>() + std::ssize(pending_) * 2 * kGuardBytes;
     driver_.copy(stream, copy, data - kGuardBytes, kGuardBytes, CopyKind::kToHost);
     driver_.copy(stream, copy + kGuardBytes, data + bytes, kGuardBytes, CopyKind::kToHost);
-    driver_.fill(stream, data, kNan, bytes);
     pending_.push_back(bytes);
   } catch (const std::exception& error) {
     fault_ = error.what();

@@ -2,9 +2,18 @@
 
 namespace unet {
 
-Op::Op(std::string_view name, std::initializer_list<Tensor> inputs, Takes takes) : name_(name) {
-  require(inputs.size() > 0 && inputs.begin()->defined(), "its first input is undefined");
-  context_ = &inputs.begin()->context();
+namespace {
+
+Context& context_of(std::string_view op, std::initializer_list<Tensor> inputs) {
+  if (inputs.size() == 0 || !inputs.begin()->defined())
+    throw Error("{}: its first input is undefined", op);
+  return inputs.begin()->context();
+}
+
+}  // namespace
+
+Op::Op(std::string_view name, std::initializer_list<Tensor> inputs, Takes takes)
+    : name_(name), context_(&context_of(name, inputs)), span_(context_->stream(), name) {
   dtype_ = inputs.begin()->dtype();
   bands_ = inputs.begin()->bands();
   require(
@@ -30,7 +39,8 @@ void Op::on_backward(Tensor& output, std::function<void(Backward&)> backward) co
   if (!records_) return;
   output.set_gradient(
       std::make_shared<Gradient>(Gradient{.shape = output.shape(), .dtype = output.dtype()}));
-  context_->tape()->record({gradients_, output.gradient(), std::move(backward)});
+  context_->tape()->record(
+      {gradients_, output.gradient(), std::move(backward), std::string(name_)});
 }
 
 }  // namespace unet

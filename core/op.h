@@ -9,12 +9,14 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "core/span.h"
 #include "core/tape.h"
 #include "core/tensor.h"
 
 namespace unet {
 
 /// One call of a differentiable op: checks its inputs, allocates its output, records its gradient.
+/// Profiles show the work that is queued while it lives under its name.
 class Op {
  public:
   /// What the first input may be.
@@ -55,7 +57,8 @@ class Op {
 
  private:
   std::string_view name_;
-  Context* context_ = nullptr;
+  Context* context_;
+  Span span_;
   DType dtype_ = DType::kF32;
   std::shared_ptr<const Bands> bands_;
   bool records_ = false;

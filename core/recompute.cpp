@@ -20,7 +20,8 @@ Tensor as_one_op(Context& context, const std::function<Tensor()>& forward,
        [backward = std::move(backward), mode = repeating(context.mode())](Backward& pass) {
          const ModeScope again(pass.context(), mode);
          backward(pass.take_output_grad());
-       }});
+       },
+       "recomputed block"});
   return output;
 }
 

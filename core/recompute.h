@@ -20,7 +20,8 @@ template <class Block, class... Rest>
 Tensor recomputed_if(bool asked, const Block& block, Tensor first, const Rest&... rest) {
   Context& context = first.context();
   if (!asked || context.tape() == nullptr) return block(std::move(first), rest...);
-  return recomputed(context, [block, first, rest...] { return block(first, rest...); });
+  return recomputed(context,
+                    [block, first = std::move(first), rest...] { return block(first, rest...); });
 }
 
 }  // namespace unet

@@ -49,10 +49,16 @@ class Stream : Immovable {
   void wait(const Event& event);
   void synchronize();
 
+  /// Whether its work goes into a Graph, in which case the host cannot wait for it.
+  bool captures() const { return captures_; }
+
  private:
+  friend class Graph;
+
   Device& device_;
   void* handle_;
   bool owned_ = true;
+  bool captures_ = false;
 };
 
 }  // namespace unet

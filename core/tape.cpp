@@ -5,6 +5,7 @@
 #include <set>
 #include "core/error.h"
 #include "core/format.h"
+#include "core/span.h"
 
 namespace unet {
 
@@ -79,6 +80,7 @@ void Tape::backward() {
     const Node node = std::move(nodes_.back());
     nodes_.pop_back();
     if (std::exchange(node.output->written, false)) {  // Otherwise the root does not depend on it.
+      const Span span(context_.stream(), node.name, ", backward");
       Backward pass(context_, std::exchange(node.output->value, {}), node.inputs);
       node.backward(pass);
     }

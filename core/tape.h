@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/context.h"
@@ -50,6 +51,7 @@ class Tape : Immovable {
     std::vector<std::shared_ptr<Gradient>> inputs;  ///< Null where none is wanted.
     std::shared_ptr<Gradient> output;
     std::function<void(Backward&)> backward;
+    std::string name;
   };
 
   /// An outline drops each backward function at once, and with it all that the op has saved.

@@ -16,19 +16,22 @@ struct BasicView {
   Byte* data = nullptr;
   Shape shape{0, 0, 0, 0};
   DType dtype = DType::kF32;
-  int64_t pitch = 0;  ///< Elements from one pixel to the next, padding included.
+  /// Elements from one pixel to the next: its own with their padding, but for some channels().
+  int64_t pitch = 0;
 
   BasicView() = default;
   constexpr BasicView(Byte* data, Shape shape, DType dtype)
-      : data(data), shape(shape), dtype(dtype), pitch(shape.pitch(dtype)) {}
+      : BasicView(data, shape, dtype, shape.pitch(dtype)) {}
+  constexpr BasicView(Byte* data, Shape shape, DType dtype, int64_t pitch)
+      : data(data), shape(shape), dtype(dtype), pitch(pitch) {}
 
   /// A writable view serves wherever a read-only one is wanted.
   template <class Other, class = std::enable_if_t<std::is_convertible_v<Other*, Byte*>>>
   constexpr BasicView(const BasicView<Other>& other)
-      : BasicView(other.data, other.shape, other.dtype) {}
+      : BasicView(other.data, other.shape, other.dtype, other.pitch) {}
 
   constexpr explicit operator bool() const { return data != nullptr; }
-  constexpr int64_t elements() const { return shape.pixels() * pitch; }
+  constexpr int64_t elements() const { return shape.pixels() * shape.pitch(dtype); }
   constexpr int64_t bytes() const { return elements() * size_of(dtype); }
   constexpr int64_t pixel(int64_t n, int64_t y, int64_t x) const {
     return (n * shape.h + y) * shape.w + x;
@@ -47,6 +50,13 @@ struct BasicView {
   constexpr BasicView image(int64_t n) const { return part(pixel(n, 0, 0), shape.with_batch(1)); }
   constexpr BasicView rows(int64_t n, Interval rows) const {
     return part(pixel(n, rows.first, 0), {1, rows.size(), shape.w, shape.c});
+  }
+
+  /// Some channels of each pixel, from a multiple of 8 to another or to the end. It has gaps, so it
+  /// serves only kernels that go site by site, and has no part().
+  constexpr BasicView channels(int64_t first, int64_t count) const {
+    return {data != nullptr ? data + first * size_of(dtype) : data, shape.with_channels(count),
+            dtype, pitch};
   }
 };
 

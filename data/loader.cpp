@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/span.h"
 #include "data/canvas.h"
 #include "kernels/cast.h"
 
@@ -61,7 +62,8 @@ void Loader::read_ahead(int64_t batch) {
     slot.reading.push_back(readers_.submit(std::move(job)));
 }
 
-StagedBatch Loader::stage(Extent size, std::shared_ptr<const Bands> bands) {
+StagedBatch::Contents Loader::send(Extent size, std::shared_ptr<const Bands> bands) {
+  const Span span(context_.stream(), "waiting for data");
   const int64_t index = next_++;
   HostSlot& host = host_slot(index);
   const auto start = std::chrono::steady_clock::now();
@@ -81,7 +83,7 @@ StagedBatch Loader::stage(Extent size, std::shared_ptr<const Bands> bands) {
   context_.stream().wait(host.sent);
   const Shape shape{host.items, size.h, size.w, dataset_.survey.format.bands};
   read_ahead(index + kHostSlots - 1);
-  return {dataset_, {packed, normalization_, shape, std::move(bands), pass_.augments}};
+  return {packed, normalization_, shape, std::move(bands), pass_.augments};
 }
 
 Raster picture_of(const Tensor& images, int64_t n, const Normalization& normalization) {

@@ -39,12 +39,16 @@ class Loader : Immovable {
   /// Sends the next batch to the device, where it lasts until the next call. Its rows are those of
   /// this rank's band, if there are bands. Waits for the readers if they are behind. Throws
   /// InputError if a file has gone bad.
+  StagedBatch::Contents send(std::shared_ptr<const Bands> bands = {}) {
+    return send(dataset_.survey.network_size(), std::move(bands));
+  }
+  /// The same, with its labels made.
   StagedBatch stage(std::shared_ptr<const Bands> bands = {}) {
-    return stage(dataset_.survey.network_size(), std::move(bands));
+    return {dataset_, send(std::move(bands))};
   }
   /// The same, made into tensors at once; perhaps at another size, to be looked at.
   Batch next() { return stage().all(); }
-  Batch next(Extent size) { return stage(size, {}).all(); }
+  Batch next(Extent size) { return StagedBatch(dataset_, send(size, {})).all(); }
 
   /// The time spent waiting for the readers since the start of the pass.
   double waited_seconds() const { return waited_seconds_; }
@@ -73,7 +77,7 @@ class Loader : Immovable {
 
   HostSlot& host_slot(int64_t batch) { return host_[batch % std::ssize(host_)]; }
   void read_ahead(int64_t batch);
-  StagedBatch stage(Extent size, std::shared_ptr<const Bands> bands);
+  StagedBatch::Contents send(Extent size, std::shared_ptr<const Bands> bands);
 
   Context& context_;
   const Dataset& dataset_;

@@ -1,5 +1,6 @@
 #include "data/staged_batch.h"
 
+#include "core/span.h"
 #include "data/packer.h"
 #include "kernels/augment.h"
 #include "kernels/resize_image.h"
@@ -37,6 +38,7 @@ Tensor StagedBatch::numbers(int64_t first, Shape shape) const {
 }
 
 Tensor StagedBatch::make_labels() const {
+  const Span span(context_.stream(), "resizing and augmenting");
   if (dataset_.task == Task::kClassify) return numbers(0, {size(), 1, 1, 1});
   Tensor labels = band(size(), 1, DType::kU8);
   const bool restores = dataset_.task == Task::kRestore;
@@ -48,6 +50,7 @@ Tensor StagedBatch::make_labels() const {
 }
 
 Batch StagedBatch::part(Interval images) const {
+  const Span span(context_.stream(), "resizing and augmenting");
   Batch batch{make_images(from(0), images, dataset_.survey.scale), labels_.images(images)};
   if (dataset_.task == Task::kRestore)
     batch.targets = make_images(from(Packer::table_bytes(size())), images, 1);

@@ -116,6 +116,8 @@ class NcclRanks final : public Communicator {
     team_.barrier();
   }
 
+  void count_replay() override { team_.count_collective("a replayed step"); }
+
  private:
   /// NCCL_COMM_BLOCKING=0 overrides the configuration, and a call may then return before it is
   /// queued.

@@ -1,12 +1,13 @@
 # Each has NAME.cpp here and cuda/NAME.cu.
 set(kernels adam argmax attention augment batch_norm bias blend cast concat confusion copy_samples
             cross_entropy dice distance dropout filter_norm global_pool likeness max_pool mean_pool
-            pixel_shuffle resize_image resize_nearest scalar step_status upscale)
+            pixel_shuffle resize_image resize_nearest scalar step_status upsample upscale)
 list(TRANSFORM kernels APPEND .cpp OUTPUT_VARIABLE host_sources)
 unet_layer(unet_kernels
   SOURCES ${host_sources} conv.cpp matmul.cpp
-          cpu/confusion.cpp cpu/conv.cpp cpu/direct.cpp cpu/filter.cpp cpu/gemm.cpp cpu/map.cpp
-          cpu/matmul.cpp cpu/winograd.cpp cpu/winograd_transforms.cpp
+          cpu/confusion.cpp cpu/conv.cpp cpu/direct.cpp cpu/division.cpp cpu/filter.cpp cpu/gemm.cpp
+          cpu/map.cpp cpu/matmul.cpp cpu/winograd.cpp cpu/winograd_gradient.cpp
+          cpu/winograd_transforms.cpp
           cuda/conv.cpp cuda/conv_pieces.cpp
   PUBLIC unet_core
   PRIVATE PkgConfig::Highway)
@@ -19,7 +20,8 @@ target_compile_definitions(unet_kernels PRIVATE
 # offers the same in tests/sim, so all host code is compiled once for both.
 add_library(unet_gpu INTERFACE)
 if(UNET_HAS_CUDA)
-  target_sources(unet_kernels PRIVATE cuda/cublas.cpp cuda/cudnn.cpp cuda/cudnn_descriptor.cpp)
+  target_sources(unet_kernels PRIVATE cuda/cublas.cpp cuda/cudnn.cpp cuda/cudnn_descriptor.cpp
+                 cuda/cudnn_operations.cpp)
   target_link_libraries(unet_kernels PRIVATE unet_cudnn)
 
   set(device_sources ${kernels} map)

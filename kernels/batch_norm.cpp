@@ -34,21 +34,21 @@ void batch_norm(Stream& stream, const BatchNormInputs& inputs, const Epilogue& e
                             epilogue.bias, epilogue.residual, epilogue.relu, y);
 }
 
-void batch_norm_backward_sums(Stream& stream, const BatchNormInputs& inputs, ConstView relu_output,
+void batch_norm_backward_sums(Stream& stream, const BatchNormInputs& inputs, const NormMask& mask,
                               ConstView dy, GradView dweight, GradView dbias, View grad_means) {
   const Domain domain = Domain::of(dy);
   const ScratchSums sums(stream, Sum<math::BatchNormGradSums>::result_shape(domain));
   Sum<math::BatchNormGradSums>::run(stream, domain, sums.view(), inputs.x, inputs.statistics,
-                                    relu_output, dy);
+                                    inputs.weight, mask.bias, mask.y, dy);
   Map<math::BatchNormParameterGrads>::run(stream, Domain::channels(dy.shape.c), sums.view(),
                                           inputs.statistics, dweight, dbias, grad_means);
 }
 
-void batch_norm_backward(Stream& stream, const BatchNormInputs& inputs, ConstView relu_output,
+void batch_norm_backward(Stream& stream, const BatchNormInputs& inputs, const NormMask& mask,
                          ConstView dy, ConstView grad_means, GradView dx, GradView dresidual) {
   if (!dx.wanted() && !dresidual.wanted()) return;
   Map<math::BatchNormGrad>::run(stream, Domain::of(dy), inputs.x, inputs.statistics, inputs.weight,
-                                relu_output, dy, grad_means, dx, dresidual);
+                                mask.bias, mask.y, dy, grad_means, dx, dresidual);
 }
 
 }  // namespace unet::kernels

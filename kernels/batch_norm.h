@@ -44,12 +44,18 @@ struct BatchNormInputs {
 /// y = relu(x̂ · weight + bias + residual), as far as the epilogue asks. The bias is required.
 void batch_norm(Stream& stream, const BatchNormInputs& inputs, const Epilogue& epilogue, View y);
 
+/// What tells where a ReLU let a value through: y; or, if there was no residual, the bias, with
+/// which y is worked out again. Without a ReLU both are absent.
+struct NormMask {
+  ConstView y;
+  ConstView bias;
+};
+
 /// The parameters' gradients, and this rank's share of the means that dx needs.
-/// `relu_output` is y, or absent if there was no ReLU.
-void batch_norm_backward_sums(Stream& stream, const BatchNormInputs& inputs, ConstView relu_output,
+void batch_norm_backward_sums(Stream& stream, const BatchNormInputs& inputs, const NormMask& mask,
                               ConstView dy, GradView dweight, GradView dbias, View grad_means);
 
-void batch_norm_backward(Stream& stream, const BatchNormInputs& inputs, ConstView relu_output,
+void batch_norm_backward(Stream& stream, const BatchNormInputs& inputs, const NormMask& mask,
                          ConstView dy, ConstView grad_means, GradView dx, GradView dresidual);
 
 }  // namespace unet::kernels

@@ -1,6 +1,8 @@
 #include "kernels/conv.h"
 
+#include <fmt/core.h>
 #include "core/device.h"
+#include "core/span.h"
 #include "kernels/cpu/conv.h"
 #include "kernels/cuda/conv.h"
 
@@ -14,6 +16,12 @@ bool count_pass(Stream& stream, const Window& window, const Shape& x, const Shap
   return stream.device().backend() == Backend::kCpu;
 }
 
+/// Such as "conv 3x3, forward", and "conv 3x3/2, forward" with a stride.
+std::string name_of(const Window& window) {
+  return fmt::format("conv {0}x{0}{1}", window.size,
+                     window.stride > 1 ? fmt::format("/{}", window.stride) : "");
+}
+
 }  // namespace
 
 void reserve_conv_workspace(Stream& stream) {
@@ -23,6 +31,7 @@ void reserve_conv_workspace(Stream& stream) {
 void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
                   const Epilogue& epilogue, View y) {
   if (y.elements() == 0) return;
+  const Span span(stream, name_of(conv.window), ", forward");
   if (count_pass(stream, conv.window, x.shape, y.shape)) {
     cpu::conv_forward(stream.device(), conv.window, x, w, epilogue, y);
   } else {
@@ -33,6 +42,7 @@ void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstVie
 void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, ConstView w,
                      GradView dx) {
   if (!dx.wanted() || dx.elements() == 0) return;
+  const Span span(stream, name_of(conv.window), ", input gradient");
   if (count_pass(stream, conv.window, dx.shape, dy.shape)) {
     cpu::conv_input_grad(stream.device(), conv.window, dy, w, dx);
   } else {
@@ -43,6 +53,7 @@ void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, Cons
 void conv_weight_grad(Stream& stream, const Convolution& conv, ConstView x, ConstView dy,
                       GradView dw) {
   if (!dw.wanted()) return;
+  const Span span(stream, name_of(conv.window), ", weight gradient");
   if (dy.elements() == 0) {
     if (!dw.adds()) stream.zero(dw);
   } else if (count_pass(stream, conv.window, x.shape, dy.shape)) {

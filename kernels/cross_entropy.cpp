@@ -11,17 +11,11 @@ void count_labelled(Stream& stream, ConstView labels, ConstView weights, View co
 }
 
 void cross_entropy(Stream& stream, ConstView logits, ConstView labels, ConstView weights,
-                   bool focal, ConstView count, View loss) {
+                   bool focal, ConstView count, View loss, ConstView dloss, GradView dlogits) {
   const ScratchSums sum(stream, kCountShape);
   Sum<math::CrossEntropy>::run(stream, Domain::pixels_of(logits), sum.view(), logits, labels,
-                               weights, focal);
-  total(stream, sum.view(), 1, count, {loss, GradMode::kOverwrite});
-}
-
-void cross_entropy_backward(Stream& stream, ConstView logits, ConstView labels, ConstView weights,
-                            bool focal, ConstView count, ConstView dloss, GradView dlogits) {
-  Map<math::CrossEntropyGrad>::run(stream, Domain::pixels_of(logits), logits, labels, weights,
-                                   focal, count, dloss, dlogits);
+                               weights, focal, count, dloss, dlogits);
+  if (loss) total(stream, sum.view(), 1, count, {loss, GradMode::kOverwrite});
 }
 
 }  // namespace unet::kernels

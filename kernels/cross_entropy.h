@@ -16,11 +16,10 @@ void count_labelled(Stream& stream, ConstView labels, ConstView weights, View co
 /// loss = Σ −weights[label] · ln softmax(logits)[label] / count, over the pixels that are not
 /// ignored; 0 if the count is. The count may cover more pixels than these. loss: fp32 [1].
 /// With `focal`, each term is multiplied by (1 − softmax(logits)[label])².
+/// The same pass gives `dlogits`, if that is wanted, for the loss's gradient `dloss`: fp32 [1].
+/// Then `loss` may be absent.
 void cross_entropy(Stream& stream, ConstView logits, ConstView labels, ConstView weights,
-                   bool focal, ConstView count, View loss);
-
-/// Takes the softmax again, so the forward pass keeps nothing of its own.
-void cross_entropy_backward(Stream& stream, ConstView logits, ConstView labels, ConstView weights,
-                            bool focal, ConstView count, ConstView dloss, GradView dlogits);
+                   bool focal, ConstView count, View loss, ConstView dloss = {},
+                   GradView dlogits = {});
 
 }  // namespace unet::kernels

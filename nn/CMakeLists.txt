@@ -10,7 +10,8 @@ unet_layer(unet_nn
           models/architecture.cpp models/classifier.cpp models/network.cpp models/resnet.cpp
           models/streamed_tail.cpp models/unet.cpp models/vgg.cpp
           ops/across_bands.cpp ops/attention.cpp ops/batch_norm.cpp ops/bias.cpp ops/concat.cpp
-          ops/conv.cpp ops/dropout.cpp ops/epilogue.cpp ops/filter_norm.cpp ops/gram.cpp ops/max_pool.cpp
+          ops/conv.cpp ops/dropout.cpp ops/epilogue.cpp ops/filter_norm.cpp ops/gram.cpp ops/join.cpp
+          ops/max_pool.cpp ops/norm_pass.cpp
           ops/pixel_shuffle.cpp ops/pools.cpp ops/resize_nearest.cpp ops/rows.cpp
           optim/adam.cpp optim/schedule.cpp
           weights/encoder_file.cpp weights/matching.cpp weights/model_file.cpp

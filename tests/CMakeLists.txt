@@ -27,7 +27,7 @@ add_library(unet_test_cases OBJECT
   support/ranks.cpp support/resize.cpp support/step.cpp support/training.cpp
   support/vgg.cpp
   core/allocator_test.cpp core/basics_test.cpp
-  kernels/cast_test.cpp kernels/resize_image_test.cpp
+  kernels/cast_test.cpp kernels/division_test.cpp kernels/resize_image_test.cpp
   dist/bands_test.cpp dist/launcher_test.cpp dist/ranks_test.cpp
   data/augmentation_test.cpp data/cache_test.cpp data/classes_test.cpp data/codes_test.cpp
   data/dataset_test.cpp data/levels_test.cpp data/loader_test.cpp data/tasks_test.cpp
@@ -37,10 +37,10 @@ add_library(unet_test_cases OBJECT
   nn/restore_test.cpp nn/savings_test.cpp nn/unet_test.cpp nn/weights_test.cpp
   nn/ops/batch_norm_test.cpp nn/ops/bias_test.cpp nn/ops/conv_test.cpp nn/ops/layout_test.cpp
   nn/ops/attention_test.cpp nn/ops/filter_norm_test.cpp nn/ops/max_pool_test.cpp
-  nn/ops/pools_test.cpp
+  nn/ops/join_test.cpp nn/ops/pools_test.cpp
   nn/train/hub_test.cpp nn/train/learner_test.cpp nn/train/planner_test.cpp nn/train/state_test.cpp
   tools/predict_test.cpp tools/ranks_test.cpp tools/report_test.cpp tools/resume_test.cpp
-  tools/memory_test.cpp tools/tasks_test.cpp tools/tools_test.cpp)
+  tools/memory_test.cpp tools/speed_test.cpp tools/tasks_test.cpp tools/tools_test.cpp)
 target_link_libraries(unet_test_cases PUBLIC unet_tools unet_decoder_tests
                       $<TARGET_OBJECTS:unet_decoder_tests> nlohmann_json::nlohmann_json
                       PkgConfig::Highway TIFF::TIFF)

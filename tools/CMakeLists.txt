@@ -1,7 +1,8 @@
 unet_layer(unet_tools
   SOURCES class_table.cpp command_line.cpp console.cpp csv.cpp doctor.cpp eval.cpp eval_items.cpp
           history.cpp inference.cpp inference_options.cpp launch.cpp listener.cpp npy.cpp
-          option_kinds.cpp pictures.cpp predict.cpp prediction_files.cpp repeat_command.cpp
+          option_kinds.cpp pictures.cpp predict.cpp prediction_files.cpp profile.cpp
+          repeat_command.cpp
           reporter.cpp restored.cpp scorers.cpp scores.cpp shapes.cpp summary.cpp sweep_files.cpp
           tensorboard.cpp train.cpp train_options.cpp
           cpp/program.cpp report/chart.cpp report/html.cpp report/report.cpp

@@ -4,6 +4,7 @@
 #include "core/format.h"
 #include "nn/train/fit.h"
 #include "tools/console.h"
+#include "tools/profile.h"
 #include "tools/summary.h"
 
 namespace unet::tools {
@@ -58,6 +59,12 @@ void Reporter::on_findings(const EpochResult& result, const std::optional<Findin
   history_.add(result);
   write_file(folder_->report(), report_html(facts_, history_, findings));
   events_.value().add(history_, facts_.classes, findings);
+}
+
+void Reporter::on_profile(const std::vector<TimedSpan>& spans) {
+  write_file(folder_->trace(), trace_json(spans));
+  for (const std::string& line : profile_table(spans)) print_result(line);
+  print_result(fmt::format("the trace, for Perfetto, is {}", folder_->trace().string()));
 }
 
 void Reporter::on_epoch(const EpochResult& result) {

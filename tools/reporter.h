@@ -27,6 +27,7 @@ class Reporter final : public Observer {
   void on_progress(const Progress& progress) override;
   void on_task(std::string_view what, int64_t done, int64_t count) override;
   void on_findings(const EpochResult& result, const std::optional<Findings>& findings) override;
+  void on_profile(const std::vector<TimedSpan>& spans) override;
   void on_epoch(const EpochResult& result) override;
 
  private:

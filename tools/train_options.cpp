@@ -318,6 +318,21 @@ OptionGroup memory_options(TrainOptions& run) {
                                            savings.micro_batches, 1))}};
 }
 
+OptionGroup speed_options(TrainOptions& run) {
+  OptionGroup group{
+      "Speed",
+      {flag("--profile", "Time the first steps: print a table by op, and write trace.json.",
+            run.profile),
+       flag("--no-graph", "On a GPU, launch every kernel of every step, and replay no CUDA graph.",
+            run.replays, false),
+       flag(
+           "--tune",
+           "On a GPU, time cuDNN's engines and take the fastest. Runs may then differ by rounding.",
+           run.tunes)}};
+  for (Option& option : group.options) option.scope = Scope::kRanks;
+  return group;
+}
+
 OptionGroup output_options(TrainArguments& arguments) {
   TrainOptions& run = arguments.run;
   OptionGroup group{
@@ -368,12 +383,13 @@ std::string name_of(ScheduleKind kind) {
 }
 
 Command train_command(TrainArguments& arguments) {
-  Command command{arguments.program,
-                  "Trains a U-Net to segment or restore images, or a classifier, as fastai does.",
-                  {data_options(arguments), image_options(arguments.run), model_options(arguments),
-                   training_options(arguments), device_options(arguments),
-                   memory_options(arguments.run), output_options(arguments)},
-                  R"(  Fine-tune a pretrained ResNet-34:
+  Command command{
+      arguments.program,
+      "Trains a U-Net to segment or restore images, or a classifier, as fastai does.",
+      {data_options(arguments), image_options(arguments.run), model_options(arguments),
+       training_options(arguments), device_options(arguments), memory_options(arguments.run),
+       speed_options(arguments.run), output_options(arguments)},
+      R"(  Fine-tune a pretrained ResNet-34:
     unet_train camvid --ignore Void --out runs/camvid
   Use two GPUs, and go on from where the last job stopped:
     unet_train camvid --devices 0,1 --sync-bn --out runs/long --resume --time-limit 3h50m

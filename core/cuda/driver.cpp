@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 #include <fmt/format.h>
+#include <nvtx3/nvToolsExt.h>
 
 #include <array>
 #include <bit>
@@ -32,7 +33,8 @@ class CudaDriver final : public Driver {
             .has_bf16 = properties.major >= 8,
             .name = fmt::format("GPU {} ({})", index_, properties.name),
             .uuid = fmt::format(
-                "{:02x}", fmt::join(std::bit_cast<std::array<uint8_t, 16>>(properties.uuid), ""))};
+                "{:02x}", fmt::join(std::bit_cast<std::array<uint8_t, 16>>(properties.uuid), "")),
+            .has_graphs = true};
   }
 
   void activate() const override { check_cuda(cudaSetDevice(index_), "cudaSetDevice"); }
@@ -129,6 +131,66 @@ class CudaDriver final : public Driver {
   void wait(void* stream, void* event) override {
     activate();
     check_cuda(cudaStreamWaitEvent(as_stream(stream), as_event(event), 0), "cudaStreamWaitEvent");
+  }
+
+  void* record_time(void* stream) override {
+    activate();
+    cudaEvent_t event = nullptr;
+    check_cuda(cudaEventCreateWithFlags(&event, cudaEventDefault), "cudaEventCreate");
+    record(stream, event);
+    return event;
+  }
+
+  double seconds_between(void* earlier, void* later) override {
+    synchronize_event(later);
+    float milliseconds = 0;
+    check_cuda(cudaEventElapsedTime(&milliseconds, as_event(earlier), as_event(later)),
+               "cudaEventElapsedTime");
+    return milliseconds / 1e3;
+  }
+
+  void begin_range(std::string_view name, std::string_view suffix) override {
+    std::array<char, 64> text{};
+    fmt::format_to_n(text.data(), text.size() - 1, "{}{}", name, suffix);
+    nvtxRangePushA(text.data());
+  }
+
+  void end_range() noexcept override { nvtxRangePop(); }
+
+  void begin_capture(void* stream) override {
+    activate();
+    // The global mode would also forbid calls to the process's other threads.
+    check_cuda(cudaStreamBeginCapture(as_stream(stream), cudaStreamCaptureModeThreadLocal),
+               "cudaStreamBeginCapture");
+  }
+
+  void* end_capture(void* stream) override {
+    activate();
+    cudaGraph_t graph = nullptr;
+    check_cuda(cudaStreamEndCapture(as_stream(stream), &graph), "cudaStreamEndCapture");
+    cudaGraphExec_t executable = nullptr;
+    const cudaError_t status = cudaGraphInstantiate(&executable, graph, 0);
+    cudaGraphDestroy(graph);
+    check_cuda(status, "cudaGraphInstantiate");
+    return executable;
+  }
+
+  void abandon_capture(void* stream) noexcept override {
+    cudaGraph_t graph = nullptr;
+    if (cudaStreamEndCapture(as_stream(stream), &graph) == cudaSuccess) cudaGraphDestroy(graph);
+    cudaGetLastError();
+  }
+
+  void launch_graph(void* stream, void* graph) override {
+    activate();
+    check_cuda(cudaGraphLaunch(static_cast<cudaGraphExec_t>(graph), as_stream(stream)),
+               "cudaGraphLaunch");
+  }
+
+  void destroy_graph(void* graph) noexcept override {
+    // CUDA keeps what a launch in flight still needs.
+    if (cudaSetDevice(index_) == cudaSuccess)
+      cudaGraphExecDestroy(static_cast<cudaGraphExec_t>(graph));
   }
 
  private:

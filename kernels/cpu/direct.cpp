@@ -1,9 +1,11 @@
 #include "kernels/cpu/direct.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "core/thread_pool.h"
+#include "kernels/cpu/division.h"
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/map.h"
 #include "kernels/cpu/scratch.h"
@@ -12,6 +14,10 @@ namespace unet::kernels::cpu {
 namespace {
 
 constexpr int64_t kBlockPixels = 8 * kMicroRows;
+constexpr int64_t kMostPanels = 8;  // That are multiplied before their sums are written out.
+
+using Four = float __attribute__((vector_size(16), aligned(4)));
+Four four_at(const float* values) { return *reinterpret_cast<const Four*>(values); }
 
 /// One position of the window: its number in the filter, and where it reads.
 struct Tap {
@@ -89,26 +95,30 @@ void gather(const Stencil& stencil, const ConstView& input, Range pixels, float*
   });
 }
 
-/// Finishes one panel of sums, [pixels.count][columns.count], and writes it to its place.
-void scatter(const Stencil& stencil, const float* sums, Range pixels, Range columns,
-             const Epilogue& epilogue, const View& output) {
-  const int64_t count = std::min(columns.count, output.pitch - columns.first);
-  const float* const bias = epilogue.bias ? epilogue.bias.as<float>() + columns.first : nullptr;
-  const float* const residual = epilogue.residual.as<float>();
-  const bool with_relu = epilogue.relu;
+/// Finishes some panels of sums, each [pixels.count][its width], and writes them to their place a
+/// pixel at a time, which is the order of the output's memory.
+void scatter(const Stencil& stencil, const float* sums, Range pixels, const Panels& panels,
+             Interval which, const Epilogue& epilogue, const View& output) {
+  const int64_t origin = panels.first(which.first);
   vectorized([&] {
-    walk(stencil.grid, pixels.first, pixels.first + pixels.count, [&](const Site& site) {
+    std::array<int64_t, kMostPanels + 1> starts{};
+    for (int64_t i = 0; i <= which.size(); ++i) starts[i] = panels.first(which.first + i);
+    walk(stencil.grid, pixels.first, pixels.first + pixels.count, [=, &stencil](const Site& site) {
       const int64_t pixel = output.pixel(site.n, site.y * stencil.write_stride + stencil.origin.h,
                                          site.x * stencil.write_stride + stencil.origin.w);
-      const int64_t offset = pixel * output.pitch + columns.first;
-      const float* const from = sums + (site.pixel - pixels.first) * columns.count;
-      float* const to = output.as<float>() + offset;
-#pragma GCC ivdep
-      for (int64_t i = 0; i < count; ++i) {
-        float value = from[i];
-        if (bias != nullptr) value += bias[i];
-        if (residual != nullptr) value += residual[offset + i];
-        to[i] = with_relu && value < 0 ? 0.0F : value;
+      for (int64_t i = 0; i < which.size(); ++i) {
+        const int64_t width = starts[i + 1] - starts[i];
+        const float* const from =
+            sums + (starts[i] - origin) * pixels.count + (site.pixel - pixels.first) * width;
+        const int64_t count = std::min(width, output.pitch - starts[i]);
+        const int64_t offset = pixel * output.pitch + starts[i];
+        for (int64_t c = 0; c < count; c += 4) {
+          Four value = four_at(from + c);
+          if (epilogue.bias) value += four_at(epilogue.bias.as<float>() + starts[i] + c);
+          if (epilogue.residual) value += four_at(epilogue.residual.as<float>() + offset + c);
+          *reinterpret_cast<Four*>(output.as<float>() + offset + c) =
+              epilogue.relu ? (value < 0 ? 0 : value) : value;
+        }
       }
     });
   });
@@ -123,11 +133,13 @@ void convolve(Device& device, const Stencil& stencil, const ConstView& input, co
   const int64_t depth = taps * tap_depth;
   const bool in_place = stencil.reads_in_place(input.shape);
   const int64_t row_step = in_place ? input.pitch : spread(depth);
-  const Panels panels(output.pitch);
+  const Division division(pixels, kBlockPixels, output.pitch, Division::kRows,
+                          device.options().threads);
+  const Panels& panels = division.panels();
 
   const Scratch weights = Scratch::shared(device, depth * panels.total_width());
   const Scratch rows = Scratch::per_thread(device, in_place ? 0 : kBlockPixels * row_step);
-  const Scratch sums = Scratch::per_thread(device, kBlockPixels * panels.widest());
+  const Scratch sums = Scratch::per_thread(device, kBlockPixels * kMostPanels * panels.widest());
   if (!device.runs_kernels()) return;
 
   const auto packed = [&](int64_t panel) { return weights.data() + depth * panels.first(panel); };
@@ -138,29 +150,26 @@ void convolve(Device& device, const Stencil& stencil, const ConstView& input, co
                 packed(panel) + tap * tap_depth * panels.width(panel));
   });
 
-  // A small map has too few blocks to go round, so its panels are shared out as well.
-  const int64_t blocks = ceil_div(pixels, kBlockPixels);
-  const int64_t groups =
-      std::min(panels.count(), ceil_div(int64_t{4} * device.pool().size(), blocks));
-  device.pool().for_each(blocks * groups, [&](int64_t task, int thread) {
-    const int64_t first = task % blocks * kBlockPixels;
-    const Range block{first, std::min(kBlockPixels, pixels - first)};
+  device.pool().for_each(division.tasks(), [&](int64_t task, int thread) {
+    const Range block = division.rows_of(task);
     if (!in_place) gather(stencil, input, block, rows.data(thread), row_step);
 
-    const int64_t group = task / blocks;
-    for (int64_t panel = panels.count() * group / groups;
-         panel < panels.count() * (group + 1) / groups; ++panel) {
-      const Range columns{panels.first(panel), panels.width(panel)};
-      multiply({.rows = block.count,
-                .depth = depth,
-                .width = columns.count,
-                .a = in_place ? input.as<float>() + first * row_step : rows.data(thread),
-                .a_row = row_step,
-                .a_step = 1,
-                .b = packed(panel),
-                .b_step = columns.count,
-                .c = sums.data(thread)});
-      scatter(stencil, sums.data(thread), block, columns, epilogue, output);
+    const Interval mine = division.panels_of(task);
+    for (int64_t first = mine.first; first < mine.end; first += kMostPanels) {
+      const Interval run = mine.within({first, first + kMostPanels});
+      for (int64_t panel = run.first; panel < run.end; ++panel) {
+        multiply(
+            {.rows = block.count,
+             .depth = depth,
+             .width = panels.width(panel),
+             .a = in_place ? input.as<float>() + block.first * row_step : rows.data(thread),
+             .a_row = row_step,
+             .a_step = 1,
+             .b = packed(panel),
+             .b_step = panels.width(panel),
+             .c = sums.data(thread) + (panels.first(panel) - panels.first(first)) * block.count});
+      }
+      scatter(stencil, sums.data(thread), block, panels, run, epilogue, output);
     }
   });
 }
@@ -181,61 +190,75 @@ void direct_input_grad(Device& device, const Window& window, ConstView dy, const
   }
 }
 
-// dw = dyᵀ · rows, a sum over pixels. They are taken a slab at a time: all threads gather the slab,
-// then each adds it to blocks of dw of its own, so no sum is split between threads.
+// dw = dyᵀ · rows, a sum over pixels. A small dw has too few blocks to go round, so the pixels are
+// cut into parts, by the shapes alone. Each has sums of its own, which are joined in order.
 void direct_weight_grad(Device& device, const Window& window, ConstView x, ConstView dy,
                         GradView dw) {
-  constexpr int64_t kSlabFloats = int64_t{1} << 18;
-  constexpr int64_t kBlockRows = 8 * kMicroRows;
+  constexpr int64_t kMostParts = 128;
+  constexpr int64_t kLeastPartPixels = 4 * kDepthBlock;
+  constexpr int64_t kMostSums = int64_t{1} << 22;
 
   const Stencil stencil = forward_stencil(window, dy.shape);
   const int64_t tap_depth = depth_of(x.shape);
   const int64_t depth = std::ssize(stencil.taps) * tap_depth;
   const int64_t outputs = dy.shape.c;
-  const Panels panels(depth);
-  const int64_t row_step = spread(panels.total_width());
   const int64_t pixels = dy.shape.pixels();
-  const int64_t slab = std::min(pixels, round_up(ceil_div(kSlabFloats, row_step), 256));
+  const int64_t parts = std::clamp<int64_t>(
+      std::min(pixels / kLeastPartPixels, kMostSums / (outputs * depth)), 1, kMostParts);
+  const Division division(outputs, round_up(outputs, 2 * kMicroRows), depth, Division::kRows,
+                          static_cast<int>(ceil_div(device.options().threads, parts)));
+  const Panels& panels = division.panels();
+  const int64_t row_step = spread(panels.total_width());
+  const int64_t dy_step = spread(division.block());
+  const int64_t part_floats = outputs * panels.total_width();
 
-  const Scratch rows = Scratch::shared(device, slab * row_step);
-  const Scratch sums = Scratch::shared(device, outputs * panels.total_width());
+  const Scratch rows = Scratch::per_thread(device, kDepthBlock * row_step);
+  const Scratch gradients = Scratch::per_thread(device, kDepthBlock * dy_step);
+  const Scratch sums = Scratch::shared(device, parts * part_floats);
   if (!device.runs_kernels()) return;
 
-  const int64_t row_blocks = ceil_div(outputs, kBlockRows);
-  const auto sums_at = [&](int64_t panel, int64_t row) {
-    return sums.data() + outputs * panels.first(panel) + row * panels.width(panel);
+  const auto sums_at = [&](int64_t part, int64_t panel, int64_t row) {
+    return sums.data() + part * part_floats + outputs * panels.first(panel) +
+           row * panels.width(panel);
   };
-  for (int64_t first = 0; first < pixels; first += slab) {
-    const int64_t count = std::min(slab, pixels - first);
-    device.pool().for_each(ceil_div(count, kBlockPixels), [&](int64_t task, int /*thread*/) {
-      const Range block{task * kBlockPixels, std::min(kBlockPixels, count - task * kBlockPixels)};
-      float* const out = rows.data() + block.first * row_step;
-      gather(stencil, x, {first + block.first, block.count}, out, row_step);
-      for (int64_t row = 0; row < block.count; ++row) {
-        std::fill_n(out + row * row_step + depth, panels.total_width() - depth, 0.0F);
+  device.pool().for_each(parts * division.tasks(), [&](int64_t task, int thread) {
+    const int64_t part = task / division.tasks();
+    const Interval own = Interval{0, pixels}.part(part, parts);
+    const Range block = division.rows_of(task % division.tasks());
+    const Interval mine = division.panels_of(task % division.tasks());
+    for (int64_t first = own.first; first < own.end; first += kDepthBlock) {
+      const int64_t count = std::min(kDepthBlock, own.end - first);
+      gather(stencil, x, {first, count}, rows.data(thread), row_step);
+      for (int64_t row = 0; row < count; ++row) {
+        std::fill_n(rows.data(thread) + row * row_step + depth, panels.total_width() - depth, 0.0F);
+        // dy's own rows may be a power of two apart.
+        std::copy_n(dy.as<float>() + (first + row) * dy.pitch + block.first, block.count,
+                    gradients.data(thread) + row * dy_step);
       }
-    });
-    device.pool().for_each(row_blocks * panels.count(), [&](int64_t task, int /*thread*/) {
-      const int64_t panel = task / row_blocks;
-      const int64_t row = task % row_blocks * kBlockRows;
-      multiply({.rows = std::min(kBlockRows, outputs - row),
-                .depth = count,
-                .width = panels.width(panel),
-                .a = dy.as<float>() + first * dy.pitch + row,
-                .a_row = 1,
-                .a_step = dy.pitch,
-                .b = rows.data() + panels.first(panel),
-                .b_step = row_step,
-                .c = sums_at(panel, row),
-                .add = first > 0});
-    });
-  }
+      for (int64_t panel = mine.first; panel < mine.end; ++panel) {
+        multiply({.rows = block.count,
+                  .depth = count,
+                  .width = panels.width(panel),
+                  .a = gradients.data(thread),
+                  .a_row = 1,
+                  .a_step = dy_step,
+                  .b = rows.data(thread) + panels.first(panel),
+                  .b_step = row_step,
+                  .c = sums_at(part, panel, block.first),
+                  .add = first > own.first});
+      }
+    }
+  });
 
   device.pool().for_each(outputs, [&](int64_t row, int /*thread*/) {
     float* const out = dw.as<float>() + dw.pixel(row, 0, 0) * dw.pitch;
     if (!dw.adds()) std::fill_n(out, std::ssize(stencil.taps) * dw.pitch, 0.0F);
     for (int64_t panel = 0; panel < panels.count(); ++panel) {
-      const float* from = sums_at(panel, row);
+      float* from = sums_at(0, panel, row);
+      for (int64_t part = 1; part < parts; ++part) {
+        const float* const more = sums_at(part, panel, row);
+        for (int64_t i = 0, width = panels.width(panel); i < width; ++i) from[i] += more[i];
+      }
       const int64_t last = std::min(panels.first(panel + 1), depth);
       for (int64_t column = panels.first(panel); column < last;) {  // A tap's share at a time.
         const int64_t c = column % tap_depth;

@@ -18,8 +18,6 @@ using Vector = hn::Vec<Tag>;
 constexpr int64_t kLanes = hn::MaxLanes(Tag());
 /// With 32 registers, 24 hold sums, 4 a row of B and the rest A. With 16, it is 12, 2 and 2.
 constexpr int kPanelVectors = kLanes == 16 || kLanes == 1 || HWY_ARCH_ARM_A64 ? 4 : 2;
-/// B's share of a pass over the rows: 32 KiB with AVX-512, so that it stays in L1.
-constexpr int64_t kDepthBlock = 128;
 
 /// `ahead` walks through memory that a later call will want, a cache line a step.
 template <int kRows, int kVectors>

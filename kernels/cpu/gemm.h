@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/shape.h"
@@ -20,10 +21,11 @@ VectorUnit vector_unit();
 /// Columns cut into panels of whole vectors, as evenly as can be: 7 vectors make 3 + 4.
 class Panels {
  public:
-  explicit Panels(int64_t columns)
+  /// They are narrower than the micro-kernel if that is the way to have `least`.
+  explicit Panels(int64_t columns, int64_t least = 1)
       : unit_(vector_unit()),
         vectors_(ceil_div(columns, unit_.lanes)),
-        count_(ceil_div(vectors_, unit_.panel_vectors)) {}
+        count_(std::max(ceil_div(vectors_, unit_.panel_vectors), std::min(least, vectors_))) {}
 
   int64_t count() const { return count_; }
   int64_t first(int64_t panel) const { return vectors_ * panel / count_ * unit_.lanes; }
@@ -53,7 +55,11 @@ struct Product {
   bool add = false;
 };
 
-/// Each element's sum runs in an order that depends on `depth` alone.
+/// B's share of a pass over the rows: 32 KiB with AVX-512, so that it stays in L1.
+inline constexpr int64_t kDepthBlock = 128;
+
+/// Each element's sum runs in an order that depends on `depth` alone, and is the same if it is
+/// added up over several calls that each begin at a multiple of kDepthBlock.
 void multiply(const Product& product);
 
 /// A distance between rows of `floats` that is an odd number of cache lines. Rows a power of two

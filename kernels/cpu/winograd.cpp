@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/thread_pool.h"
+#include "kernels/cpu/division.h"
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/scratch.h"
 
@@ -18,18 +19,6 @@ constexpr int64_t kShallowDepth = 128;
 constexpr int64_t kDeepTiles = 48;
 constexpr int64_t kTilesPerFilter = 66;  // When each block transforms the filters again.
 constexpr int64_t kFilterDepth = 32;     // The channels of a filter transformed at a time.
-constexpr int64_t kSlabTiles = 128;      // For the weight gradient.
-constexpr int64_t kGradientRows = 54;
-
-/// `count` items in the fewest blocks of at most `most`, all about equal and in whole
-/// micro-kernels.
-int64_t even_block(int64_t count, int64_t most) {
-  return std::min(count, round_up(ceil_div(count, ceil_div(count, most)), kMicroRows));
-}
-
-Range block_of(int64_t index, int64_t size, int64_t count) {
-  return {index * size, std::min(size, count - index * size)};
-}
 
 /// One convolution, and the steps that both ways of scheduling it are made of.
 class Pass {
@@ -43,12 +32,11 @@ class Pass {
         epilogue_(epilogue),
         output_(output),
         depth_(depth_of(input.shape)),
-        panels_(output.pitch) {}
+        division_(divide()),
+        panels_(division_.panels()) {}
 
-  /// Transforming makes the filters four times and the input 2.25 times as large. The smaller of
-  /// the two is stored; the other is transformed in pieces that never leave the cache.
   void run() const {
-    if (tiling_.count() >= output_.pitch) {
+    if (stores_filters()) {
       stream_tiles();
     } else {
       stream_filters();
@@ -56,11 +44,22 @@ class Pass {
   }
 
  private:
-  void stream_tiles() const {
+  /// Transforming makes the filters four times and the input 2.25 times as large. The smaller of
+  /// the two is stored; the other is transformed in pieces that never leave the cache.
+  bool stores_filters() const { return tiling_.count() >= output_.pitch; }
+
+  Division divide() const {
+    const int threads = device_.options().threads;
+    if (!stores_filters())
+      return {tiling_.count(), kTilesPerFilter, output_.pitch, Division::kPanel, threads};
     // A block reads all the filters, so deep layers take more tiles to pay for that, even though
     // their tiles then outgrow L2.
-    const int64_t block =
-        even_block(tiling_.count(), depth_ <= kShallowDepth ? kShallowTiles : kDeepTiles);
+    return {tiling_.count(), depth_ <= kShallowDepth ? kShallowTiles : kDeepTiles, output_.pitch,
+            Division::kRows, threads};
+  }
+
+  void stream_tiles() const {
+    const int64_t block = division_.block();
     const Planes tile_layout = Planes::layout(block, spread(input_.pitch));
     const Planes sum_layout = Planes::layout(block, panels_.widest());
 
@@ -81,11 +80,12 @@ class Pass {
                        filter_planes(task / chunks).from_row(depth.first));
     });
 
-    device_.pool().for_each(ceil_div(tiling_.count(), block), [&](int64_t task, int thread) {
-      const Range range = block_of(task, block, tiling_.count());
+    device_.pool().for_each(division_.tasks(), [&](int64_t task, int thread) {
+      const Range range = division_.rows_of(task);
+      const Interval panels = division_.panels_of(task);
       const Planes transformed = tile_layout.at(tiles.data(thread));
       transform_input(tiling_, input_, range, transformed);
-      for (int64_t panel = 0; panel < panels_.count(); ++panel) {
+      for (int64_t panel = panels.first; panel < panels.end; ++panel) {
         const Planes products = Planes::layout(block, panels_.width(panel)).at(sums.data(thread));
         multiply_planes(transformed, range.count, {0, depth_}, filter_planes(panel), products);
         transform_output(tiling_, products, range, panels_.first(panel), epilogue_, output_);
@@ -94,10 +94,13 @@ class Pass {
   }
 
   void stream_filters() const {
-    const int64_t block = even_block(tiling_.count(), kTilesPerFilter);
-    const Planes tile_layout = Planes::layout(tiling_.count(), spread(input_.pitch));
+    const int64_t block = division_.block();
+    // Every panel reads all the tiles, a chunk of their channels at a time, so they lie in that
+    // order.
+    const Planes tile_layout = Planes::layout(tiling_.count(), kFilterDepth);
+    const int64_t chunks = ceil_div(depth_, kFilterDepth);
 
-    const Scratch tiles = Scratch::shared(device_, tile_layout.floats());
+    const Scratch tiles = Scratch::shared(device_, chunks * tile_layout.floats());
     const Scratch taps = Scratch::per_thread(device_, kTaps * kFilterDepth * panels_.widest());
     const Scratch filters =
         Scratch::per_thread(device_, Planes::layout(kFilterDepth, panels_.widest()).floats());
@@ -105,22 +108,27 @@ class Pass {
         Scratch::per_thread(device_, Planes::layout(block, panels_.widest()).floats());
     if (!device_.runs_kernels()) return;
 
-    const Planes transformed = tile_layout.at(tiles.data());
-    device_.pool().for_each(tiling_.count(), [&](int64_t tile, int /*thread*/) {
-      transform_input(tiling_, input_, {tile, 1}, transformed.from_row(tile));
-    });
+    const auto transformed = [&](int64_t index, Range range) {
+      return tile_layout.at(tiles.data() + index * tile_layout.floats()).from_row(range.first);
+    };
+    device_.pool().for_each(
+        chunks * ceil_div(tiling_.count(), kMicroRows), [&](int64_t task, int /*thread*/) {
+          const Range range = block_of(task / chunks, kMicroRows, tiling_.count());
+          const auto [first, count] = block_of(task % chunks, kFilterDepth, input_.shape.c);
+          transform_input(tiling_, input_.channels(first, count), range,
+                          transformed(task % chunks, range));
+        });
 
-    const int64_t blocks = ceil_div(tiling_.count(), block);
-    device_.pool().for_each(panels_.count() * blocks, [&](int64_t task, int thread) {
-      const int64_t panel = task / blocks;
-      const Range range = block_of(task % blocks, block, tiling_.count());
+    device_.pool().for_each(division_.tasks(), [&](int64_t task, int thread) {
+      const int64_t panel = division_.panels_of(task).first;
+      const Range range = division_.rows_of(task);
       const int64_t width = panels_.width(panel);
       const Planes products = Planes::layout(block, width).at(sums.data(thread));
       const Planes chunk = Planes::layout(kFilterDepth, width).at(filters.data(thread));
-      for (int64_t index = 0; index < ceil_div(depth_, kFilterDepth); ++index) {
+      for (int64_t index = 0; index < chunks; ++index) {
         const Range depth = block_of(index, kFilterDepth, depth_);
         transform_filter(panel, depth, taps.data(thread), chunk);
-        multiply_planes(transformed.from_row(range.first), range.count, depth, chunk, products);
+        multiply_planes(transformed(index, range), range.count, depth, chunk, products);
       }
       transform_output(tiling_, products, range, panels_.first(panel), epilogue_, output_);
     });
@@ -134,14 +142,15 @@ class Pass {
     transform_taps(taps, floats, out);
   }
 
-  /// The sums start afresh at the first channel, and are added to after it.
+  /// `tiles` begin at `depth`. The sums start afresh at the first channel, and are added to after
+  /// it.
   static void multiply_planes(const Planes& tiles, int64_t count, Range depth,
                               const Planes& filters, const Planes& sums) {
     for (int64_t plane = 0; plane < kPlanes; ++plane) {
       multiply({.rows = count,
                 .depth = depth.count,
                 .width = sums.row,
-                .a = tiles[plane] + depth.first,
+                .a = tiles[plane],
                 .a_row = tiles.row,
                 .a_step = 1,
                 .b = filters[plane],
@@ -158,6 +167,7 @@ class Pass {
   Epilogue epilogue_;
   View output_;
   int64_t depth_;
+  Division division_;
   Panels panels_;
 };
 
@@ -166,58 +176,6 @@ class Pass {
 void winograd_convolve(Device& device, const Padding& padding, ConstView input,
                        const Filter& filter, const Epilogue& epilogue, View output) {
   Pass(device, padding, input, filter, epilogue, output).run();
-}
-
-// In each plane, the filter's gradient is dyᵀ · x summed over the tiles. They are taken a slab at a
-// time: all threads transform the slab, then each works out blocks of dw of its own and transforms
-// them back. No sum is split between threads, and the 36 planes of dw never exist whole.
-void winograd_weight_grad(Device& device, const Padding& padding, ConstView x, ConstView dy,
-                          GradView dw) {
-  const Tiling tiling = Tiling::of(dy.shape, padding);
-  const int64_t slab = ceil_div(tiling.count(), ceil_div(tiling.count(), kSlabTiles));
-  const Panels panels(x.pitch);
-  const int64_t outputs = dy.shape.c;
-  const int64_t block = even_block(outputs, kGradientRows);
-  const Planes x_layout = Planes::layout(slab, spread(x.pitch));
-  const Planes dy_layout = Planes::layout(slab, spread(dy.pitch));
-
-  const Scratch x_tiles = Scratch::shared(device, x_layout.floats());
-  const Scratch dy_tiles = Scratch::shared(device, dy_layout.floats());
-  const Scratch sums = Scratch::per_thread(device, Planes::layout(block, panels.widest()).floats());
-  if (!device.runs_kernels()) return;
-
-  const Planes x_planes = x_layout.at(x_tiles.data());
-  const Planes dy_planes = dy_layout.at(dy_tiles.data());
-  const int64_t blocks = ceil_div(outputs, block);
-  for (int64_t index = 0; index < ceil_div(tiling.count(), slab); ++index) {
-    const Range tiles = block_of(index, slab, tiling.count());
-    constexpr int64_t kTaskTiles = 4;
-    device.pool().for_each(ceil_div(tiles.count, kTaskTiles), [&](int64_t task, int /*thread*/) {
-      const Range part = block_of(task, kTaskTiles, tiles.count);
-      const Range range{tiles.first + part.first, part.count};
-      transform_input(tiling, x, range, x_planes.from_row(part.first));
-      transform_output_grad(tiling, dy, range, dy_planes.from_row(part.first));
-    });
-
-    const GradView target(dw, index > 0 ? GradMode::kAdd : dw.mode);
-    device.pool().for_each(panels.count() * blocks, [&](int64_t task, int thread) {
-      const int64_t panel = task / blocks;
-      const Range rows = block_of(task % blocks, block, outputs);
-      const Planes products = Planes::layout(block, panels.width(panel)).at(sums.data(thread));
-      for (int64_t plane = 0; plane < kPlanes; ++plane) {
-        multiply({.rows = rows.count,
-                  .depth = tiles.count,
-                  .width = products.row,
-                  .a = dy_planes[plane] + rows.first,
-                  .a_row = 1,
-                  .a_step = dy_planes.row,
-                  .b = x_planes[plane] + panels.first(panel),
-                  .b_step = x_planes.row,
-                  .c = products[plane]});
-      }
-      transform_filter_grad(products, rows, panels.first(panel), target);
-    });
-  }
 }
 
 }  // namespace unet::kernels::cpu

@@ -160,8 +160,8 @@ HWY_INLINE void transform_tiles(const Tiling& tiling, const ConstView image, Ext
                                 Range tiles, const Planes out) {
   for (int64_t t = 0; t < tiles.count; ++t) {
     const Patch<Matrix::kIn> patch(tiling, tiles.first + t, image, shift);
-    for (int64_t c = 0; c < image.pitch; c += kLanes) {
-      const Channels channels(image.pitch - c);
+    for (int64_t c = 0; c < padded(image.shape.c); c += kLanes) {
+      const Channels channels(padded(image.shape.c) - c);
       const float* const from = image.as<float>() + c;
       float* to = out.data + t * out.row + c;
       transform<Matrix>(

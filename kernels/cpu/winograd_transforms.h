@@ -42,7 +42,7 @@ struct Planes {
   float* operator[](int64_t index) const { return data + index * plane; }
 };
 
-/// Bᵀ x B: a row for each tile, filled to a whole number of vectors.
+/// Bᵀ x B: a row for each tile, filled to a whole number of vectors. x may be some channels().
 void transform_input(const Tiling& tiling, const ConstView& x, Range tiles, const Planes& out);
 
 /// A dy Aᵀ, likewise.

@@ -1,5 +1,6 @@
 #include "kernels/cuda/conv.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/format.h"
@@ -27,16 +28,18 @@ ConvPieces cut(const Stream& stream, const Convolution& conv, ConstView x, Const
   return cut_convolution(conv.window, x.shape, y.shape, most_elements(stream.device(), x.dtype));
 }
 
-/// Runs one pass on one piece. The operands are whole tensors, of which the pass writes one.
-void run_piece(Stream& stream, ConvPass pass, const Convolution& conv, const ConvPiece& piece,
-               bool adds, const ConvOperands& whole) {
-  const ConvCall call{.pass = pass,
-                      .dtype = whole.x.dtype,
-                      .tf32 = conv.tf32 && whole.x.dtype == DType::kF32,
-                      .adds = adds,
-                      .window = piece.window,
-                      .x = piece.x.with_channels(whole.x.pitch),
-                      .y = piece.y.with_channels(whole.y.pitch)};
+ConvCall call_of(ConvPass pass, const Convolution& conv, const ConvPiece& piece, DType dtype) {
+  return {.pass = pass,
+          .dtype = dtype,
+          .tf32 = conv.tf32 && dtype == DType::kF32,
+          .window = piece.window,
+          .x = piece.x.with_channels(padded(piece.x.c)),
+          .y = piece.y.with_channels(padded(piece.y.c))};
+}
+
+/// The operands are whole tensors, of which the pass writes one.
+void run_piece(Stream& stream, const ConvCall& call, const ConvPiece& piece,
+               const ConvOperands& whole) {
   Device& device = stream.device();
   [[maybe_unused]] const Buffer& workspace = conv_workspace(device);
   device.work() += {.launches = 1};
@@ -44,10 +47,35 @@ void run_piece(Stream& stream, ConvPass pass, const Convolution& conv, const Con
   if (!device.runs_kernels()) {
     device.attachment<PlannedConvCalls>().calls.insert(call);
   } else if constexpr (kHasCuda) {
+    const auto at_y = [&](const ConstView& view) {
+      return view ? view.part(piece.y_pixel, piece.y) : view;
+    };
     run_cudnn(stream, call,
-              {whole.x.part(piece.x_pixel, piece.x), whole.w, whole.y.part(piece.y_pixel, piece.y)},
+              {whole.x.part(piece.x_pixel, piece.x), whole.w, at_y(whole.y), whole.bias,
+               at_y(whole.residual)},
               workspace);
   }
+}
+
+void run_plain(Stream& stream, ConvPass pass, const Convolution& conv, const ConvPiece& piece,
+               bool adds, const ConvOperands& whole) {
+  ConvCall call = call_of(pass, conv, piece, whole.x.dtype);
+  call.adds = adds;
+  run_piece(stream, call, piece, whole);
+}
+
+/// cuDNN's precompiled engines take a bias of the activations' type, and a residual only together
+/// with a bias and a ReLU. In fp32 our own pass follows, which leaves the choice of engines free.
+bool suits_fusion(const Epilogue& epilogue, DType dtype) {
+  return dtype != DType::kF32 && epilogue.bias && (epilogue.relu || !epilogue.residual);
+}
+
+/// A plan counts on it. Every supported card has the engines, but a later cuDNN need not.
+bool has_engine(Device& device, [[maybe_unused]] const ConvCall& call) {
+  if constexpr (kHasCuda) {
+    if (device.runs_kernels()) return can_fuse(device, call);
+  }
+  return !device.runs_kernels();
 }
 
 }  // namespace
@@ -56,16 +84,31 @@ const Buffer& conv_workspace(Device& device) { return device.attachment<Workspac
 
 std::string ConvCall::describe() const {
   constexpr std::array kPasses{"forward pass", "input gradient", "weight gradient"};
-  return fmt::format("the {} of a {}x{} convolution of stride {} from {} to {} in {}",
+  return fmt::format("the {} of a {}x{} convolution of stride {} from {} to {} in {}{}",
                      kPasses[static_cast<size_t>(pass)], window.size, window.size, window.stride, x,
-                     y, tf32 ? "TF32" : name_of(dtype));
+                     y, tf32 ? "TF32" : name_of(dtype), fused.bias ? ", with its bias" : "");
 }
 
 void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
                   const Epilogue& epilogue, View y) {
-  for (const ConvPiece& piece : cut(stream, conv, x, y).pieces) {
-    run_piece(stream, ConvPass::kForward, conv, piece, false, {x, w, y});
+  const std::vector<ConvPiece> pieces = cut(stream, conv, x, y).pieces;
+  const auto fused = [&](const ConvPiece& piece) {
+    ConvCall call = call_of(ConvPass::kForward, conv, piece, x.dtype);
+    call.fused = {true, static_cast<bool>(epilogue.residual), epilogue.relu};
+    return call;
+  };
+  if (suits_fusion(epilogue, x.dtype) && std::ranges::all_of(pieces, [&](const ConvPiece& piece) {
+        return has_engine(stream.device(), fused(piece));
+      })) {
+    const Buffer scratch = stream.device().allocator().allocate(epilogue.bias.shape.bytes(x.dtype));
+    const View bias = scratch.view(epilogue.bias.shape, x.dtype);
+    cast(stream, epilogue.bias, bias);
+    for (const ConvPiece& piece : pieces)
+      run_piece(stream, fused(piece), piece, {x, w, y, bias, epilogue.residual});
+    return;
   }
+  for (const ConvPiece& piece : pieces)
+    run_plain(stream, ConvPass::kForward, conv, piece, false, {x, w, y});
   if (!epilogue.empty()) bias_act(stream, y, epilogue, y);
 }
 
@@ -74,7 +117,7 @@ void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, Cons
   const ConvPieces parts = cut(stream, conv, dx, dy);
   if (parts.banded && !dx.adds()) stream.zero(dx);
   for (const ConvPiece& piece : parts.pieces) {
-    run_piece(stream, ConvPass::kInputGrad, conv, piece, parts.banded || dx.adds(), {dx, w, dy});
+    run_plain(stream, ConvPass::kInputGrad, conv, piece, parts.banded || dx.adds(), {dx, w, dy});
   }
 }
 
@@ -86,7 +129,7 @@ void conv_weight_grad(Stream& stream, const Convolution& conv, ConstView x, Cons
   const View target = narrow ? scratch.view(dw.shape, x.dtype) : dw;
 
   for (const ConvPiece& piece : cut(stream, conv, x, dy).pieces) {
-    run_piece(stream, ConvPass::kWeightGrad, conv, piece, !narrow && dw.adds(), {x, target, dy});
+    run_plain(stream, ConvPass::kWeightGrad, conv, piece, !narrow && dw.adds(), {x, target, dy});
     if (narrow) accumulate(stream, target, dw);
     dw.mode = GradMode::kAdd;
   }

@@ -13,6 +13,15 @@ namespace unet::kernels::cuda {
 
 enum class ConvPass : uint8_t { kForward, kInputGrad, kWeightGrad };
 
+/// The parts of an Epilogue that cuDNN applies before it stores a result.
+struct Fused {
+  bool bias = false;
+  bool residual = false;
+  bool relu = false;
+
+  auto operator<=>(const Fused&) const = default;
+};
+
 /// One call of cuDNN: all that its choice of engine depends on.
 struct ConvCall {
   ConvPass pass = ConvPass::kForward;
@@ -22,6 +31,7 @@ struct ConvCall {
   Window window;
   Shape x;  ///< With padded channels.
   Shape y;
+  Fused fused;
 
   Shape w() const { return {y.c, window.size, window.size, x.c}; }
   std::string describe() const;

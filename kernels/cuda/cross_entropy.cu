@@ -5,6 +5,5 @@ namespace unet::kernels::cuda {
 
 template struct Sum<math::CountLabelled>;
 template struct Sum<math::CrossEntropy>;
-template struct Map<math::CrossEntropyGrad>;
 
 }  // namespace unet::kernels::cuda

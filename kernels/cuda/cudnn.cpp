@@ -2,89 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "core/error.h"
 #include "core/format.h"
-#include "kernels/cuda/cudnn_descriptor.h"
+#include "core/profiler.h"
+#include "kernels/cuda/cudnn_operations.h"
 
 namespace unet::kernels::cuda {
 namespace {
 
-constexpr int64_t kUidX = 'x';
-constexpr int64_t kUidW = 'w';
-constexpr int64_t kUidY = 'y';
-
-/// cuDNN names the same six attributes differently in each pass.
-struct PassNames {
-  cudnnBackendDescriptorType_t operation;
-  Descriptor::Attribute x, w, y, convolution, alpha, beta;
-};
-
-constexpr std::array<PassNames, 3> kPassNames{{
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA},
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA},
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
-}};
-
-cudnnDataType_t cudnn_type(DType dtype) {
-  if (dtype == DType::kF16) return CUDNN_DATA_HALF;
-  return dtype == DType::kBF16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
-}
-
-/// cuDNN lists dimensions as N, C, H, W whatever the layout, which lives in the strides.
-Descriptor describe_tensor(int64_t uid, const Shape& s, DType dtype) {
-  return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
-      .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, uid)
-      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, cudnn_type(dtype))
-      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, int64_t{16})
-      .set<int64_t>(CUDNN_ATTR_TENSOR_DIMENSIONS, {s.n, s.c, s.h, s.w})
-      .set<int64_t>(CUDNN_ATTR_TENSOR_STRIDES, {s.h * s.w * s.c, 1, s.w * s.c, s.c})
-      .finalize();
-}
-
-Descriptor describe_window(const Window& window) {
-  const Padding& p = window.padding;
-  return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
-      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_DATA_FLOAT)
-      .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_CROSS_CORRELATION)  // The default flips filters.
-      .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, int64_t{2})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, {p.top, p.left})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, {p.bottom, p.right})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, {window.stride, window.stride})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_DILATIONS, {1, 1})
-      .finalize();
-}
-
-Descriptor describe_graph(cudnnHandle_t handle, const ConvCall& call) {
-  const PassNames& names = kPassNames[static_cast<size_t>(call.pass)];
-  const Descriptor operation = Descriptor(names.operation)
-                                   .link(names.x, describe_tensor(kUidX, call.x, call.dtype))
-                                   .link(names.w, describe_tensor(kUidW, call.w(), call.dtype))
-                                   .link(names.y, describe_tensor(kUidY, call.y, call.dtype))
-                                   .link(names.convolution, describe_window(call.window))
-                                   .set(names.alpha, 1.0F)
-                                   .set(names.beta, call.adds ? 1.0F : 0.0F)
-                                   .finalize();
-  return Descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
-      .link(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation)
-      .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle)
-      .finalize();
-}
+constexpr size_t kTunedEngines = 8;
+constexpr int kTunedRuns = 3;
 
 std::vector<Descriptor> suggestions(const Descriptor& graph, cudnnBackendHeurMode_t mode) {
   Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
@@ -109,7 +41,8 @@ std::optional<ConvEngine> inspect(const Descriptor& config, const ConvCall& call
   const bool too_coarse = call.dtype == DType::kF32 && tensor_cores && !call.tf32;
   if (too_coarse || has(numerics, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) ||
       has(numerics, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) ||
-      has(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION)) {
+      has(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) ||
+      has(behaviour, CUDNN_BEHAVIOR_NOTE_CUBLASLT_DEPENDENCY)) {  // It may not suit a capture.
     return std::nullopt;
   }
   return ConvEngine{
@@ -129,7 +62,25 @@ struct Plan {
   ConvEngine engine;
 };
 
-/// A device's attachment: its handle, and a plan for each call that it has met.
+/// Memory for a trial's results, from outside the arena, whose plan has no room for it. It is
+/// absent if the device has none to spare.
+class TrialOutput : Immovable {
+ public:
+  TrialOutput(Device& device, const ConstView& like)
+      : device_(device), view_(device.driver().allocate(like.bytes()), like.shape, like.dtype) {
+    if (view_) device.driver().fill(device.stream().native(), view_.data, 0, view_.bytes());
+  }
+  ~TrialOutput() {
+    if (view_) device_.driver().release(view_.data, view_.bytes());
+  }
+  const View& view() const { return view_; }
+
+ private:
+  Device& device_;
+  View view_;
+};
+
+/// A device's attachment: its handle, and the plans for each call that it has met.
 class Cudnn : Immovable {
  public:
   explicit Cudnn(Device& device) : device_(device) {
@@ -142,12 +93,30 @@ class Cudnn : Immovable {
     cudnnDestroy(handle_);
   }
 
-  const Plan& plan(const ConvCall& call) {
+  /// The choice comes first. There are others only until they have been timed.
+  std::vector<Plan>& plans(const ConvCall& call) {
     auto found = plans_.find(call);
-    if (found == plans_.end()) found = plans_.emplace(call, make_plan(call)).first;
+    if (found == plans_.end()) found = plans_.emplace(call, make_plans(call)).first;
     return found->second;
   }
 
+  const Plan& choice(const ConvCall& call) {
+    const std::vector<Plan>& all = plans(call);
+    if (!all.empty()) return all.front();
+    throw Error("cuDNN has no engine within {} of workspace on {} for {}",
+                format_bytes(device_.options().workspace_bytes), device_.info().name,
+                call.describe());
+  }
+
+  void run(Stream& stream, const ConvCall& call, const ConvOperands& operands,
+           const Buffer& workspace) {
+    if (plans(call).size() > 1) tune(stream, call, operands, workspace);
+    const cudnnStatus_t status =
+        execute(stream, choice(call), describe_pointers(operands, workspace));
+    if (status != CUDNN_STATUS_SUCCESS) check_cudnn(status, call.describe().c_str());
+  }
+
+ private:
   cudnnHandle_t handle_on(Stream& stream) {
     auto* const queue = static_cast<cudaStream_t>(stream.native());
     if (queue != queue_) check_cudnn(cudnnSetStream(handle_, queue), "cudnnSetStream");
@@ -155,45 +124,78 @@ class Cudnn : Immovable {
     return handle_;
   }
 
- private:
-  Plan make_plan(const ConvCall& call) {
-    const int64_t room = device_.options().workspace_bytes;
-    const Descriptor graph = describe_graph(handle_on(device_.stream()), call);
-    std::optional<Plan> best;
+  cudnnStatus_t execute(Stream& stream, const Plan& plan, const Descriptor& pointers) {
+    return cudnnBackendExecute(handle_on(stream), plan.descriptor.raw(), pointers.raw());
+  }
+
+  /// Those of the best rank that has any.
+  std::vector<Plan> make_plans(const ConvCall& call) {
+    const size_t most = device_.options().tunes ? kTunedEngines : 1;
+    const Descriptor graph = describe_operations(handle_on(device_.stream()), call);
+    std::vector<Plan> best;
+    int best_rank = std::numeric_limits<int>::max();
     for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
       for (const Descriptor& config : suggestions(graph, mode)) {
         std::optional<ConvEngine> engine = inspect(config, call);
-        if (!engine || (best && rank_of(*engine, call) >= rank_of(best->engine, call))) continue;
+        if (!engine) continue;
+        const int rank = rank_of(*engine, call);
+        if (rank > best_rank || (rank == best_rank && best.size() == most)) continue;
 
         Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
         plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle_)
             .link(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config);
         if (!plan.try_finalize()) continue;
         engine->workspace_bytes = plan.get<int64_t>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE).at(0);
-        if (engine->workspace_bytes > room) continue;
+        if (engine->workspace_bytes > device_.options().workspace_bytes) continue;
 
-        best = Plan{plan, *engine};
-        if (rank_of(*engine, call) == 0) return *best;
+        if (rank < std::exchange(best_rank, rank)) best.clear();
+        best.push_back({plan, *engine});
+        if (rank == 0 && best.size() == most) return best;
       }
     }
-    if (best) return *best;
-    throw Error("cuDNN has no engine within {} of workspace on {} for {}", format_bytes(room),
-                device_.info().name, call.describe());
+    return best;
+  }
+
+  /// Times the plans on the real inputs, and keeps the fastest.
+  void tune(Stream& stream, const ConvCall& call, ConvOperands operands, const Buffer& workspace) {
+    constexpr std::array kWritten{&ConvOperands::y, &ConvOperands::x, &ConvOperands::w};
+    ConstView& written = operands.*kWritten[static_cast<size_t>(call.pass)];
+    const TrialOutput output(device_, written);
+    written = output.view();
+
+    std::vector<Plan>& all = plans(call);
+    size_t fastest = 0;
+    double least = std::numeric_limits<double>::infinity();
+    for (size_t index = 0; index < all.size() && written; ++index) {
+      const Descriptor pointers = describe_pointers(operands, workspace);
+      // The first run loads the engine's code.
+      if (execute(stream, all[index], pointers) != CUDNN_STATUS_SUCCESS) continue;
+      const Timestamp start(stream);
+      for (int run = 0; run < kTunedRuns; ++run)
+        check_cudnn(execute(stream, all[index], pointers), call.describe().c_str());
+      if (const double seconds = Timestamp(stream).seconds_since(start); seconds < least) {
+        least = seconds;
+        fastest = index;
+      }
+    }
+    all = {Plan(all[fastest])};
   }
 
   Device& device_;
   cudnnHandle_t handle_ = nullptr;
   cudaStream_t queue_ = nullptr;
-  std::map<ConvCall, Plan> plans_;
+  std::map<ConvCall, std::vector<Plan>> plans_;
 };
-
-/// cuDNN takes inputs and outputs in one list of pointers.
-void* address(const ConstView& view) { return const_cast<std::byte*>(view.data); }
 
 }  // namespace
 
 ConvEngine choose_engine(Device& device, const ConvCall& call) {
-  return device.attachment<Cudnn>().plan(call).engine;
+  return device.attachment<Cudnn>().choice(call).engine;
+}
+
+bool can_fuse(Device& device, const ConvCall& call) {
+  const std::vector<Plan>& plans = device.attachment<Cudnn>().plans(call);
+  return !plans.empty() && plans.front().engine.tensor_cores;
 }
 
 std::string cudnn_version() {
@@ -203,18 +205,7 @@ std::string cudnn_version() {
 
 void run_cudnn(Stream& stream, const ConvCall& call, const ConvOperands& operands,
                const Buffer& workspace) {
-  auto& cudnn = stream.device().attachment<Cudnn>();
-  const Plan& plan = cudnn.plan(call);
-  const Descriptor pointers =
-      Descriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
-          .set<int64_t>(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, {kUidX, kUidW, kUidY})
-          .set<void*>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS,
-                      {address(operands.x), address(operands.w), address(operands.y)})
-          .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, workspace.as<void>())
-          .finalize();
-  const cudnnStatus_t status =
-      cudnnBackendExecute(cudnn.handle_on(stream), plan.descriptor.raw(), pointers.raw());
-  if (status != CUDNN_STATUS_SUCCESS) check_cudnn(status, call.describe().c_str());
+  stream.device().attachment<Cudnn>().run(stream, call, operands, workspace);
 }
 
 }  // namespace unet::kernels::cuda

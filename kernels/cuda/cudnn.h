@@ -14,6 +14,8 @@ struct ConvOperands {
   ConstView x;
   ConstView w;
   ConstView y;
+  ConstView bias;  ///< If the call fuses one: in the activations' type.
+  ConstView residual;
 };
 
 /// The engine that a call runs on.
@@ -26,7 +28,11 @@ struct ConvEngine {
 
 /// Takes the first of cuDNN's suggestions that is precompiled, repeatable, as exact as the call
 /// asks and fits the device's workspace. The device remembers the choice. Throws if there is none.
+/// If the device tunes, the call's first run replaces it by the fastest of the first few.
 ConvEngine choose_engine(Device& device, const ConvCall& call);
+
+/// Whether a fused call has such an engine, and one with tensor cores.
+bool can_fuse(Device& device, const ConvCall& call);
 
 /// Such as "cuDNN 9.19.0".
 std::string cudnn_version();

@@ -18,12 +18,19 @@ Descriptor::Descriptor(cudnnBackendDescriptorType_t type) : state_(std::make_sha
   check_cudnn(cudnnBackendCreateDescriptor(type, &state_->raw), "cudnnBackendCreateDescriptor");
 }
 
-Descriptor& Descriptor::link(Attribute name, const Descriptor& other) {
-  check_cudnn(
-      cudnnBackendSetAttribute(raw(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &other.state_->raw),
-      "cudnnBackendSetAttribute");
-  state_->needs.push_back(other);
+Descriptor& Descriptor::set(Attribute name, cudnnBackendAttributeType_t type, int64_t count,
+                            const void* values) {
+  check_cudnn(cudnnBackendSetAttribute(raw(), name, type, count, values),
+              "cudnnBackendSetAttribute");
   return *this;
+}
+
+Descriptor& Descriptor::link(Attribute name, const std::vector<Descriptor>& others) {
+  std::vector<cudnnBackendDescriptor_t> handles;
+  handles.reserve(others.size());
+  for (const Descriptor& other : others) handles.push_back(state_->needs.emplace_back(other).raw());
+  return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::ssize(handles),
+             static_cast<const void*>(handles.data()));
 }
 
 Descriptor& Descriptor::finalize() {

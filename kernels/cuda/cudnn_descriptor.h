@@ -3,7 +3,6 @@
 #include <cudnn_graph.h>
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <type_traits>
 #include <vector>
@@ -18,6 +17,10 @@ template <class T>
 constexpr cudnnBackendAttributeType_t attribute_type() {
   if constexpr (std::is_same_v<T, int64_t>)
     return CUDNN_TYPE_INT64;
+  else if constexpr (std::is_same_v<T, bool>)
+    return CUDNN_TYPE_BOOLEAN;
+  else if constexpr (std::is_same_v<T, cudnnPointwiseMode_t>)
+    return CUDNN_TYPE_POINTWISE_MODE;
   else if constexpr (std::is_same_v<T, float>)
     return CUDNN_TYPE_FLOAT;
   else if constexpr (std::is_same_v<T, void*>)
@@ -49,19 +52,20 @@ class Descriptor {
   cudnnBackendDescriptor_t raw() const { return state_->raw; }
 
   template <class T>
-  Descriptor& set(Attribute name, std::initializer_list<T> values) {
-    check_cudnn(cudnnBackendSetAttribute(raw(), name, attribute_type<T>(), std::ssize(values),
-                                         values.begin()),
-                "cudnnBackendSetAttribute");
-    return *this;
+  Descriptor& set(Attribute name, const std::vector<T>& values) {
+    return set(name, attribute_type<T>(), std::ssize(values),
+               static_cast<const void*>(values.data()));
   }
 
   template <class T>
-  Descriptor& set(Attribute name, T value) {
-    return set<T>(name, {value});
+  requires std::is_scalar_v<T> Descriptor& set(Attribute name, T value) {
+    return set(name, attribute_type<T>(), 1, static_cast<const void*>(&value));
   }
 
-  Descriptor& link(Attribute name, const Descriptor& other);
+  Descriptor& link(Attribute name, const std::vector<Descriptor>& others);
+  Descriptor& link(Attribute name, const Descriptor& other) {
+    return link(name, std::vector{other});
+  }
 
   bool try_finalize() const { return cudnnBackendFinalize(raw()) == CUDNN_STATUS_SUCCESS; }
   Descriptor& finalize();
@@ -89,6 +93,8 @@ class Descriptor {
     ~State() { cudnnBackendDestroyDescriptor(raw); }
   };
 
+  Descriptor& set(Attribute name, cudnnBackendAttributeType_t type, int64_t count,
+                  const void* values);
   std::vector<Descriptor> fetch(Attribute name, cudnnBackendDescriptorType_t type,
                                 int64_t most) const;
 

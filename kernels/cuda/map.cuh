@@ -22,9 +22,18 @@ void with_element_type(DType dtype, const Run& run) {
   run(std::type_identity<float>());
 }
 
+/// The blocks that a multiprocessor must have room for. With 0 ptxas decides, and would have a Math
+/// that keeps much in registers spill some for the sake of occupancy.
+template <class Math>
+inline constexpr int kResidentBlocks = requires {
+  Math::kManyRegisters;
+}
+? 1 : 0;
+
 /// A thread a pack. Neighbouring threads take neighbouring packs, so a warp's accesses coalesce.
 template <class Math, class T, class... Operands>
-__global__ void __launch_bounds__(kBlockThreads) map_kernel(Shape domain, Operands... operands) {
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<Math>)
+    map_kernel(Shape domain, Operands... operands) {
   const int64_t packs = ceil_div(domain.c, kPackSize);
   const int64_t index = int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
   if (index >= domain.pixels() * packs) return;
@@ -46,7 +55,7 @@ void Map<Math, void(const Site&, const Operands&...)>::run(Stream& stream, DType
 
 /// Block (part, across) writes its channels of partials[part]. x runs over packs, y over pixels.
 template <class Math, class T, size_t kRows, class... Operands>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<Math>)
     sum_kernel(Shape domain, View partials, Operands... operands) {
   __shared__ Pack staged[kRows][kBlockThreads];
 

@@ -62,6 +62,8 @@ struct AugmentMasks {
 
 template <class Levels>
 struct Augment {
+  static constexpr bool kManyRegisters = true;
+
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const BatchPart& part, const ConstView& packed,
                                   const ConstView& levels, const ConstView& normalization,

@@ -83,8 +83,10 @@ UNET_HOST_DEVICE Pack normalized(const Site& site, const ConstView& x,
 }
 
 template <class T>
-UNET_HOST_DEVICE Pack through_relu(const Site& site, const ConstView& y, const ConstView& dy) {
+UNET_HOST_DEVICE Pack through_relu(const Site& site, const Pack& normal, const ConstView& weight,
+                                   const ConstView& bias, const ConstView& y, const ConstView& dy) {
   const Pack grad = load<T>(dy, site);
+  if (bias) return relu_grad(normal * load_row(weight, site) + load_row(bias, site), grad);
   return y ? relu_grad(load<T>(y, site), grad) : grad;
 }
 
@@ -102,10 +104,12 @@ struct BatchNorm {
 struct BatchNormGradSums {
   template <class T>
   static UNET_HOST_DEVICE Terms<2> at(const Site& site, const ConstView& x,
-                                      const ConstView& statistics, const ConstView& y,
+                                      const ConstView& statistics, const ConstView& weight,
+                                      const ConstView& bias, const ConstView& y,
                                       const ConstView& dy) {
-    const Pack grad = through_relu<T>(site, y, dy);
-    return {grad, grad * normalized<T>(site, x, statistics)};
+    const Pack normal = normalized<T>(site, x, statistics);
+    const Pack grad = through_relu<T>(site, normal, weight, bias, y, dy);
+    return {grad, grad * normal};
   }
 };
 
@@ -126,12 +130,14 @@ struct BatchNormParameterGrads {
 struct BatchNormGrad {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& x, const ConstView& statistics,
-                                  const ConstView& weight, const ConstView& y, const ConstView& dy,
+                                  const ConstView& weight, const ConstView& bias,
+                                  const ConstView& y, const ConstView& dy,
                                   const ConstView& grad_means, const GradView& dx,
                                   const GradView& dresidual) {
-    const Pack grad = through_relu<T>(site, y, dy);
-    const Pack centred = grad - load_row(grad_means, site, 0) -
-                         normalized<T>(site, x, statistics) * load_row(grad_means, site, 1);
+    const Pack normal = normalized<T>(site, x, statistics);
+    const Pack grad = through_relu<T>(site, normal, weight, bias, y, dy);
+    const Pack centred =
+        grad - load_row(grad_means, site, 0) - normal * load_row(grad_means, site, 1);
     const Pack gain = load_row(weight, site) * load_row(statistics, site, kInverseDeviation);
     store_grad<T>(dx, site, centred * gain);
     store_grad<T>(dresidual, site, grad);

@@ -62,44 +62,32 @@ struct CountLabelled {
   }
 };
 
+/// With `dlogits` it also gives the gradient, from the same softmax.
 struct CrossEntropy {
   template <class T>
   static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& logits,
                                       const ConstView& labels, const ConstView& weights,
-                                      const bool& focal) {
+                                      const bool& focal, const ConstView& count,
+                                      const ConstView& dloss, const GradView& dlogits) {
     const int64_t label = label_at(labels, site.pixel);
-    if (label < 0 || label >= logits.shape.c) return {};
-    const float loss = surprise<T>(Softmax::of<T>(logits, site.pixel), logits, site.pixel, label);
-    const float miss = focal ? -std::expm1(-loss) : 1;
-    return {pack_of(weight_of(label, weights) * miss * miss * loss)};
-  }
-};
-
-struct CrossEntropyGrad {
-  template <class T>
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& logits,
-                                  const ConstView& labels, const ConstView& weights,
-                                  const bool& focal, const ConstView& count, const ConstView& dloss,
-                                  const GradView& dlogits) {
-    const int64_t label = label_at(labels, site.pixel);
-    if (label >= logits.shape.c || weight_of(label, weights) == 0) {
-      for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
+    const float weight = label < logits.shape.c ? weight_of(label, weights) : 0;
+    if (weight == 0) {
+      for (int64_t c = 0; c < logits.shape.c; c += kPackSize)
         store_grad<T>(dlogits, site.pixel, c, splat(0));
-      }
-      return;
+      return {};
     }
     const Softmax softmax = Softmax::of<T>(logits, site.pixel);
-    float weight =
-        weight_of(label, weights) * *dloss.as<float>() / static_cast<float>(*count.as<double>());
-    if (focal) {
-      const float loss = surprise<T>(softmax, logits, site.pixel, label);
-      const float miss = -std::expm1(-loss);
-      weight *= miss * (miss + 2 * (1 - miss) * loss);
+    const float loss = surprise<T>(softmax, logits, site.pixel, label);
+    const float miss = focal ? -std::expm1(-loss) : 1;
+    if (dlogits.wanted()) {
+      float slope = weight * *dloss.as<float>() / static_cast<float>(*count.as<double>());
+      if (focal) slope *= miss * (miss + 2 * (1 - miss) * loss);
+      for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
+        const Pack probability = softmax.numerators<T>(logits, site.pixel, c) * (1 / softmax.sum);
+        store_grad<T>(dlogits, site.pixel, c, (probability - one_hot(label, c)) * slope);
+      }
     }
-    for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
-      const Pack probability = softmax.numerators<T>(logits, site.pixel, c) * (1 / softmax.sum);
-      store_grad<T>(dlogits, site.pixel, c, (probability - one_hot(label, c)) * weight);
-    }
+    return {pack_of(weight * miss * miss * loss)};
   }
 };
 

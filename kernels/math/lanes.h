@@ -27,6 +27,7 @@ UNET_HOST_DEVICE Lanes<T> each_lane_as(const Function& value) {
 }
 
 // pack_of(values...) fills the first lanes, and zeros the rest.
+// picked<lanes...>(a, b) takes those lanes, of which a has 0 to 7 and b 8 to 15.
 // lanewise(f, packs...) applies f to each lane. f is generic, and uses only operators and ?:.
 #ifdef __CUDACC__
 struct alignas(16) Pack {
@@ -38,6 +39,11 @@ struct alignas(16) Pack {
 template <class... Floats>
 UNET_HOST_DEVICE Pack pack_of(Floats... values) {
   return {{values...}};
+}
+
+template <int... kLanes>
+UNET_HOST_DEVICE Pack picked(const Pack& a, const Pack& b) {
+  return pack_of((kLanes < kPackSize ? a : b)[kLanes % kPackSize]...);
 }
 
 template <class Function, class... Packs>
@@ -62,6 +68,11 @@ UNET_HOST_DEVICE Pack pack_of(Floats... values) {
   return {Pack::Vector{values...}};
 }
 
+template <int... kLanes>
+UNET_HOST_DEVICE Pack picked(const Pack& a, const Pack& b) {
+  return {__builtin_shufflevector(a.lane, b.lane, kLanes...)};
+}
+
 template <class Function, class... Packs>
 UNET_HOST_DEVICE Pack lanewise(const Function& f, const Packs&... packs) {
   return {f(packs.lane...)};
@@ -75,7 +86,9 @@ UNET_HOST_DEVICE Pack each_lane(const Function& value) {
   return pack_of(at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7));
 }
 
-UNET_HOST_DEVICE Pack splat(float x) { return pack_of(x, x, x, x, x, x, x, x); }
+UNET_HOST_DEVICE Pack splat(float x) {
+  return picked<0, 0, 0, 0, 0, 0, 0, 0>(pack_of(x), pack_of(x));  // One broadcast on the CPU.
+}
 UNET_HOST_DEVICE Pack lane_numbers() {
   return each_lane([](int i) { return i; });
 }

@@ -58,12 +58,26 @@ UNET_HOST_DEVICE Pack load_row(const ConstView& table, const Site& site, int64_t
   return load<float>(table, row, site.c);
 }
 
+/// In one instruction. nvcc would otherwise store some packs of halves a lane at a time.
+template <class T>
+UNET_HOST_DEVICE void put_whole(Lanes<T>& place, const Lanes<T>& value) {
+#ifdef __CUDACC__
+  if constexpr (sizeof value == sizeof(uint4)) {
+    reinterpret_cast<uint4&>(place) = reinterpret_cast<const uint4&>(value);
+  } else {
+    place = value;
+  }
+#else
+  place = value;
+#endif
+}
+
 template <class T>
 UNET_HOST_DEVICE void store(const View& view, int64_t pixel, int64_t c, const Pack& value) {
   if constexpr (std::is_same_v<T, float>) {
     reinterpret_cast<Pack&>(lanes_at<T>(view, pixel, c)) = value;
   } else {
-    lanes_at<T>(view, pixel, c) = each_lane_as<T>([&](int i) { return value[i]; });
+    put_whole(lanes_at<T>(view, pixel, c), each_lane_as<T>([&](int i) { return value[i]; }));
   }
 }
 

@@ -167,6 +167,8 @@ class MaskRow {
 
 /// A site's pixel is a row of the labels, and its pack is a run of their columns.
 struct ResizeMasks {
+  static constexpr bool kManyRegisters = true;
+
   static UNET_HOST_DEVICE void at(const Site& site, const BatchPart& part, const ConstView& packed,
                                   const View& labels) {
     const int64_t width = labels.shape.w;

@@ -3,7 +3,8 @@
 // template on their element type.
 //
 // It may also have `whole_row`, with the same operands. The CPU offers it the first site of each
-// row, and leaves the row to `at` only if it returns false.
+// row, and leaves the row to `at` only if it returns false. One that would spill on a GPU declares
+// `kManyRegisters`.
 #pragma once
 
 #include <tuple>

@@ -28,10 +28,11 @@ class BatchNorm : public Module {
     declare("num_batches_tracked", batches_);
   }
 
+  BatchNormOperands operands() const {
+    return {weight_.operand, bias_.operand, mean_.operand, variance_.operand, batches_.operand};
+  }
   Tensor forward(const Tensor& x, const Finish& finish = {}) const {
-    return batch_norm(
-        x, {weight_.operand, bias_.operand, mean_.operand, variance_.operand, batches_.operand},
-        finish);
+    return batch_norm(x, operands(), finish);
   }
 
   /// In evaluation it is x · factor + shift. They are read from the device.

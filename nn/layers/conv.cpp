@@ -37,7 +37,11 @@ Conv::Conv(const Options& options)
 }
 
 Tensor Conv::forward(const Tensor& x, const Finish& finish) const {
-  const ConvOperands operands{weight_.dims[0], window_, filter(), bias().operand};
+  return apply(x, bias().operand, finish);
+}
+
+Tensor Conv::apply(const Tensor& x, const Tensor& bias, const Finish& finish) const {
+  const ConvOperands operands{weight_.dims[0], window_, filter(), bias};
   return follower_ == nullptr || folded_ ? conv2d(x, operands, finish)
                                          : follower_->forward(conv2d(x, operands), finish);
 }

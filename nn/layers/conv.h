@@ -34,6 +34,8 @@ class Conv : public Module {
   void follow_with(const BatchNorm& norm) { follower_ = &norm; }
 
   Tensor forward(const Tensor& x, const Finish& finish = {}) const;
+  /// For a caller whose next kernel can add bias() on the way.
+  Tensor forward_without_bias(const Tensor& x) const { return apply(x, {}, {}); }
 
   /// For inference: puts its own norm and the one that follows into the filter and a bias. The
   /// parameters are then no longer those of a file.
@@ -49,6 +51,7 @@ class Conv : public Module {
 
  private:
   Tensor filter() const;
+  Tensor apply(const Tensor& x, const Tensor& bias, const Finish& finish) const;
 
   const BatchNorm* follower_ = nullptr;
   bool folded_ = false;

@@ -1,10 +1,6 @@
 #include "nn/layers/unet_blocks.h"
 
 #include "nn/ops/attention.h"
-#include "nn/ops/concat.h"
-#include "nn/ops/pixel_shuffle.h"
-#include "nn/ops/pools.h"
-#include "nn/ops/resize_nearest.h"
 
 namespace unet {
 namespace {
@@ -56,11 +52,6 @@ ShuffleUpsample::ShuffleUpsample(const Options& options)
               .norm = options.norm}}),
       blur_(options.blur) {}
 
-Tensor ShuffleUpsample::forward(const Tensor& x) const {
-  const Tensor doubled = pixel_shuffle(conv_(x));
-  return blur_ ? blur(doubled) : doubled;
-}
-
 SelfAttention::SelfAttention(const Options& options)
     : query_(*this, "query.0", projection(options.channels, options.channels / 8)),
       key_(*this, "key.0", projection(options.channels, options.channels / 8)),
@@ -91,10 +82,9 @@ UnetBlock::UnetBlock(const Options& options)
 }
 
 Tensor UnetBlock::join(const Tensor& deep, const Tensor& skip) const {
-  // An odd-sized skip is one pixel short of the doubled input; otherwise this resize is free.
-  const Tensor up = resize_like(shuf_(deep), skip);
   // fastai's ReLU follows the join, but the upsampled half has been through one already.
-  return concat(up, bn_(skip, Finish{.relu = true}));
+  const BatchNormOperands norm = bn_.operands();
+  return unet::join(shuf_(deep), skip, &norm);
 }
 
 Tensor UnetBlock::mix(Tensor x) const {

@@ -3,6 +3,7 @@
 #include <optional>
 #include "nn/layers/batch_norm.h"
 #include "nn/layers/conv.h"
+#include "nn/ops/join.h"
 
 namespace unet {
 
@@ -32,6 +33,7 @@ class ConvLayer : public Module {
   Tensor forward(const Tensor& x, const Finish& finish = {.relu = true}) const {
     return conv_(x, finish);
   }
+  const Conv& conv() const { return conv_; }
 
  private:
   Child<Conv> conv_;
@@ -54,7 +56,10 @@ class ShuffleUpsample : public Module {
   };
 
   explicit ShuffleUpsample(const Options& options);
-  Tensor forward(const Tensor& x) const;
+  /// Only the convolution. The rest is for join() or upsample() to do.
+  Upsampled forward(const Tensor& x) const {
+    return {conv_.conv().forward_without_bias(x), conv_.conv().bias().operand, blur_};
+  }
 
  private:
   Child<ConvLayer> conv_;

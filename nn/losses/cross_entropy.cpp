@@ -5,6 +5,20 @@
 #include "kernels/cross_entropy.h"
 
 namespace unet {
+namespace {
+
+void check(const Op& op, const Tensor& logits, const Tensor& labels, const Tensor& count,
+           const Tensor& weights) {
+  op.require(labels.defined() && count.defined(), "the labels or their count are undefined");
+  const bool wide = labels.dtype() == DType::kI64;
+  op.require(wide || logits.channels() <= kMostClasses, "expected at most {} classes, got {}",
+             kMostClasses, logits.channels());
+  op.expect("labels", labels, logits.shape().with_channels(1), wide ? DType::kI64 : DType::kU8);
+  op.expect("a count", count, kernels::kCountShape, DType::kF64);
+  op.expect("class weights", weights, Shape::vector(logits.channels()), DType::kF32);
+}
+
+}  // namespace
 
 Tensor count_own_labelled(const Tensor& labels, const Tensor& weights) {
   if ((labels.dtype() != DType::kU8 && labels.dtype() != DType::kI64) || labels.channels() != 1) {
@@ -27,22 +41,32 @@ Tensor count_labelled(const Tensor& labels, const Tensor& weights) {
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& count,
                      const Tensor& weights, bool focal) {
   const Op op("cross_entropy", {logits, labels, count, weights});
-  op.require(labels.defined() && count.defined(), "the labels or their count are undefined");
-  const bool wide = labels.dtype() == DType::kI64;
-  op.require(wide || logits.channels() <= kMostClasses, "expected at most {} classes, got {}",
-             kMostClasses, logits.channels());
-  op.expect("labels", labels, logits.shape().with_channels(1), wide ? DType::kI64 : DType::kU8);
-  op.expect("a count", count, kernels::kCountShape, DType::kF64);
-  op.expect("class weights", weights, Shape::vector(logits.channels()), DType::kF32);
+  check(op, logits, labels, count, weights);
 
   Tensor loss = op.output(Shape::vector(1), DType::kF32);
   kernels::cross_entropy(op.stream(), logits.view(), labels.view(), weights.view(), focal,
                          count.view(), loss.mutable_view());
 
   op.on_backward(loss, [saved = op.save(logits), labels, count, weights, focal](Backward& pass) {
-    kernels::cross_entropy_backward(pass.stream(), saved.view(), labels.view(), weights.view(),
-                                    focal, count.view(), pass.output_grad(), pass.input_grad(0));
+    kernels::cross_entropy(pass.stream(), saved.view(), labels.view(), weights.view(), focal,
+                           count.view(), {}, pass.output_grad(), pass.input_grad(0));
   });
+  return loss;
+}
+
+Tensor seed_cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& count,
+                          const Tensor& weights, bool focal, const Tensor& factor) {
+  const Op op("cross_entropy with its gradient", {logits, labels, count, weights, factor});
+  check(op, logits, labels, count, weights);
+  op.require(factor.defined(), "the factor is undefined");
+  op.expect("a factor", factor, Shape::vector(1), DType::kF32);
+
+  Tensor loss = op.output(Shape::vector(1), DType::kF32);
+  Tensor gradient = op.output(logits.shape(), logits.dtype());
+  kernels::cross_entropy(op.stream(), logits.view(), labels.view(), weights.view(), focal,
+                         count.view(), loss.mutable_view(), factor.view(),
+                         {gradient.mutable_view(), GradMode::kOverwrite});
+  Tape::seed(logits, std::move(gradient));
   return loss;
 }
 

@@ -18,4 +18,9 @@ Tensor count_labelled(const Tensor& labels, const Tensor& weights = {});
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& count,
                      const Tensor& weights = {}, bool focal = false);
 
+/// The same for logits that nothing else reads, in one pass with its gradient: it seeds the logits'
+/// with that of `factor` (fp32 [1]) times the loss, and records nothing.
+Tensor seed_cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& count,
+                          const Tensor& weights, bool focal, const Tensor& factor);
+
 }  // namespace unet

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include "core/error.h"
+#include "core/tape.h"
 #include "nn/losses/cross_entropy.h"
 #include "nn/losses/dice.h"
 #include "nn/losses/distance.h"
@@ -87,6 +88,18 @@ Loss::Value Loss::operator()(const Tensor& output, Truth truth) const {
   const Tensor by_pixel =
       cross_entropy(output, truth.labels, truth.count, class_weights_, kind_ == LossKind::kFocal);
   return {kind_ == LossKind::kCrossEntropyAndDice ? add_losses(by_pixel, dice()) : by_pixel};
+}
+
+Tensor Loss::seed(const Tensor& output, const Truth& truth, const Tensor& factor) const {
+  if (!own_ && (kind_ == LossKind::kCrossEntropy || kind_ == LossKind::kFocal)) {
+    return seed_cross_entropy(output, truth.labels, truth.count, class_weights_,
+                              kind_ == LossKind::kFocal, factor);
+  }
+  Tensor total = (*this)(output, truth).total;
+  Tensor copy = Tensor::empty(output.context(), factor.shape(), factor.dtype());
+  output.context().stream().copy(factor.view(), copy.mutable_view());  // Backward may overwrite it.
+  Tape::seed(total, std::move(copy));
+  return total;
 }
 
 Loss::Value Loss::with_features(const Vgg16& network, const Tensor& output, const Truth& truth) {

@@ -70,6 +70,8 @@ class Loss : Immovable {
   bool is_sum_over_pixels() const;
 
   Value operator()(const Tensor& output, Truth truth) const;
+  /// The total, after which Tape::backward() gives the gradients of `factor` (fp32 [1]) times that.
+  Tensor seed(const Tensor& output, const Truth& truth, const Tensor& factor) const;
 
   /// Undefined if there are none.
   const Tensor& class_weights() const { return class_weights_; }

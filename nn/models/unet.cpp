@@ -65,12 +65,11 @@ Child<UnetBlock> UNet::make_block(int level, DecoderOptions decoder) {
 
 Tensor UNet::forward(const Tensor& images) const {
   if (streams(images.context().mode())) return StreamedTail(*this, images).whole();
-  const auto join = [this](Tensor features, const Tensor& input) {
-    Tensor x = upsample_(std::exchange(features, {}));
-    x = resize_like(x, input);
-    return concat(x, input);
+  const auto join_input = [this](Tensor features, const Tensor& input) {
+    Upsampled deep = upsample_(std::exchange(features, {}));
+    return join(std::move(deep), input);
   };
-  Tensor joined = recomputed_if(recomputes(Recomputed::kJoins), join, body(images), images);
+  Tensor joined = recomputed_if(recomputes(Recomputed::kJoins), join_input, body(images), images);
   return finish(std::move(joined), images);
 }
 
@@ -93,9 +92,14 @@ Tensor UNet::body(const Tensor& images) const {
 }
 
 Tensor UNet::tail(Tensor features, const Tensor& images, const kernels::NearestRows& rows) const {
-  Tensor x = upsample_(std::exchange(features, {}));
-  x = resize_nearest(x, images.extent(), rows);
-  x = concat(x, images);
+  Upsampled deep = upsample_(std::exchange(features, {}));
+  const bool lines_up = deep.value.extent() * 2 == images.extent() &&
+                        rows.in_height == rows.out_height && rows.x_top == rows.y_top;
+  Tensor x = lines_up ? join(std::exchange(deep, {}), images) : upsample(std::exchange(deep, {}));
+  if (!lines_up) {
+    x = resize_nearest(x, images.extent(), rows);
+    x = concat(x, images);
+  }
   return finish(std::move(x), images);
 }
 

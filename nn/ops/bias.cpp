@@ -21,7 +21,9 @@ Tensor bias_act(std::string_view name, const Tensor& x, const Tensor& bias, cons
 
 }  // namespace
 
-Tensor add_bias(const Tensor& x, const Tensor& bias) { return bias_act("add_bias", x, bias, {}); }
+Tensor add_bias(const Tensor& x, const Tensor& bias, bool then_relu) {
+  return bias_act("add_bias", x, bias, {.relu = then_relu});
+}
 Tensor add(const Tensor& a, const Tensor& b) { return bias_act("add", a, {}, {.residual = b}); }
 Tensor relu(const Tensor& x) { return bias_act("relu", x, {}, {.relu = true}); }
 

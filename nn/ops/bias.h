@@ -8,7 +8,7 @@ namespace unet {
 // own.
 
 /// bias: fp32 [C].
-Tensor add_bias(const Tensor& x, const Tensor& bias);
+Tensor add_bias(const Tensor& x, const Tensor& bias, bool then_relu = false);
 Tensor add(const Tensor& a, const Tensor& b);
 Tensor relu(const Tensor& x);
 

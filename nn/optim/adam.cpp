@@ -40,12 +40,6 @@ void Adam::restart() {
   tags_.write(tags);
 }
 
-Tensor Adam::scaled_seed() const {
-  Tensor seed = Tensor::empty(store_.context(), Shape::vector(1), DType::kF32);
-  store_.context().stream().copy(state_.loss_scale.view(), seed.mutable_view());
-  return seed;
-}
-
 void Adam::step(const Tensor& settings, const Tensor& status) const {
   Stream& stream = store_.context().stream();
   kernels::adam(stream,

@@ -23,9 +23,6 @@ class Adam {
   /// Forgets all earlier steps, and takes note of what the store has frozen. Waits for the device.
   void restart();
 
-  /// What the backward pass starts from.
-  Tensor scaled_seed() const;
-
   /// settings: kernels::AdamSettings; status: the kernels::StepStatus that the ranks agreed on.
   void step(const Tensor& settings, const Tensor& status) const;
 

@@ -19,6 +19,7 @@ constexpr double kLeastLossScale = 1.0 / 1024;
 constexpr double kCheckpointSeconds = 600;
 /// Until a save has been timed, the disk is taken to be this slow.
 constexpr double kDiskBytesPerSecond = 100e6;
+constexpr int64_t kProfiledSteps = 10;
 
 bool phase_is_over(const Setup& setup, const RunState& state) {
   return state.phase_epochs >= setup.phases[state.phase].epochs ||
@@ -53,10 +54,25 @@ class Fit {
       }
       if (!is_finished(setup_, state_) && agree_to_stop()) break;
     }
+    finish_profile();
     return interruption_;
   }
 
  private:
+  void train_step(const kernels::AdamSettings& settings) {
+    const auto step = [&] { rank_.train_step(settings, wishes()); };
+    if (!options_.profile || profiled_ > kProfiledSteps) return step();
+    // The first step pays for page faults and for choosing engines, so it counts only if it is
+    // alone.
+    if (profiled_++ < 2) profiler_ = std::make_unique<Profiler>(rank_.context().device());
+    profiler_->record("step", step);
+    if (profiled_ > kProfiledSteps) finish_profile();
+  }
+
+  void finish_profile() {
+    if (const auto profiler = std::exchange(profiler_, {})) observer_.on_profile(profiler->spans());
+  }
+
   void begin_next_phase() {
     ++state_.phase;
     state_.phase_epochs = 0;
@@ -75,8 +91,7 @@ class Fit {
 
     lap_ = Clock::now();
     for (int64_t step = state_.epoch.steps; step < steps;) {
-      rank_.train_step(phase.at(state_.phase_epochs * steps + step, phase.epochs * steps),
-                       wishes());
+      train_step(phase.at(state_.phase_epochs * steps + step, phase.epochs * steps));
       ++step;
       // The CPU has finished the step already, and a stop should not cost it two more.
       read_statuses(batches, on_cpu_ ? 0 : Learner::kStatusDelay);
@@ -281,6 +296,8 @@ class Fit {
   Clock::time_point last_save_;
   double step_seconds_ = 0;
   double save_seconds_;
+  int64_t profiled_ = 0;
+  std::unique_ptr<Profiler> profiler_;
 };
 
 }  // namespace

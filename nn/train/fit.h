@@ -15,6 +15,7 @@ struct FitOptions {
   const RunFolder* folder = nullptr;  ///< On the rank that writes.
   int64_t checkpoint_steps = 0;       ///< 0: every ten minutes. Each epoch ends with one too.
   std::optional<dist::Deadline> deadline;
+  bool profile = false;  ///< Times the first few steps, for the observer.
 };
 
 /// Why a run ended before its last epoch. Its checkpoint has been saved.

@@ -1,6 +1,7 @@
 #include "nn/train/learner.h"
 
 #include "core/error.h"
+#include "core/span.h"
 #include "core/tape.h"
 #include "kernels/cast.h"
 #include "nn/models/streamed_tail.h"
@@ -31,6 +32,7 @@ Learner::Learner(Context& context, const Network::Options& network, const Loss::
 }
 
 void Learner::begin_phase(bool frozen) {
+  forget_steps();
   store_.set_frozen(frozen);
   adam_.restart();
   make_buckets();
@@ -62,21 +64,56 @@ void Learner::share_state() const {
 }
 
 void Learner::step(const StepInput& input, const AdamSettings& settings, const Wishes& wishes) {
+  queue_step(settings, wishes, [&] { update(input); });
+}
+
+void Learner::replay_step(const void* source, const std::function<StepInput()>& input,
+                          const AdamSettings& settings, const Wishes& wishes) {
+  queue_step(settings, wishes, [&] {
+    Device& device = context_.device();
+    const auto compute = [&] { update(input()); };
+    // A graph has no spans to time.
+    if (!std::exchange(warm_, true) || !device.info().has_graphs || device.profiler() != nullptr)
+      return compute();
+    try {
+      graphs_.try_emplace(source, device, compute);
+    } catch (const Error& error) {
+      throw Error("capturing a step failed, which --no-graph avoids: {}", error.what());
+    }
+    graphs_.at(source).launch();
+    context_.communicator().count_replay();
+  });
+}
+
+void Learner::forget_steps() {
+  graphs_.clear();
+  warm_ = false;
+}
+
+void Learner::queue_step(const AdamSettings& settings, const Wishes& wishes,
+                         const std::function<void()>& compute) {
   if (queued_ - read_ > kStatusDelay) throw Error("step: an earlier step's status is still unread");
   Stream& stream = context_.stream();
   Mailbox& box = mailbox(queued_++);
   *box.controls.as<Controls>() = {settings, wishes};
   stream.upload(box.controls.as<void>(), controls_.mutable_view());
-
-  compute_gradients(input);
-  kernels::gather_status(stream, loss_sum_.view(), store_.gradients().view(),
-                         controls_.slice(AdamSettings::kShape.c, Wishes::kShape).view(),
-                         status_.mutable_view());
-  context_.communicator().all_reduce(stream, status_.mutable_view());
-  adam_.step(controls_.slice(0, AdamSettings::kShape), status_);
-
+  compute();
   stream.download(status_.view(), box.status.as<void>());
   stream.record(box.done);
+}
+
+void Learner::update(const StepInput& input) {
+  compute_gradients(input);
+  Stream& stream = context_.stream();
+  {
+    const Span span(stream, "overflow check");
+    kernels::gather_status(stream, loss_sum_.view(), store_.gradients().view(),
+                           controls_.slice(AdamSettings::kShape.c, Wishes::kShape).view(),
+                           status_.mutable_view());
+    context_.communicator().all_reduce(stream, status_.mutable_view());
+  }
+  const Span span(stream, "Adam");
+  adam_.step(controls_.slice(0, AdamSettings::kShape), status_);
 }
 
 void Learner::compute_gradients(const StepInput& input) {
@@ -96,13 +133,13 @@ void Learner::compute_gradients(const StepInput& input) {
     }
   }
   store_.finish_gradients();
+  const Span span(context_.stream(), "waiting for the ranks' gradients");
   buckets_->finish();
 }
 
 void Learner::add_whole(const data::Batch& batch, const Truth& truth, bool last) {
   Tape tape(context_);
-  const Tensor loss = loss_(model_->forward_with(batch.images, batch.seeds), truth).total;
-  backward(tape, loss, last);
+  backward(tape, model_->forward_with(batch.images, batch.seeds), truth, last);
 }
 
 // Each strip goes forward, through the loss and back, which leaves only its share of the gradient
@@ -115,21 +152,22 @@ void Learner::add_in_strips(const UNet& network, const data::Batch& batch, const
     for (size_t index = 0; index < tail.strips().size(); ++index) {
       const Strip& strip = tail.strips()[index];
       Tape tape(context_);
-      const Tensor loss =
-          loss_(tail(index), {view_of(truth.labels, strip), view_of(truth.images, strip),
-                              truth.batch_size, truth.count})
-              .total;
-      backward(tape, loss, last && index + 1 == tail.strips().size());
+      backward(tape, tail(index),
+               {view_of(truth.labels, strip), view_of(truth.images, strip), truth.batch_size,
+                truth.count},
+               last && index + 1 == tail.strips().size());
     }
   }
   body.backward();
 }
 
-void Learner::backward(Tape& tape, const Tensor& loss, bool last) {
+void Learner::backward(Tape& tape, Tensor output, const Truth& truth, bool last) {
+  const Tensor loss = loss_.seed(output, truth, adam_.state().loss_scale);
+  output = {};
   kernels::accumulate(context_.stream(), loss.view(),
                       {loss_sum_.mutable_view(), std::exchange(loss_mode_, GradMode::kAdd)});
   buckets_->hold(!last);
-  tape.backward(loss, adam_.scaled_seed());
+  tape.backward();
 }
 
 std::optional<StepStatus> Learner::take_status(int64_t newer) {

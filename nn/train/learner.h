@@ -5,7 +5,9 @@
 #include <optional>
 
 #include <functional>
+#include <map>
 #include <memory>
+#include "core/graph.h"
 #include "core/pinned_buffer.h"
 #include "core/tape.h"
 #include "data/loader.h"
@@ -62,6 +64,14 @@ class Learner : Immovable {
   void step(const StepInput& input, const kernels::AdamSettings& settings,
             const kernels::Wishes& wishes);
 
+  /// The same, for steps whose input lies at `source` and which differ in nothing but what is
+  /// stored there. On a GPU the first runs as usual, the next from each source is captured, with
+  /// the work of `input`, and from then on a step's whole compute is one launch.
+  void replay_step(const void* source, const std::function<StepInput()>& input,
+                   const kernels::AdamSettings& settings, const kernels::Wishes& wishes);
+  /// Must come between such steps if anything else about them, or the arena, changes.
+  void forget_steps();
+
   /// The oldest unread status, if at least `newer` steps have been queued after it. It must be read
   /// before kStatusDelay + 1 more are.
   std::optional<kernels::StepStatus> take_status(int64_t newer = kStatusDelay);
@@ -86,11 +96,15 @@ class Learner : Immovable {
 
   Mailbox& mailbox(int64_t step) { return mailboxes_[step % std::ssize(mailboxes_)]; }
   void make_buckets();
+  /// Around `compute`, what passes between host and device.
+  void queue_step(const kernels::AdamSettings& settings, const kernels::Wishes& wishes,
+                  const std::function<void()>& compute);
+  void update(const StepInput& input);
   void compute_gradients(const StepInput& input);
   /// Each adds one micro-batch to the gradients and to the loss.
   void add_whole(const data::Batch& batch, const Truth& truth, bool last);
   void add_in_strips(const UNet& network, const data::Batch& batch, const Truth& truth, bool last);
-  void backward(Tape& tape, const Tensor& loss, bool last);
+  void backward(Tape& tape, Tensor output, const Truth& truth, bool last);
 
   Context& context_;
   std::unique_ptr<Network> model_;
@@ -105,6 +119,8 @@ class Learner : Immovable {
   std::deque<Mailbox> mailboxes_;
   int64_t queued_ = 0;
   int64_t read_ = 0;
+  bool warm_ = false;
+  std::map<const void*, Graph> graphs_;
 };
 
 }  // namespace unet

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "core/profiler.h"
 #include "nn/train/findings.h"
 
 namespace unet {
@@ -42,6 +43,8 @@ class Observer {
   /// between, the same epoch comes again. There are no findings without a validation set.
   virtual void on_findings(const EpochResult& /*result*/,
                            const std::optional<Findings>& /*findings*/) {}
+  /// Of a few steps, each of which is a span with no parent.
+  virtual void on_profile(const std::vector<TimedSpan>& /*spans*/) {}
   /// After the epoch has been saved.
   virtual void on_epoch(const EpochResult& /*result*/) {}
 };

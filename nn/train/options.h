@@ -51,6 +51,9 @@ struct TrainOptions {
   int64_t memory_limit = 0;
   SavingsRequest savings;
   int threads = 0;
+  bool replays = true;
+  bool tunes = false;
+  bool profile = false;
 
   std::filesystem::path out;
   bool resume = false;

@@ -87,28 +87,36 @@ Planner::Trial Planner::attempt(const Savings& savings) {
   return trial;
 }
 
+bool Planner::is_better(const Trial& a, const Trial& b) const {
+  const auto rank_of = [&](const Trial& trial) {
+    return std::pair(!fits(trial), fits(trial) ? trial.plan.step.flops : trial.plan.peak_bytes);
+  };
+  return rank_of(a) < rank_of(b);
+}
+
 Planner::Trial Planner::narrow_strips(Savings savings, int64_t most_flops) {
-  Trial smallest = attempt(request_.applied_to(savings));
-  if (request_.strip_rows || possible({.strip_rows = 1}).strip_rows == 0) return smallest;
+  Trial best = attempt(request_.applied_to(savings));
+  if (request_.strip_rows || possible({.strip_rows = 1}).strip_rows == 0) return best;
+  // Strips add work, unless they spare the last level from being recomputed.
+  if (fits(best) && !best.savings.recomputed.any()) return best;
 
   const Share share =
       Share::of(setup_, machine_.ranks - 1, machine_.ranks, setup_.sampler.batch_size);
   const int64_t height =
       share.bands ? share.bands->of(machine_.ranks - 1).size() : setup_.model.framing.size.h;
-  savings = smallest.savings;
+  savings = best.savings;
   savings.strip_rows =
       height * ceil_div(Share::most_images(setup_, machine_.ranks), savings.micro_batches);
   // Once the peak has moved into the body, strips only shift the holes in the arena.
-  for (int in_vain = 0; in_vain < 2 && !fits(smallest) && smallest.plan.step.flops < most_flops;) {
+  for (int in_vain = 0; in_vain < 2;) {
     savings.strip_rows = round_up(ceil_div(savings.strip_rows, 2), 2);
     if (savings.strip_rows < kFewestStripRows) break;
     const Trial trial = attempt(savings);
-    in_vain = trial.plan.peak_bytes < smallest.plan.peak_bytes - smallest.plan.peak_bytes / 200
-                  ? 0
-                  : in_vain + 1;
-    if (trial.plan.peak_bytes < smallest.plan.peak_bytes) smallest = trial;
+    in_vain = is_better(trial, best) ? 0 : in_vain + 1;
+    if (in_vain == 0) best = trial;
+    if (fits(trial) || trial.plan.step.flops >= most_flops) break;
   }
-  return smallest;
+  return best;
 }
 
 Planner::Trial Planner::leanest(int64_t micro_batches) {
@@ -118,15 +126,12 @@ Planner::Trial Planner::leanest(int64_t micro_batches) {
 
 Planner::Trial Planner::cheapest(int64_t micro_batches) {
   std::optional<Trial> best;
-  const auto rank_of = [&](const Trial& trial) {
-    return std::pair(!fits(trial), fits(trial) ? trial.plan.step.flops : trial.plan.peak_bytes);
-  };
   const uint64_t sets = request_.recomputed ? 1 : uint64_t{1} << kNames<Recomputed>.size();
   for (uint64_t bits = 0; bits < sets; ++bits) {
     const Savings savings{.recomputed = {bits}, .micro_batches = micro_batches};
     if (possible(savings).recomputed != savings.recomputed) continue;
     const Trial trial = narrow_strips(savings, best && fits(*best) ? best->plan.step.flops : kAny);
-    if (!best || rank_of(trial) < rank_of(*best)) best = trial;
+    if (!best || is_better(trial, *best)) best = trial;
     if (bits == 0 && fits(trial) && trial.savings.strip_rows == 0) break;  // Nothing costs less.
   }
   return best.value();

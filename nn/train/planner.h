@@ -51,6 +51,8 @@ class Planner {
 
  private:
   Trial cheapest(int64_t micro_batches);
+  /// What fits comes first, by its FLOPs; and the rest by its peak.
+  bool is_better(const Trial& a, const Trial& b) const;
   /// With ever smaller strips, until it fits, or costs `most_flops`, or stops getting smaller.
   Trial narrow_strips(Savings savings, int64_t most_flops);
   /// With all that may be recomputed.

@@ -20,6 +20,7 @@ Rank::Rank(Context& context, const Setup& setup)
 void Rank::start_training(std::vector<data::BatchIndices> batches, int64_t epoch,
                           int64_t first_step) {
   const int64_t count = std::ssize(batches) - first_step;
+  learner_.forget_steps();
   batch_sizes_.clear();
   for (const data::BatchIndices& batch : std::span(batches).subspan(first_step))
     batch_sizes_.push_back(std::ssize(batch));
@@ -36,12 +37,22 @@ void Rank::start_training(std::vector<data::BatchIndices> batches, int64_t epoch
 }
 
 void Rank::train_step(const kernels::AdamSettings& settings, const kernels::Wishes& wishes) {
-  const Share share = share_of(batch_sizes_.front());
-  const data::StagedBatch batch = loader_.stage(share.bands);
-  learner_.step({batch.labels(), share.micro_batches,
-                 [&](Interval images) { return batch.part(images); }, batch_sizes_.front()},
-                settings, wishes);
+  const int64_t batch_size = batch_sizes_.front();
   batch_sizes_.pop_front();
+  const Share share = share_of(batch_size);
+  const data::StagedBatch::Contents sent = loader_.send(share.bands);
+  const auto input = [&] {
+    const data::StagedBatch batch(setup_.dataset, sent);
+    return StepInput{batch.labels(), share.micro_batches,
+                     [batch](Interval images) { return batch.part(images); }, batch_size};
+  };
+  // A program's own code may do something else each time, and a short batch is not worth a graph.
+  if (setup_.replays && !setup_.model.own_network && !setup_.own_loss &&
+      batch_size == setup_.sampler.batch_size) {
+    learner_.replay_step(sent.packed.view().data, input, settings, wishes);
+  } else {
+    learner_.step(input(), settings, wishes);
+  }
 }
 
 std::optional<Validation> Rank::validate(std::span<const data::BatchIndices> batches,

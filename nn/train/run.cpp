@@ -99,7 +99,8 @@ void Run::open_device() {
   dist::HostShare share = dist::share_host(team_, warn_);
   if (options_.dry_run) share = {std::max(share.threads / ranks(), 1), ranks()};
   device_options_ = {.memory_limit = options_.memory_limit,
-                     .threads = options_.threads > 0 ? options_.threads : share.threads};
+                     .threads = options_.threads > 0 ? options_.threads : share.threads,
+                     .tunes = options_.tunes};
 
   // With cores to spare, the scheduler does better left alone.
   if (!id.gpu && std::ssize(share.cpus) == device_options_.threads) own_cpus_ = share.cpus;
@@ -237,6 +238,7 @@ void Run::choose_batches_and_scores() {
                                                 dataset.survey.train_pixels);
   }
   setup_.parallel = options_.parallel;
+  setup_.replays = options_.replays;
   setup_.loss = options_.loss.value();
   setup_.own_loss = options_.recipe.loss;
   setup_.longest_gradient = options_.longest_gradient;
@@ -337,7 +339,8 @@ void Run::prepare() {
 
 std::optional<Interruption> Run::train() {
   FitOptions fit_options{.folder = folder_ ? &*folder_ : nullptr,
-                         .checkpoint_steps = options_.checkpoint_every};
+                         .checkpoint_steps = options_.checkpoint_every,
+                         .profile = options_.profile};
   if (options_.time_limit_seconds > 0) {
     fit_options.deadline = dist::after(options_.time_limit_seconds - dist::seconds_since(started_));
   }

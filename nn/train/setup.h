@@ -38,6 +38,7 @@ struct Setup {
   uint64_t seed = 0;
   Parallel parallel = Parallel::kData;
   Savings savings;
+  bool replays = true;  ///< Steps, as graphs, where the device can.
 
   int64_t epochs() const {
     int64_t count = 0;

@@ -26,11 +26,11 @@ ModelMatch match_model(const SafetensorsReader& file, const Network& model,
 
 /// The encoder alone: torchvision's and timm's names, or fastai's. The rest of the file is passed
 /// over. Its stem may be for another number of bands.
-KeyMap match_encoder(const SafetensorsReader& file, const Network& model,
+KeyMap match_encoder(const SafetensorsReader& file, const Network& network,
                      std::string_view architecture);
 
 /// The names that the hub's files have for the encoder's parameters, by the model's own.
-KeyMap names_on_hub(const Network& model);
+KeyMap names_on_hub(const Network& network);
 
 /// The bands that a whole network's file is for; nothing if it has no such stem.
 std::optional<int64_t> bands_in(const SafetensorsReader& file, const Network& model);

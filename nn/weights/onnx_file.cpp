@@ -48,7 +48,8 @@ class Exporter {
     Value x = concat(up, relu(batch_norm(prefix + "bn", skip)));
     x = relu(conv(prefix + "conv2.0", relu(conv(prefix + "conv1.0", x))));
     for (const char* place : {"conv2.2.", "conv2.3."}) {
-      if (parameters_.contains(prefix + place + "gamma")) x = self_attention(prefix + place, x);
+      const std::string attention = prefix + place;
+      if (parameters_.contains(attention + "gamma")) x = self_attention(attention, x);
     }
     return x;
   }

@@ -2,6 +2,7 @@
 
 #include "core/labels.h"
 #include "core/random.h"
+#include "core/tape.h"
 #include "nn/losses/cross_entropy.h"
 #include "tests/support/op_case.h"
 
@@ -51,6 +52,36 @@ UNET_TEST_OP(CrossEntropy,
                           loss_case("many_classes", {1, 3, 4, 150}, 0.1),
                           loss_case("many_pixels", {1, 50, 45, 3}, 0.1),
                           loss_case("beyond_exp", {1, 4, 4, 5}, 0, 60)}));
+
+class SeededLoss : public OnTarget {};
+UNET_TEST_ON(SeededLoss, all_targets());
+
+TEST_P(SeededLoss, IsThePlainOpWithItsBackwardPassInOnePass) {
+  const Shape shape{2, 7, 9, 12};
+  const Tensor labels = upload(
+      context(),
+      Array::of(shape.with_channels(1), [](auto, int64_t y, int64_t x,
+                                           auto) { return x == 3 ? kIgnoredLabel : (x + y) % 12; }),
+      DType::kU8);
+  const Tensor count = count_labelled(labels);
+  const auto factor = [&] { return upload(context(), {Shape::vector(1), {64}}, DType::kF32); };
+  for (const bool focal : {false, true}) {
+    const auto pass = [&](bool fused) {
+      Tensor logits = upload(context(), Array::normal(shape, 1), context().activation_dtype());
+      logits.set_gradient(std::make_shared<Gradient>(Gradient{shape, logits.dtype()}));
+      const Work before = context().device().work();
+      Tape tape(context());
+      const Tensor loss = fused ? seed_cross_entropy(logits, labels, count, {}, focal, factor())
+                                : cross_entropy(logits, labels, count, {}, focal);
+      if (!fused) tape.backward(loss, factor());
+      const Work work = context().device().work() - before;
+      return std::tuple(download(loss).values, download(logits.gradient()->value).values,
+                        work.launches);
+    };
+    const auto [loss, gradient, launches] = pass(false);
+    EXPECT_EQ(pass(true), std::tuple(loss, gradient, launches - 2));
+  }
+}
 
 }  // namespace
 

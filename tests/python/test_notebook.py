@@ -46,7 +46,8 @@ def test_progress_is_live_and_interrupting_the_cell_saves_and_stops(data, tmp_pa
         errors.extend([content["ename"]] if "ename" in content else [])
 
     try:
-        options = f"arch='tiny', devices='cpu,cpu', batch_size=4, steps_per_epoch=30, epochs=999, out={str(tmp_path / 'run')!r}"
+        out = str(tmp_path / "run")
+        options = f"arch='tiny', devices='cpu,cpu', batch_size=4, steps_per_epoch=30, epochs=999, out={out!r}"
         client.execute_interactive(
             f"import libunet; libunet.train({str(data['segment'])!r}, {options})", output_hook=on_output, timeout=120
         )

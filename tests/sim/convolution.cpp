@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <vector>
 
@@ -100,6 +101,14 @@ void Convolution::run() const {
       add_product(false, true, count, outputs, depth, matrix.data(), values[kW].data(), y);
     } else {
       add_product(true, false, outputs, depth, count, y, matrix.data(), values[kW].data());
+    }
+  }
+
+  for (const std::optional<ConvTensor>& addend : steps) {
+    const std::vector<float> terms = addend ? widen(*addend, false) : std::vector<float>();
+    for (size_t i = 0; i < values[result].size(); ++i) {
+      float& value = values[result][i];
+      value = addend ? value + terms[i % terms.size()] : std::fmax(value, 0.0F);
     }
   }
 

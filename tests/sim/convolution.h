@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <optional>
 #include <vector>
 #include "core/dtype.h"
 
@@ -34,6 +35,10 @@ struct Convolution {
   float alpha;
   float beta;
   bool tf32;
+
+  /// What follows in a fused graph: a tensor is added, whose pixels may be one for all; or with
+  /// none, a ReLU. cuDNN does not promise that this one lets NaN through, so it does not.
+  std::vector<std::optional<ConvTensor>> steps;
 
   /// By im2col and OpenBLAS, summing in fp32 and rounding once to the result's type.
   void run() const;

@@ -84,17 +84,46 @@ ConvTensor bind(const Machine& m, int device, const Noted& tensor, const Noted& 
   return bound;
 }
 
-bool uses_tensor_cores(cudnnBackendDescriptor_t config) {
+struct Engine {
+  int64_t index = 0;
+  bool tensor_cores = false;
+};
+
+Engine engine_of(const Noted& plan) {
   cudnnBackendDescriptor_t engine = nullptr;
   int64_t count = 0;
+  int64_t index = 0;
   std::array<cudnnBackendNumericalNote_t, CUDNN_NUMERICAL_NOTE_TYPE_COUNT> notes{};
   cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine);
-  cudnnBackendGetAttribute(config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
-                           &count, &engine);
+  cudnnBackendGetAttribute(
+      plan.one<cudnnBackendDescriptor_t>(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG),
+      CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, &engine);
+  cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1, &count,
+                           &index);
   cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
                            notes.size(), &count, notes.data());
   cudnnBackendDestroyDescriptor(engine);
-  return std::count(notes.begin(), notes.begin() + count, CUDNN_NUMERICAL_NOTE_TENSOR_CORE) > 0;
+  return {index,
+          std::count(notes.begin(), notes.begin() + count, CUDNN_NUMERICAL_NOTE_TENSOR_CORE) > 0};
+}
+
+int64_t uid_of(const Noted& tensor) { return tensor.one<int64_t>(CUDNN_ATTR_TENSOR_UNIQUE_ID); }
+
+/// What a pointwise operation on `input` adds to it, or null for a ReLU.
+const Noted* addend_of(const Noted& operation, const Noted& input) {
+  require(operation.type == CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR &&
+              uid_of(operation.linked(CUDNN_ATTR_OPERATION_POINTWISE_XDESC)) == uid_of(input),
+          "only a chain of pointwise operations may follow a convolution");
+  const Noted& arithmetic = operation.linked(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR);
+  require(input.one<uint8_t>(CUDNN_ATTR_TENSOR_IS_VIRTUAL) != 0 &&
+              input.one<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE) == CUDNN_DATA_FLOAT &&
+              arithmetic.one<cudnnDataType_t>(CUDNN_ATTR_POINTWISE_MATH_PREC) == CUDNN_DATA_FLOAT,
+          "values between the operations would be rounded");
+  const auto mode = arithmetic.one<cudnnPointwiseMode_t>(CUDNN_ATTR_POINTWISE_MODE);
+  require(mode == CUDNN_POINTWISE_ADD || mode == CUDNN_POINTWISE_RELU_FWD,
+          "only sums and ReLU are simulated");
+  return mode == CUDNN_POINTWISE_ADD ? &operation.linked(CUDNN_ATTR_OPERATION_POINTWISE_BDESC)
+                                     : nullptr;
 }
 
 Convolution read_plan(const Machine& m, int device, const Noted& plan, const Noted& pack) {
@@ -102,9 +131,8 @@ Convolution read_plan(const Machine& m, int device, const Noted& plan, const Not
   const Noted& graph = noted(noted(config).source).linked(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
   require(handle_of(graph.one<cudnnHandle_t>(CUDNN_ATTR_OPERATIONGRAPH_HANDLE)).device == device,
           "a plan was made for another GPU");
-  require(graph.all<void*>(CUDNN_ATTR_OPERATIONGRAPH_OPS).size() == 1,
-          "only single operations are simulated");
-  const Noted& operation = graph.linked(CUDNN_ATTR_OPERATIONGRAPH_OPS);
+  const auto operations = graph.all<cudnnBackendDescriptor_t>(CUDNN_ATTR_OPERATIONGRAPH_OPS);
+  const Noted& operation = noted(operations.at(0));
   const OperationNames names = names_in(operation);
 
   const Noted& window = operation.linked(names.convolution);
@@ -124,13 +152,21 @@ Convolution read_plan(const Machine& m, int device, const Noted& plan, const Not
                    .alpha = operation.one<float>(names.alpha),
                    .beta = operation.one<float>(names.beta)};
   std::set<int64_t> uids;
-  for (size_t part = 0; part < conv.tensors.size(); ++part) {
-    const Noted& tensor = operation.linked(names.tensors[part]);
-    require(uids.insert(tensor.one<int64_t>(CUDNN_ATTR_TENSOR_UNIQUE_ID)).second,
-            "two tensors share a UID");
-    conv.tensors[part] = bind(m, device, tensor, pack);
+  const auto bound = [&](const Noted& tensor) {
+    require(uids.insert(uid_of(tensor)).second, "two tensors share a UID");
+    return bind(m, device, tensor, pack);
+  };
+  const Noted* result = &operation.linked(names.tensors[names.result]);
+  for (size_t index = 1; index < operations.size(); ++index) {
+    const Noted& step = noted(operations[index]);
+    const Noted* const addend = addend_of(step, *result);
+    conv.steps.push_back(addend != nullptr ? std::optional(bound(*addend)) : std::nullopt);
+    result = &step.linked(CUDNN_ATTR_OPERATION_POINTWISE_YDESC);
   }
-  conv.tf32 = conv.tensors[0].dtype == DType::kF32 && uses_tensor_cores(config);
+  for (size_t part = 0; part < conv.tensors.size(); ++part)
+    conv.tensors[part] =
+        bound(part == names.result ? *result : operation.linked(names.tensors[part]));
+  conv.tf32 = conv.tensors[0].dtype == DType::kF32 && engine_of(plan).tensor_cores;
   return conv;
 }
 
@@ -139,7 +175,10 @@ void execute(Machine& m, const Handle& handle, cudnnBackendDescriptor_t plan, co
   require(stream.device == handle.device, "the handle belongs to another GPU");
   const Convolution conv = read_plan(m, stream.device, noted(plan), pack);
 
-  Task task{"a convolution"};
+  Task task{.name = "a convolution", .ticks = m.engine_ticks(engine_of(noted(plan)).index)};
+  for (const std::optional<ConvTensor>& addend : conv.steps) {
+    if (addend) task.accesses.push_back({addend->data, addend->bytes(), false});
+  }
   for (size_t part = 0; part < conv.tensors.size(); ++part) {
     task.accesses.push_back(
         {conv.tensors[part].data, conv.tensors[part].bytes(), part == conv.result});

@@ -9,7 +9,9 @@
 #include "kernels/cuda/cudnn.h"
 #include "nn/layers/parameter_store.h"
 #include "nn/models/unet.h"
+#include "nn/ops/conv.h"
 #include "tests/sim/machine.h"
+#include "tests/support/op_case.h"
 
 namespace unet::test {
 namespace {
@@ -71,6 +73,27 @@ TEST_P(SimEngines, Fp32NeverGetsThemAndTf32Does) {
       EXPECT_EQ(choose_engine(*gpu, call).tensor_cores, call.tf32) << call.describe();
     }
   }
+}
+
+TEST(SimTuning, TakesTheFastestEngineAndLeavesTheResultsAlone) {
+  const OpCase op{.inputs = {activation({2, 16, 16, 32}, 1),
+                             {OpInput::kFilter, Array::normal({32, 3, 3, 32}, 2)}},
+                  .run = [](const Tensors& in) {
+                    return conv2d(in[0], {32, Window::same(3), in[1]}, {.residual = in[0]});
+                  }};
+  const ConvCall call{
+      .dtype = DType::kBF16, .window = Window::same(3), .x = {2, 16, 16, 32}, .y = {2, 16, 16, 32}};
+  const Target gpu{{0}, Precision::kBf16};
+  const auto plain = gpu.open();
+  const auto tuned = gpu.open({.workspace_bytes = 8 << 20, .tunes = true});
+  const int64_t first = choose_engine(plain->device(), call).index;
+
+  const auto usual = std::exchange(sim::machine().engine_ticks,
+                                   [&](int64_t engine) { return engine == first ? 9 : 1; });
+  EXPECT_TRUE(run_op(op, *tuned) == run_op(op, *plain));
+  sim::machine().engine_ticks = usual;
+  EXPECT_NE(choose_engine(tuned->device(), call).index, first);
+  EXPECT_EQ(choose_engine(plain->device(), call).index, first);
 }
 
 }  // namespace

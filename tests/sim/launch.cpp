@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "tests/sim/grid.h"
@@ -18,14 +19,17 @@ void submit(cudaStream_t stream, dim3 blocks, dim3 threads,
     Task task{"a kernel"};
     for (const KernelOperand& operand : operands) {
       const ConstView& view = operand.view;
-      std::byte* const real = m.memory.translate(queue.device, view.data, view.bytes());
+      // Some channels of a tensor reach over the others.
+      const int64_t gaps = (view.shape.pixels() - 1) * (view.pitch - view.shape.pitch(view.dtype));
+      const int64_t bytes = view.bytes() + std::max<int64_t>(gaps, 0) * size_of(view.dtype);
+      std::byte* const real = m.memory.translate(queue.device, view.data, bytes);
       const int64_t alignment = is_padded(view.dtype) ? 16 : size_of(view.dtype);
       if (std::bit_cast<uintptr_t>(view.data) % alignment != 0) {
         throw Refusal(cudaErrorMisalignedAddress,
                       fmt::format("a view is misaligned for loads of {} bytes", alignment));
       }
       operand.relocate(real);
-      task.accesses.push_back({real, view.bytes(), operand.writes});
+      task.accesses.push_back({real, bytes, operand.writes});
       m.counters.kernel_bytes += operand.traffic;
     }
     task.run = [=, &m] { run_grid(blocks, threads, kernel, m.scheduler.random()); };

@@ -18,6 +18,9 @@ struct Counters {
   int64_t drains = 0;       ///< Waits for a whole stream or device.
   int64_t launches = 0;     ///< Kernels and library calls.
   int64_t kernel_bytes = 0;
+  int64_t copies = 0;  ///< And fills.
+  int64_t graph_launches = 0;
+  int64_t replayed = 0;  ///< The launches and copies that graphs made, and not the host.
 
   struct AllReduce {
     int64_t bytes;
@@ -37,6 +40,9 @@ struct Machine {
   Memory memory;
   Scheduler scheduler;
   Counters counters;
+  /// How far one of cuDNN's engines, by its index, moves a stream's clock. Other work moves it
+  /// by 1.
+  std::function<int64_t(int64_t)> engine_ticks = [](int64_t /*engine*/) { return 1; };
 
   /// The calling thread's GPU. Throws Refusal if it has set none.
   static int current_device();

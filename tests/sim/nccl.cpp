@@ -110,7 +110,9 @@ void submit(Machine& m, const Call& call) {
   unet::sim::SimStream& stream = m.current_stream(call.stream);
   if (stream.device != call.comm->device)
     throw Refusal(cudaErrorInvalidValue, "the communicator belongs to another GPU");
-  m.scheduler.wait(stream, call.comm->last);
+  // NCCL orders a graph's calls with the others itself, and not by an event that a capture would
+  // see.
+  if (call.comm->last.capture == stream.capture) m.scheduler.wait(stream, call.comm->last);
   m.scheduler.enqueue(stream, {"a collective", call.accesses, [call] {
                                  try {
                                    call.run();

@@ -5,10 +5,11 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <utility>
 
 #include "tests/sim/machine.h"
 
-using unet::sim::Graph;
+using unet::sim::Counters;
 using unet::sim::guarded;
 using unet::sim::Machine;
 using unet::sim::Refusal;
@@ -16,6 +17,14 @@ using unet::sim::SimEvent;
 using unet::sim::SimStream;
 
 namespace {
+
+/// Captured work, which counts each time that it is launched and not when it is noted.
+struct Graph {
+  unet::sim::Graph tasks;
+  int64_t launches, kernel_bytes, copies;
+};
+
+thread_local Counters before_capture;
 
 SimEvent& event_of(cudaEvent_t handle) { return *reinterpret_cast<SimEvent*>(handle); }
 
@@ -126,6 +135,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t count, cudaMemcpy
     const auto bytes = static_cast<int64_t>(count);
     std::byte* const target = copy_operand(m, stream, to, bytes, kind != cudaMemcpyDeviceToHost);
     std::byte* const source = copy_operand(m, stream, from, bytes, kind != cudaMemcpyHostToDevice);
+    ++m.counters.copies;
     m.scheduler.enqueue(stream, {"a copy", {{target, bytes, true}, {source, bytes, false}}, [=] {
                                    std::memcpy(target, source, count);
                                  }});
@@ -137,6 +147,7 @@ cudaError_t cudaMemsetAsync(void* to, int value, size_t count, cudaStream_t hand
     SimStream& stream = m.current_stream(handle);
     const auto bytes = static_cast<int64_t>(count);
     std::byte* const target = m.memory.translate(stream.device, to, bytes);
+    ++m.counters.copies;
     m.scheduler.enqueue(
         stream, {"a fill", {{target, bytes, true}}, [=] { std::memset(target, value, count); }});
   });
@@ -166,10 +177,11 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t event, unsigned
   return guarded([&](Machine& m) { m.scheduler.wait(m.current_stream(handle), event_of(event)); });
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return guarded([&](Machine&) {
     const int device = Machine::current_device();
-    *event = reinterpret_cast<cudaEvent_t>(new SimEvent{device});
+    *event = reinterpret_cast<cudaEvent_t>(
+        new SimEvent{.device = device, .timed = (flags & cudaEventDisableTiming) == 0});
   });
 }
 
@@ -186,6 +198,14 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return guarded([&](Machine& m) { m.scheduler.synchronize(event_of(event)); });
 }
 
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return guarded([&](Machine&) {
+    if (!event_of(start).timed || !event_of(end).timed)
+      throw Refusal(cudaErrorInvalidResourceHandle, "an event keeps no time");
+    *milliseconds = static_cast<float>(event_of(end).ticks - event_of(start).ticks);
+  });
+}
+
 cudaError_t cudaStreamBeginCapture(cudaStream_t handle, cudaStreamCaptureMode mode) {
   return guarded([&](Machine& m) {
     if (mode != cudaStreamCaptureModeThreadLocal) {
@@ -193,13 +213,19 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t handle, cudaStreamCaptureMode mo
                     "a capture must be thread-local, or it binds the others");
     }
     m.scheduler.begin_capture(m.current_stream(handle));
+    before_capture = m.counters;
   });
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t handle, cudaGraph_t* graph) {
   return guarded([&](Machine& m) {
-    Graph captured = m.scheduler.end_capture(m.current_stream(handle));
-    *graph = reinterpret_cast<cudaGraph_t>(new Graph(std::move(captured)));
+    unet::sim::Graph tasks = m.scheduler.end_capture(m.current_stream(handle));
+    const auto take = [&](int64_t Counters::*count) {
+      return std::exchange(m.counters.*count, before_capture.*count) - before_capture.*count;
+    };
+    *graph = reinterpret_cast<cudaGraph_t>(new Graph{std::move(tasks), take(&Counters::launches),
+                                                     take(&Counters::kernel_bytes),
+                                                     take(&Counters::copies)});
   });
 }
 
@@ -212,9 +238,13 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t handle) {
   return guarded([&](Machine& m) {
     SimStream& stream = m.current_stream(handle);
-    for (const unet::sim::Task& task : *reinterpret_cast<Graph*>(executable)) {
-      m.scheduler.enqueue(stream, task);
-    }
+    const Graph& graph = *reinterpret_cast<Graph*>(executable);
+    for (const unet::sim::Task& task : graph.tasks) m.scheduler.enqueue(stream, task);
+    ++m.counters.graph_launches;
+    m.counters.launches += graph.launches;
+    m.counters.kernel_bytes += graph.kernel_bytes;
+    m.counters.copies += graph.copies;
+    m.counters.replayed += graph.launches + graph.copies;
   });
 }
 

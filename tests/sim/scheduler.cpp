@@ -55,6 +55,7 @@ SimStream& Scheduler::stream(void* handle) {
 void Scheduler::enqueue(SimStream& stream, Task task) {
   merge(stream.clock, host_);
   check_races(stream, task);
+  stream.ticks += task.ticks;
   const Clock after = stream.clock;
   const int64_t number = ++stream.clock[stream.id];
   for (const Access& access : task.accesses) stream.log.push_back({number, task.name, access});
@@ -84,6 +85,7 @@ void Scheduler::record(SimStream& stream, SimEvent& event) {
     throw Refusal(cudaErrorInvalidResourceHandle, "an event is recorded on another GPU's stream");
   }
   event.clock = stream.clock;
+  event.ticks = stream.ticks;
   event.capture = stream.capture;
 }
 

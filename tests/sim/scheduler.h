@@ -27,6 +27,7 @@ struct Task {
   const char* name;
   std::vector<Access> accesses;
   std::function<void()> run;
+  int64_t ticks = 1;  ///< What events take for time. It has nothing to do with any GPU's.
 };
 
 using Graph = std::vector<Task>;
@@ -55,12 +56,15 @@ struct SimStream {
   std::deque<Queued> queue;
   std::deque<Logged> log;  ///< Of the work that the host has not yet waited for.
   std::shared_ptr<Capture> capture;
+  int64_t ticks = 0;
 };
 
 struct SimEvent {
   int device;
   Clock clock;
   std::shared_ptr<Capture> capture;
+  bool timed = false;
+  int64_t ticks = 0;
 };
 
 /// Streams and events. Work runs only when the host waits for it, in a seeded order that nothing

@@ -1,5 +1,3 @@
-#include <cuda_runtime_api.h>
-
 #include "nn/train/plan.h"
 #include "tests/sim/machine.h"
 #include "tests/support/training.h"
@@ -45,40 +43,62 @@ TEST_F(SimStep, AsksForNoMemoryAndLeavesTheDeviceWorkToDo) {
   }
   EXPECT_EQ(machine.counters.allocations, 0);
   EXPECT_EQ(machine.counters.drains, 0);
-  // The plan also counts the one small copy that seeds the backward pass.
-  EXPECT_EQ(machine.counters.launches, 6 * (plan.step.launches - 1));
-  EXPECT_EQ(machine.counters.kernel_bytes, 6 * (plan.step.kernel_bytes - 64));
+  EXPECT_EQ(machine.counters.launches, 6 * plan.step.launches);
+  EXPECT_EQ(machine.counters.kernel_bytes, 6 * plan.step.kernel_bytes);
 }
 
-TEST_F(SimStep, CanBeCapturedAndReplayed) {
-  const auto weights_after_three = [&](bool replay) {
-    const auto context = open();
-    const auto rank = run.start(*context, 1);
+TEST_F(SimStep, ASteadyStepIsOneLaunchAndThreeCopies) {
+  const auto context = open();
+  const auto rank = run.start(*context, 7);
+  TinyRun::train(*rank, 3);  // One as usual, and one captured for each of the loader's slots.
+
+  machine.counters = {};
+  const Work before = context->device().work();
+  TinyRun::train(*rank, 4);
+  const sim::Counters& counters = machine.counters;
+  EXPECT_EQ(counters.graph_launches, 4);
+  // The batch and the rates go up, and the status comes down.
+  EXPECT_EQ(counters.launches + counters.copies - counters.replayed, 4 * 3);
+  EXPECT_EQ(counters.allocations + counters.drains, 0);
+  EXPECT_EQ(counters.launches, (context->device().work() - before).launches);
+}
+
+TEST_F(SimStep, ReplayGivesTheEagerBitsAcrossRatesASkippedStepAndAnUnfreeze) {
+  const auto train = [&](bool replays) {
+    run.setup().replays = replays;
+    const auto context = Target{{0}, Precision::kFp16}.open();
+    const auto rank = run.start(*context, 12);
     Learner& learner = rank->learner();
-    data::Loader loader(*context, run.setup().dataset, 2);
-    loader.start({1, [&](int64_t) {
-                    return std::vector(2, data::central_request(run.setup().dataset, 1));
-                  }});
-    const data::Batch batch = loader.next({33, 40});
-    for (int step = 0; step < (replay ? 1 : 3); ++step) {
-      learner.step(StepInput::whole(batch, 2), TinyRun::kSettings, {});
-      learner.take_status(0);
+    machine.counters = {};
+    std::vector<bool> usable;
+    for (int step = 0; step < 12; ++step) {
+      if (step % 6 == 0) learner.begin_phase(step == 0);
+      // Each phase's fifth step overflows.
+      learner.optimizer().state().loss_scale.write(std::vector(8, step % 6 == 4 ? 1e30F : 256.0F));
+      const double rate = 1e-4 * (step + 1);
+      rank->train_step({.rate = {rate / 2, rate, rate}, .beta1 = 0.95 - step / 100.0});
+      usable.push_back(learner.take_status(0).value().usable());
     }
-    if (replay) {
-      auto* const stream = static_cast<cudaStream_t>(context->stream().native());
-      cudaGraph_t graph = nullptr;
-      cudaGraphExec_t executable = nullptr;
-      cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);
-      learner.step(StepInput::whole(batch, 2), TinyRun::kSettings, {});
-      if (cudaStreamEndCapture(stream, &graph) != cudaSuccess) return std::vector<float>();
-      cudaGraphInstantiate(&executable, graph);
-      for (int step = 0; step < 2; ++step) cudaGraphLaunch(executable, stream);
-      cudaGraphExecDestroy(executable);
-      cudaGraphDestroy(graph);
-    }
-    return learner.store().weights().read<float>();
+    EXPECT_EQ(machine.counters.graph_launches, replays ? 10 : 0);
+    EXPECT_EQ(std::ranges::count(usable, false), 2);
+    return std::pair(learner.store().weights().read<float>(),
+                     learner.store().statistics().read<float>());
   };
-  EXPECT_EQ(weights_after_three(true), weights_after_three(false));
+  EXPECT_TRUE(train(true) == train(false));
+}
+
+TEST_F(SimStep, AGraphRefusesAChangedArenaAndAFailedCaptureLeavesTheStreamUsable) {
+  const auto context = open();
+  const Tensor x = Tensor::zeros(*context, Shape::vector(8), DType::kU8);
+  const auto fill = [&] { context->stream().fill(x.mutable_view(), 7); };
+  EXPECT_THAT(message_of<Error>([&] { Graph(context->device(), [&] { x.read<uint8_t>(); }); }),
+              HasSubstr("illegal in a capture"));
+  Graph graph(context->device(), fill);
+  EXPECT_EQ(x.read<uint8_t>()[0], 0);
+  graph.launch();
+  EXPECT_EQ(x.read<uint8_t>()[0], 7);
+  const Tensor intruder = Tensor::empty(*context, Shape::vector(8), DType::kU8);
+  EXPECT_THAT(message_of<Error>([&] { graph.launch(); }), HasSubstr("arena has changed"));
 }
 
 }  // namespace

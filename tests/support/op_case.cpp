@@ -117,6 +117,16 @@ void check_op(const OpCase& op, const Target& target) {
   context->device().allocator().verify();
 }
 
+std::vector<std::vector<double>> run_op(const OpCase& op, Context& context) {
+  const Uploaded inputs(context, op);
+  const Array seed = Array::normal(op.run(inputs.tensors).shape(), 1000);
+  std::vector<std::vector<double>> results{download(inputs.forward_and_backward(op, seed)).values};
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    if (op.inputs[i].kind != OpInput::kConstant) results.push_back(inputs.gradient(i).values);
+  }
+  return results;
+}
+
 std::string op_test_name(const testing::TestParamInfo<OpTest::ParamType>& info) {
   return std::get<OpCase>(info.param).name + "_" + std::get<Target>(info.param).name();
 }

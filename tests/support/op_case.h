@@ -50,6 +50,9 @@ struct OpCase {
 
 void check_op(const OpCase& op, const Target& target);
 
+/// The output and then each gradient, for one seed.
+std::vector<std::vector<double>> run_op(const OpCase& op, Context& context);
+
 class OpTest : public testing::TestWithParam<std::tuple<OpCase, Target>> {};
 
 std::string op_test_name(const testing::TestParamInfo<OpTest::ParamType>& info);

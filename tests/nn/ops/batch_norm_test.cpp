@@ -2,34 +2,11 @@
 
 #include "nn/ops/batch_norm.h"
 #include "nn/ops/bias.h"
+#include "tests/support/norm.h"
 #include "tests/support/op_case.h"
 
 namespace unet::test {
 namespace {
-
-struct Moments {
-  Array mean;
-  Array variance;
-};
-
-Moments naive_moments(const Array& x) {
-  const auto count = static_cast<double>(x.shape.pixels());
-  Moments m{{Shape::vector(x.shape.c)}, {Shape::vector(x.shape.c)}};
-  for (size_t i = 0; i < x.values.size(); ++i) m.mean.values[i % x.shape.c] += x.values[i] / count;
-  for (size_t i = 0; i < x.values.size(); ++i) {
-    m.variance.values[i % x.shape.c] +=
-        std::pow(x.values[i] - m.mean.values[i % x.shape.c], 2) / count;
-  }
-  return m;
-}
-
-Array naive_norm(const Array& x, const Moments& m, const Array& weight, const Array& bias) {
-  return Array::of(x.shape, [&](auto n, auto y, auto s, auto c) {
-    return (x.at(n, y, s, c) - m.mean.values[c]) / std::sqrt(m.variance.values[c] + 1e-5) *
-               weight.values[c] +
-           bias.values[c];
-  });
-}
 
 /// Inputs: x, weight, bias, running mean, running variance, and perhaps a residual.
 BatchNormOperands operands(const Tensors& in) {

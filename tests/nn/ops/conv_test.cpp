@@ -79,11 +79,21 @@ std::vector<OpCase> cases() {
     return conv2d(in[0], {11, k3, in[1]}, {.residual = in[0]});
   };
   shortcut.reference = [=](const Arrays& in) { return add(naive_conv(in[0], in[1], k3), in[0]); };
+  OpCase biased = plain("bias_alone", {2, 6, 5, 11}, 12, Window::same(1));
+  biased.inputs.push_back(vector_of(12, 3));
+  biased.run = [](const Tensors& in) { return conv2d(in[0], {12, Window::same(1), in[1], in[2]}); };
+  biased.reference = [](const Arrays& in) {
+    const Array y = naive_conv(in[0], in[1], Window::same(1));
+    return Array::of(y.shape, [&](auto n, auto r, auto s, auto c) {
+      return y.at(n, r, s, c) + in[2].values[c];
+    });
+  };
   return {
       plain("many_tiles", {3, 29, 26, 5}, 7, k3),
       plain("few_tiles_deep", {2, 5, 7, 70}, 83, k3),
       plain("blocks_of_tiles_for_each_filter", {1, 33, 32, 3}, 83, k3),
       plain("deeper_than_a_block", {1, 11, 12, 131}, 5, k3),
+      plain("several_slabs", {1, 4, 1100, 2}, 3, k3),
       plain("tiny_map", {3, 2, 1, 20}, 9, k3),
       plain("top_band", {2, 9, 8, 8}, 16, {3, 1, {1, 0, 1, 1}}),
       plain("middle_band", {2, 9, 8, 8}, 16, {3, 1, {0, 0, 1, 1}}),
@@ -97,6 +107,7 @@ std::vector<OpCase> cases() {
       finished("fused", {2, 10, 9, 19}, 21, k3, true),
       finished("unfused", {2, 10, 9, 19}, 21, k3, false),
       finished("fused_pointwise", {2, 5, 9, 19}, 21, Window::same(1), true),
+      biased,
       shortcut,
   };
 }
@@ -121,6 +132,20 @@ TEST(Conv, EveryVectorWidthMatchesReference) {
     for (const OpCase& op : cases()) check_op(op, {});
   }
   hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(Conv, TheNumberOfThreadsChangesNoBit) {
+  std::vector<OpCase> all = cases();
+  all.push_back(plain("deep_in_slabs", {1, 44, 48, 264}, 256, Window::same(3)));
+  for (const OpCase& op : all) {
+    const auto results = [&](int threads) {
+      const auto context = Target{}.open({.threads = threads});
+      return run_op(op, *context);
+    };
+    const auto alone = results(1);
+    for (const int threads : {3, 64})
+      EXPECT_TRUE(results(threads) == alone) << op << ' ' << threads;
+  }
 }
 
 TEST(Conv, RefusesAFilterOfAnotherShapeOrContext) {

@@ -14,4 +14,4 @@ def tool(name: str) -> Path:
 def main() -> None:
     """Become the tool that this script is named after."""
     program = tool(Path(sys.argv[0]).name)
-    os.execv(program, [program, *sys.argv[1:]])
+    os.execv(program, [str(program), *sys.argv[1:]])

@@ -1,12 +1,13 @@
-"""Time training steps of ResNet-34's U-Net on a GPU, with libunet and with PyTorch. It needs only PyTorch.
+"""Time training steps of ResNet-34's U-Net with libunet and with PyTorch at its best. It needs only PyTorch.
 
-libunet's time includes decoding and uploading its images. PyTorch's batch is already on the device, and it runs with
-autocast, channels_last, cuDNN's autotuning and fused Adam.
+libunet's time includes reading and uploading its images. PyTorch's batch is already on the device, and it runs with
+channels_last and fused Adam, on a GPU also with autocast and cuDNN's autotuning, both eagerly and under torch.compile.
 """
 
 from __future__ import annotations
 
 import argparse
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -15,8 +16,6 @@ import torch
 import torch.nn.functional as F
 from measure import BIN, CLASSES, run_libunet, write_data
 from torch import Tensor, nn
-
-STEPS = 20
 
 
 def conv_relu(inputs: int, outputs: int, size: int = 3) -> nn.Module:
@@ -86,7 +85,7 @@ class UNet(nn.Module):
         return self.tail(torch.cat([fitted(self.last_up(x), images), images], 1))
 
 
-def time_pytorch(device: str, batch: int, size: int, steps: int) -> float:
+def time_pytorch(device: str, batch: int, size: int, steps: int, compiles: bool) -> float:
     torch.backends.cudnn.benchmark = True
     model = UNet().to(device, memory_format=torch.channels_last)
     assert sum(parameter.numel() for parameter in model.parameters()) == 41_222_168
@@ -94,39 +93,51 @@ def time_pytorch(device: str, batch: int, size: int, steps: int) -> float:
     images = torch.randn(batch, 3, size, size, device=device).to(memory_format=torch.channels_last)
     labels = torch.randint(CLASSES, (batch, size, size), device=device)
 
-    def run() -> float:
+    def forward() -> Tensor:
+        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+            return F.cross_entropy(model(images), labels)
+
+    loss_of = torch.compile(forward) if compiles else forward
+
+    def run(steps: int) -> float:
         start = time.perf_counter()
         for _ in range(steps):
-            with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
-                loss = F.cross_entropy(model(images), labels)
+            loss = loss_of()
             loss.backward()
             adam.step()
             adam.zero_grad()
         loss.item()
         return batch * steps / (time.perf_counter() - start)
 
-    run()
-    return run()
+    run(steps if device == "cuda" else 1)
+    return run(steps)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=BIN, help="the tools' folder")
-    parser.add_argument("--size", type=int, default=800)
+    parser.add_argument("--cpu", action="store_true", help="in place of GPU 0")
+    parser.add_argument("--size", type=int, help="default: 800 on a GPU, else 128")
     parser.add_argument("--batch", type=int, default=8)
-    parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("--cpu", action="store_true", help="try the script itself on a machine with no GPU")
+    parser.add_argument("--steps", type=int, help="default: 20 on a GPU, else 4")
     options = parser.parse_args()
+    device = "cpu" if options.cpu else "cuda"
+    size = options.size or (128 if options.cpu else 800)
+    steps = options.steps or (4 if options.cpu else 20)
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    print(f"{options.batch}x{size}x{size} on", "the CPU" if options.cpu else torch.cuda.get_device_name(), flush=True)
 
     with tempfile.TemporaryDirectory() as folder:
-        write_data(options.bin, Path(folder), options.batch, options.size)
-        more = ["--devices", "cpu" if options.cpu else 0, "--size", options.size, "--steps-per-epoch", options.steps]
-        ours = run_libunet(options.bin, Path(folder), options.batch, 3, *more).images_per_second
-    theirs = time_pytorch("cpu" if options.cpu else "cuda", options.batch, options.size, options.steps)
-    print(
-        f"{options.batch}x{options.size}x{options.size} on", "the CPU" if options.cpu else torch.cuda.get_device_name()
-    )
-    print(f"libunet {ours:.1f} images/s, PyTorch {theirs:.1f}: {ours / theirs:.2f} times as fast")
+        write_data(options.bin, Path(folder), options.batch, size)
+        more = ["--devices", "cpu" if options.cpu else 0, "--size", size, "--steps-per-epoch", steps]
+        for name, compiles in (("eager", False), ("compiled", True)):
+            theirs = time_pytorch(device, options.batch, size, steps, compiles)
+            torch.cuda.empty_cache()
+            ours = run_libunet(options.bin, Path(folder), options.batch, 3, *more).images_per_second
+            print(
+                f"libunet {ours:.2f} images/s, PyTorch {name} {theirs:.2f}: {ours / theirs:.2f} times as fast",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

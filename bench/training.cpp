@@ -1,0 +1,126 @@
+#include <benchmark/benchmark.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "bench/suite.h"
+#include "core/file.h"
+#include "core/format.h"
+#include "data/survey.h"
+#include "nn/train/rank.h"
+#include "nn/weights/state.h"
+#include "tools/shapes.h"
+
+namespace unet::bench {
+namespace {
+
+constexpr int64_t kEndless = 100'000;
+
+/// A run on one batch of generated images, which lasts as long as their files.
+struct Generated : Immovable {
+  explicit Generated(const Suite& suite) {
+    const Shape images = suite.map(1, 3);
+    tools::write_shapes(folder, {.count = images.n, .size = images.extent()});
+    std::string codes;
+    for (int64_t c = 0; c < kClasses; ++c) codes += fmt::format("class {}\n", c);
+    write_file(folder / "codes.txt", codes);
+
+    data::DataOptions options{.root = folder, .size = images.extent()};
+    options.valid_share = 0;
+    options.cache.folder = folder / ".cache";
+    const Notice silent = [](const std::string& /*text*/) {};
+    const int threads = suite.context().device().options().threads;
+    setup.dataset = data::find_dataset(options, 0, threads, silent);
+    data::survey_files(setup.dataset, options, threads, silent);
+    setup.sampler = {.items = images.n, .batch_size = images.n, .fixed_steps = kEndless};
+    setup.model = {"resnet34", setup.dataset.survey.labelling.classes, {images.extent()}};
+  }
+  ~Generated() {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+  }
+
+  std::filesystem::path folder =
+      std::filesystem::temp_directory_path() / fmt::format("unet_bench.{}", getpid());
+  Setup setup;
+};
+
+Job loading(const Suite& suite, const data::Changes& changes) {
+  struct State {
+    explicit State(const Suite& suite, const data::Changes& changes)
+        : run(suite),
+          draws(run.setup.dataset, changes),
+          loader(suite.context(), run.setup.dataset, run.setup.sampler.batch_size) {}
+    Generated run;
+    data::TrainingDraws draws;
+    data::Loader loader;
+  };
+  const auto state = std::make_shared<State>(suite, changes);
+  const auto requests = [&draws = state->draws](int64_t batch) {
+    std::vector<data::Request> all(draws.count());
+    for (int64_t item = 0; item < draws.count(); ++item)
+      all[item] = draws.request(item, Random(batch).fork(item));
+    return all;
+  };
+  state->loader.start({kEndless, requests, changes.any()});
+  return [state] { state->loader.next(); };
+}
+
+Job stepping(const Suite& suite, bool replays) {
+  struct State {
+    explicit State(const Suite& suite) : run(suite), rank(suite.context(), run.setup) {}
+    Generated run;
+    Rank rank;
+  };
+  const auto state = std::make_shared<State>(suite);
+  state->run.setup.replays = replays;
+  load_state(state->rank.learner().store(), 0);
+  state->rank.start_training(state->run.setup.sampler.batches(0));
+  Job step = [state] {
+    state->rank.train_step({.rate = {1e-5, 1e-5, 1e-5}});
+    state->rank.learner().take_status();
+  };
+  // With the run that the suite leaves untimed, that captures both graphs.
+  for (int run = 0; run < 2 && replays; ++run) step();
+  return step;
+}
+
+}  // namespace
+
+void add_training(const Suite& suite) {
+  const int64_t images = suite.map(1, 3).n;
+  suite.add(
+      "loader/resize", [&] { return loading(suite, {}); }, images);
+  suite.add(
+      "loader/augment", [&] { return loading(suite, data::usual_changes(Task::kSegment)); },
+      images);
+  suite.add(
+      "step/eager", [&] { return stepping(suite, false); }, images);
+  if (suite.context().device().info().has_graphs)
+    suite.add(
+        "step/replayed", [&] { return stepping(suite, true); }, images);
+}
+
+void add_all_reduce(Context& context) {
+  const auto measure = [&context](benchmark::State& state) {
+    const Tensor values = Tensor::zeros(context, Shape::vector(state.range(0) / 4), DType::kF32);
+    Communicator& ranks = context.communicator();
+    ranks.all_reduce(context.stream(), values.mutable_view());
+    ranks.barrier(context.stream());
+    while (state.KeepRunningBatch(state.max_iterations)) {
+      for (int64_t run = 0; run < state.max_iterations; ++run)
+        ranks.all_reduce(context.stream(), values.mutable_view());
+      context.stream().synchronize();
+    }
+    state.SetBytesProcessed(state.iterations() * values.view().bytes());
+  };
+  // Each rank would pick another number of runs.
+  benchmark::RegisterBenchmark("all_reduce", measure)
+      ->RangeMultiplier(16)
+      ->Range(64, 64 << 20)
+      ->Iterations(20)
+      ->UseRealTime()
+      ->Unit(benchmark::kMicrosecond);
+}
+
+}  // namespace unet::bench

@@ -1,0 +1,97 @@
+"""Compile every kernel for three generations of GPU, and check what the compiler made of it.
+
+No kernel may spill registers, and each must move its tensors 16 bytes at a time unless it is listed here.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ARCHITECTURES = ["sm_80", "sm_90", "sm_120"]
+# A few threads on a few numbers.
+SMALL = {"AdaptLossScale", "BatchStatistics", "DiceLoss", "GatherStatus", "NarrowSums", "PrepareAdam", "PutItem"}
+SMALL |= {"Total", "UnshiftMoments", "join_parts_kernel"}
+# They gather labels, 8-bit levels or a caller's samples, which do not lie in packs.
+GATHERING = {"Augment", "AugmentMasks", "CopySamples", "CountLabelled", "ResizeImages", "ResizeMasks"}
+GATHERING |= {"Symmetrize", "confusion_kernel"}
+# Loads of single activations: the label's logit, and the path for channels that start inside a pack.
+SINGLE_LOADS = {"CrossEntropy": 1, "Concat": 8, "ConcatGrad": 8}
+
+
+def accesses(body):
+    """How many loads and stores of global memory there are, by kind and bytes."""
+    found = Counter()
+    for kind, count, bits in re.findall(r"\b(ld|st)\.global(?:\.\w+)*?(?:\.v(\d))?\.[bfsu](\d+)\s", body):
+        found[kind, int(count or 1) * int(bits) // 8] += 1
+    return found
+
+
+def compile_one(nvcc, architecture, source):
+    """Return each kernel's name, its bytes of spills, and its accesses."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ["-std=c++20", "--expt-relaxed-constexpr", "-O3", "-DUNET_HAS_CUDA=true", f"-I{ROOT}"]
+        command = [nvcc, *flags, f"-arch={architecture}", "-cubin", "-Xptxas=-v", "--keep", source]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode != 0:
+            sys.exit(done.stderr)
+        ptx = Path(folder, source.stem + ".ptx").read_text()
+    pattern = r"properties for (\w+)\n\s*\d+ bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads"
+    reports = {name: int(a) + int(b) for name, a, b in re.findall(pattern, done.stderr)}
+    kernels = re.findall(r"\.entry (\w+)\((.*?)\n}\n", ptx, re.DOTALL)
+    assert kernels, f"{source} has no kernel"
+    names = subprocess.check_output(["c++filt", *(name for name, _ in kernels)], text=True).splitlines()
+    return [(short(name), reports[key], accesses(body)) for name, (key, body) in zip(names, kernels, strict=True)]
+
+
+def short(name):
+    """Such as ("Adam", "float")."""
+    if found := re.search(r"_kernel<unet::kernels::math::(\w+)(?:<[^>]*>)?, (\w+)", name):
+        return found.groups()
+    return re.search(r"(\w+_kernel)(?:<(\w+))?", name).groups("")
+
+
+def faults(name, dtype, spills, found):
+    if spills:
+        yield f"{spills} bytes of spills"
+    if name in SMALL | GATHERING:
+        return
+    singles = SINGLE_LOADS.get(name, 0)
+    narrow = sum(size * count for (kind, size), count in found.items() if kind == "ld" and size < 16)
+    wide = sum(size * count for (kind, size), count in found.items() if kind == "ld" and size >= 16)
+    # Beside tensors, a kernel reads a label or a few factors.
+    if wide == 0 or narrow > wide:
+        yield f"{narrow} bytes in narrow loads, and {wide} in wide ones"
+    if found["ld", 2] > singles or found["st", 2]:
+        yield f"{found['ld', 2]} loads and {found['st', 2]} stores of single values of {dtype}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="whose compiler to use")
+    parser.add_argument("names", nargs="*", help="of .cu files; by default all")
+    options = parser.parse_args()
+    nvcc = re.search(r"^CUDAToolkit_NVCC_EXECUTABLE:\w+=(.+)", (options.build / "CMakeCache.txt").read_text(), re.M)[1]
+    sources = [path for path in sorted(ROOT.glob("kernels/cuda/*.cu")) if path.stem in (options.names or [path.stem])]
+
+    failed = False
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for architecture in ARCHITECTURES:
+            kernels = [k for found in pool.map(partial(compile_one, nvcc, architecture), sources) for k in found]
+            for (name, dtype), spills, found in kernels:
+                for fault in faults(name, dtype, spills, found):
+                    print(f"{architecture}: {name}<{dtype}> has {fault}")
+                    failed = True
+            print(f"{architecture}: {len(kernels)} kernels checked", flush=True)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
