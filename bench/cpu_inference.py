@@ -73,14 +73,17 @@ def onnx_runtime(graph: Path, threads: int) -> Forward:
 def pytorch(model: Path, size: int, threads: int) -> dict[str, Forward]:
     import fastai.vision.all as fa
     import torch
+    from pytorch_training import UNet
     from safetensors.torch import load_file
 
     torch.set_num_threads(threads)
     network = fa.create_unet_model(fa.resnet34, CLASSES, (size, size), pretrained=False).eval()
     network.load_state_dict(load_file(model))
+    plain = UNet().eval()  # torch.compile fails on fastai's subclass of Tensor.
+    plain.load_state_dict(dict(zip(plain.state_dict(), network.state_dict().values(), strict=True)))
 
     def in_layout(layout: Any, compiles: bool = False) -> Forward:
-        own = copy.deepcopy(network).to(memory_format=layout).requires_grad_(False)
+        own = copy.deepcopy(plain).to(memory_format=layout).requires_grad_(False)
         if compiles:  # Freezing folds the norms and packs the weights.
             own = torch.compile(own, options={"freezing": True})
 

@@ -4,12 +4,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "core/profiler.h"
 #include "core/thread_pool.h"
 #include "kernels/cast.h"
 #include "kernels/cpu/gemm.h"
+#include "kernels/cpu/scratch.h"
 #include "kernels/matmul.h"
 
 namespace unet::bench {
@@ -33,14 +33,16 @@ double cpu_flops(Context& context) {
   constexpr int64_t kRuns = 50'000;
   const int64_t width = vector_unit().lanes * vector_unit().panel_vectors;
   ThreadPool& pool = context.device().pool();
+  // With a second panel for the micro-kernel to prefetch.
+  const int64_t floats = 2 * kDepth * std::max(width, kMicroRows);
+  const Scratch operand = Scratch::per_thread(context.device(), floats);
+  const Scratch sums = Scratch::per_thread(context.device(), kMicroRows * width);
   return per_second(context.stream(), 2 * kMicroRows * kDepth * width * kRuns * pool.size(), [&] {
-    pool.for_each(pool.size(), [&](int64_t /*task*/, int /*thread*/) {
-      // With a second panel for the micro-kernel to prefetch.
-      const std::vector<float> operand(2 * kDepth * std::max(width, kMicroRows), 1);
-      std::vector<float> sums(kMicroRows * width);
+    pool.for_each(pool.size(), [&](int64_t /*task*/, int thread) {
+      float* const ones = operand.data(thread);
+      std::fill_n(ones, floats, 1.0F);
       for (int64_t run = 0; run < kRuns; ++run)
-        multiply({kMicroRows, kDepth, width, operand.data(), kDepth, 1, operand.data(), width,
-                  sums.data()});
+        multiply({kMicroRows, kDepth, width, ones, kDepth, 1, ones, width, sums.data(thread)});
     });
   });
 }
