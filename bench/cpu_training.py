@@ -119,7 +119,7 @@ def main() -> None:
     for name, results in (("libunet", ours), ("fastai", theirs)):
         rate = statistics.median(result.images_per_second for result in results)
         peak = statistics.median(result.peak_bytes for result in results)
-        print(f"{name:8} {rate:6.2f} images/s  {peak / 2**30:5.2f} GiB at the peak")
+        print(f"{name:8} {rate:6.3g} images/s  {peak / 2**30:5.2f} GiB at the peak")
     speed = [a.images_per_second / b.images_per_second for a, b in zip(ours, theirs, strict=True)]
     memory = statistics.median(a.peak_bytes / b.peak_bytes for a, b in zip(ours, theirs, strict=True))
     print(f"{statistics.median(speed):.2f} times as fast ({min(speed):.2f} to {max(speed):.2f}), ", end="")

@@ -61,7 +61,7 @@ def main() -> None:
             plain, plan = planner.plan(size, batch, gpus, 1024), planner.plan(size, batch, gpus, gib)
             assert plain and plan
             peaks = (f"{one['peak_bytes'] / GIB:.1f} GiB" for one in (plain, plan))
-            means = f"strips of {plan['strip_rows']} rows; {', '.join(plan['recomputed'])}"
+            means = ", ".join([f"strips of {plan['strip_rows']} rows", *plan["recomputed"]])
             print_row(f"{batch} of {size} on {gpus}", f"{gib} GiB", *peaks, f"{plan['extra_work']:.1%}", means)
 
         print()
