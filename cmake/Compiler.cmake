@@ -30,7 +30,7 @@ list(APPEND host_flags -Wno-psabi)
 # Nothing replaces the library's functions at run time, so they may be inlined.
 list(APPEND host_flags -fno-semantic-interposition)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  list(APPEND host_flags -O3)  # Inside a project that names no build type.
+  list(APPEND host_flags -O3 -DNDEBUG)  # Inside a project that names no build type.
 endif()
 if(UNET_WERROR)
   list(APPEND host_flags -Werror)
