@@ -68,4 +68,8 @@ std::string format_duration(double seconds) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+std::string format_rate(double per_second) {
+  return per_second < 1 ? fmt::format("{:.2g}", per_second) : fmt::format("{:.1f}", per_second);
+}
+
 }  // namespace unet::tools

@@ -19,6 +19,9 @@ void print_progress(const std::string& label, double fraction, const std::string
 /// Such as "0:07" or "1:02:03".
 std::string format_duration(double seconds);
 
+/// With two digits even when a step takes minutes, such as "140.6" or "0.0071".
+std::string format_rate(double per_second);
+
 /// A percentage that shows a rare class too, such as "12.3%" or "0.004%".
 std::string format_share(double share);
 

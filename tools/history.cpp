@@ -57,8 +57,8 @@ std::string History::table_row(const EpochResult& result) const {
                                             : fmt::format("{:.2e}", *value);
     line += fmt::format("{:>{}}", cell, column_width(score_names_[i]));
   }
-  return line +
-         fmt::format("{:>9}{:>10.1f}", format_duration(result.seconds), result.images_per_second);
+  return line + fmt::format("{:>9}{:>10}", format_duration(result.seconds),
+                            format_rate(result.images_per_second));
 }
 
 }  // namespace unet::tools

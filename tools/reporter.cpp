@@ -42,8 +42,8 @@ void Reporter::on_progress(const Progress& progress) {
   const double fraction = static_cast<double>(progress.step) / static_cast<double>(progress.steps);
   std::string detail = fmt::format("{}/{}", progress.step, progress.steps);
   if (progress.step > 0) {
-    detail += fmt::format("  loss {:.4f}  {:.1f} images/s  {} left  {:.0f}% waiting for data",
-                          progress.loss, progress.images / progress.seconds,
+    detail += fmt::format("  loss {:.4f}  {} images/s  {} left  {:.0f}% waiting for data",
+                          progress.loss, format_rate(progress.images / progress.seconds),
                           format_duration(progress.seconds * (1 - fraction) / fraction),
                           100 * progress.waiting_share);
   }

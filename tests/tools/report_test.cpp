@@ -3,6 +3,7 @@
 #include "core/file.h"
 #include "core/format.h"
 #include "tests/support/shapes.h"
+#include "tools/console.h"
 #include "tools/csv.h"
 #include "tools/repeat_command.h"
 #include "tools/report/html.h"
@@ -13,6 +14,12 @@ namespace {
 
 namespace fs = std::filesystem;
 using testing::Not;
+
+TEST(Console, ASlowRateKeepsTwoDigits) {
+  EXPECT_EQ(tools::format_rate(1.0 / 140), "0.0071");
+  EXPECT_EQ(tools::format_rate(0.864), "0.86");
+  EXPECT_EQ(tools::format_rate(140.62), "140.6");
+}
 
 class Report : public Shapes, public testing::Test {};
 

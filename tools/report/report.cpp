@@ -91,8 +91,8 @@ std::string curves(const History& history) {
       all[i++].values.push_back(score.value_or(NAN));
       rows += "<td>" + format_score(score.value_or(NAN)) + "</td>";
     }
-    rows += fmt::format("<td>{}</td><td>{:.1f}</td></tr>\n", format_duration(row.seconds),
-                        row.images_per_second);
+    rows += fmt::format("<td>{}</td><td>{}</td></tr>\n", format_duration(row.seconds),
+                        format_rate(row.images_per_second));
   }
   // A chart for each kind of figure, since their ranges lie far apart.
   const std::vector<std::string> parts = part_names(LossKind::kFeature);
