@@ -35,9 +35,9 @@ struct Softmax {
 
   template <class T>
   UNET_HOST_DEVICE Pack numerators(const ConstView& logits, int64_t pixel, int64_t c) const {
-    const Pack value = load<T>(logits, pixel, c);
-    return each_lane(
-        [&](int i) { return c + i < logits.shape.c ? std::exp(value[i] - largest) : 0.0F; });
+    // With a branch around each lane's exp, nvcc may split the load between them.
+    const Pack shifted = load<T>(logits, pixel, c) - splat(largest);
+    return first_lanes(each_lane([&](int i) { return std::exp(shifted[i]); }), logits.shape.c - c);
   }
 };
 
