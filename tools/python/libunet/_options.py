@@ -34,7 +34,9 @@ class Option:
             return [self.flag] if given else []
         if isinstance(given, slice):  # fastai's spread of rates
             return [self.flag, f"{'' if given.start is None else given.start}:{given.stop}"]
-        several: Iterable[object] = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        several: Iterable[object] = [given]
+        if isinstance(given, Iterable) and not isinstance(given, str):
+            several = given
         texts = [_text(keyword, one) for one in several]
         if not self.repeats:
             texts = [("x" if "HxW" in self.value else ",").join(texts)]
