@@ -14,6 +14,7 @@ include(GNUInstallDirs)
 include(Compiler)
 include(Cuda)
 include(Dependencies)
+include(Layers)
 
 # The layers, lowest first. Each includes and links only those before it.
 add_subdirectory(core)

@@ -1,11 +1,13 @@
 # A thin front to CMake's presets. `make CUDA_ARCHS="86;90"` picks the GPUs to build for.
+# `make WERROR=ON` makes warnings errors, in this build folder from then on.
 
 BUILD := build
 JOBS ?= $(shell nproc)
 PYTHON ?= python3
 FUZZ_SECONDS ?= 60
 NINJA := cmake --build $(BUILD) -j $(JOBS)
-CONFIGURE = cmake --log-level=NOTICE $(if $(CUDA_ARCHS),"-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)") --preset
+CONFIGURE = cmake --log-level=NOTICE $(if $(CUDA_ARCHS),"-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)") \
+            $(if $(WERROR),-DUNET_WERROR=$(WERROR)) --preset
 
 .PHONY: all demo sim test test-full test-peers test-python fuzz bench lint format gpu-kit package clean
 .PHONY: configure configure-tests configure-python

@@ -6,6 +6,7 @@ target_link_libraries(bench_loader PRIVATE unet_tools unet_gpu unet_nccl)
 add_library(unet_bench_code OBJECT convolutions.cpp kernels.cpp main.cpp suite.cpp training.cpp)
 target_link_libraries(unet_bench_code PUBLIC unet_tools benchmark::benchmark)
 target_compile_options(unet_bench_code PRIVATE -O1)  # All that is timed lies in the library.
+unet_precompile(unet_bench_code)
 add_executable(unet_bench)
 target_link_libraries(unet_bench PRIVATE unet_bench_code unet_gpu unet_nccl)
 

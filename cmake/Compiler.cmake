@@ -13,7 +13,7 @@ find_program(CCACHE ccache)
 if(CCACHE AND PROJECT_IS_TOP_LEVEL)
   # Paths are hashed relative to the checkout, so a second clone finds the first one's objects.
   set(launcher ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-               ${CCACHE})
+               CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_INODECACHE=1 ${CCACHE})
   set(CMAKE_CXX_COMPILER_LAUNCHER ${launcher})
   set(CMAKE_CUDA_COMPILER_LAUNCHER ${launcher})
 endif()
@@ -43,10 +43,3 @@ if(UNET_SANITIZE)
   target_link_options(unet_options INTERFACE -fsanitize=${UNET_SANITIZE})
 endif()
 target_compile_options(unet_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>")
-
-# A layer of the library: unet_layer(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]).
-function(unet_layer name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
-  add_library(${name} STATIC ${ARG_SOURCES})
-  target_link_libraries(${name} PUBLIC unet_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
-endfunction()

@@ -83,8 +83,18 @@ def cuda_flags(nvcc: Path, build: Path) -> list[str]:
     ]
 
 
+def without_precompiled_headers(build: Path) -> list[dict[str, str]]:
+    """Writes the build's commands to its lint/ folder. Clang cannot read GCC's headers, which hide missing includes."""
+    commands: list[dict[str, str]] = json.loads((build / "compile_commands.json").read_text())
+    for command in commands:
+        command["command"] = re.sub(r"-include \S*cmake_pch\.hxx", "", command["command"])
+    (build / "lint").mkdir(exist_ok=True)
+    (build / "lint/compile_commands.json").write_text(json.dumps(commands))
+    return commands
+
+
 def tidy(build: Path, everything: bool) -> bool:
-    commands = json.loads((build / "compile_commands.json").read_text())
+    commands = without_precompiled_headers(build)
     built = {os.path.relpath(command["file"], ROOT) for command in commands}
     nvcc = re.search(r"^CMAKE_CUDA_COMPILER:\w+=(.+)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
     compiler = nvcc[1] if nvcc else shutil.which("nvcc")
@@ -97,14 +107,7 @@ def tidy(build: Path, everything: bool) -> bool:
         stamp = CACHE / hashlib.sha256(b"\0".join([version, unit.encode(), *contents])).hexdigest()
         if stamp.exists():
             return True
-        flags = (
-            cuda_flags(Path(str(compiler)), build)
-            if unit.endswith(".cu")
-            else [
-                "-p",
-                str(build),
-            ]
-        )
+        flags = cuda_flags(Path(str(compiler)), build) if unit.endswith(".cu") else ["-p", str(build / "lint")]
         done = subprocess.run([TIDY, "--quiet", unit, *flags], cwd=ROOT, capture_output=True, text=True)
         if done.returncode == 0:
             stamp.touch()

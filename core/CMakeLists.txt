@@ -1,10 +1,10 @@
 unet_layer(unet_core
-  SOURCES allocator.cpp bands.cpp checksum.cpp context.cpp cpu_driver.cpp device.cpp device_list.cpp
-          file.cpp format.cpp framing.cpp graph.cpp job_queue.cpp memory_check.cpp op.cpp
-          plan_driver.cpp profiler.cpp random.cpp recompute.cpp stream.cpp tape.cpp tensor.cpp
-          thread_pool.cpp
-  PUBLIC fmt::fmt Threads::Threads
-  PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json)
+  SOURCES allocator.cpp bands.cpp checksum.cpp context.cpp cpu_driver.cpp device.cpp framing.cpp
+          graph.cpp job_queue.cpp memory_check.cpp op.cpp plan_driver.cpp random.cpp recompute.cpp
+          stream.cpp tape.cpp tensor.cpp thread_pool.cpp
+  COLD device_list.cpp file.cpp format.cpp json.cpp profiler.cpp
+  PUBLIC fmt::fmt Threads::Threads nlohmann_json::nlohmann_json
+  PRIVATE ZLIB::ZLIB)
 
 if(UNET_HAS_CUDA)
   target_sources(unet_core PRIVATE cuda/driver.cpp)

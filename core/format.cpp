@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <nlohmann/json.hpp>
+
+#include "core/json.h"
 
 namespace unet {
 
@@ -15,10 +16,7 @@ std::string format_bytes(int64_t bytes) {
   return fmt::format("{:.{}f} {}", amount, unit == 0 ? 0 : 2, kUnits[unit]);
 }
 
-std::string as_utf8(const std::string& text) {
-  using nlohmann::json;
-  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
-}
+std::string as_utf8(const std::string& text) { return parse_json(dump_json(Json(text))); }
 
 std::string printable(std::string_view text) {
   std::string result(text);
@@ -46,3 +44,17 @@ std::string shell_word(const std::string& text) {
 }
 
 }  // namespace unet
+
+fmt::appender fmt::formatter<unet::Shape>::format(const unet::Shape& shape,
+                                                  format_context& out) const {
+  return fmt::format_to(out.out(), "[{}, {}, {}, {}]", shape.n, shape.h, shape.w, shape.c);
+}
+
+fmt::appender fmt::formatter<unet::Extent>::format(const unet::Extent& extent,
+                                                   format_context& out) const {
+  return fmt::format_to(out.out(), "{}x{}", extent.h, extent.w);
+}
+
+fmt::appender fmt::formatter<unet::DType>::format(unet::DType dtype, format_context& out) const {
+  return formatter<std::string_view>::format(unet::name_of(dtype), out);
+}

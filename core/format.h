@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "core/dtype.h"
 #include "core/shape.h"
@@ -13,6 +14,15 @@ namespace unet {
 
 /// Such as "512 B" or "1.50 GiB".
 std::string format_bytes(int64_t bytes);
+
+/// The values as text, with `separator` between them. Unlike fmt::join, it is quick to compile.
+template <class Range>
+std::string joined(const Range& values, std::string_view separator = ", ") {
+  std::string text;
+  for (std::string_view gap; const auto& value : values)
+    text += fmt::format("{}{}", std::exchange(gap, separator), value);
+  return text;
+}
 
 /// Replaces control characters, so that a name from a user's file stays on its line of a terminal.
 std::string printable(std::string_view text);
@@ -25,23 +35,18 @@ std::string shell_word(const std::string& text);
 
 }  // namespace unet
 
+// Defined apart, or each file that formats one would compile most of fmt again.
 template <>
 struct fmt::formatter<unet::Shape> : formatter<std::string_view> {
-  auto format(const unet::Shape& s, format_context& out) const {
-    return fmt::format_to(out.out(), "[{}, {}, {}, {}]", s.n, s.h, s.w, s.c);
-  }
+  appender format(const unet::Shape& shape, format_context& out) const;
 };
 
 template <>
 struct fmt::formatter<unet::Extent> : formatter<std::string_view> {
-  auto format(const unet::Extent& extent, format_context& out) const {
-    return fmt::format_to(out.out(), "{}x{}", extent.h, extent.w);
-  }
+  appender format(const unet::Extent& extent, format_context& out) const;
 };
 
 template <>
 struct fmt::formatter<unet::DType> : formatter<std::string_view> {
-  auto format(unet::DType dtype, format_context& out) const {
-    return formatter<std::string_view>::format(unet::name_of(dtype), out);
-  }
+  appender format(unet::DType dtype, format_context& out) const;
 };

@@ -1,14 +1,13 @@
 unet_layer(unet_data
-  SOURCES augmentation.cpp cache.cpp cached_raster.cpp canvas.cpp census.cpp class_counts.cpp
-          classes.cpp codes.cpp dataset.cpp degrade.cpp dump.cpp files.cpp georeference.cpp
-          labels_file.cpp layout.cpp levels.cpp loader.cpp mask.cpp packer.cpp pairing.cpp
-          raster.cpp reduce.cpp requests.cpp sampler.cpp sizing.cpp staged_batch.cpp store.cpp
-          survey.cpp survey_packing.cpp text_file.cpp unpaired.cpp
-          decode/absent.cpp decode/encoded_file.cpp decode/exif.cpp decode/header.cpp
-          decode/open.cpp decode/stb.cpp
-          encode/png.cpp
+  SOURCES augmentation.cpp cached_raster.cpp canvas.cpp census.cpp degrade.cpp levels.cpp loader.cpp
+          mask.cpp packer.cpp raster.cpp reduce.cpp requests.cpp sampler.cpp sizing.cpp
+          staged_batch.cpp store.cpp decode/absent.cpp decode/encoded_file.cpp decode/exif.cpp
+          decode/header.cpp decode/open.cpp decode/stb.cpp encode/png.cpp
+  COLD cache.cpp class_counts.cpp classes.cpp codes.cpp dataset.cpp dump.cpp files.cpp
+       georeference.cpp labels_file.cpp layout.cpp pairing.cpp survey.cpp survey_packing.cpp
+       text_file.cpp unpaired.cpp
   PUBLIC unet_kernels
-  PRIVATE PkgConfig::Stb ZLIB::ZLIB nlohmann_json::nlohmann_json)
+  PRIVATE PkgConfig::Stb ZLIB::ZLIB)
 
 set(JPEG_sources decode/jpeg.cpp)
 set(PNG_sources decode/png.cpp)

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/labels.h"
 
 namespace unet::data {
@@ -110,7 +111,7 @@ std::vector<int> ignored_values(const std::vector<std::string>& ignore, const Co
                        source == MaskReading::kColour ? "colour" : "value",
                        codes.names.empty()
                            ? "no codes file names any"
-                           : fmt::format("the classes are {}", fmt::join(codes.names, ", ")));
+                           : fmt::format("the classes are {}", joined(codes.names)));
     }
   }
   return values;

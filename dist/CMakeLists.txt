@@ -1,6 +1,7 @@
 unet_layer(unet_dist
-  SOURCES buckets.cpp connect.cpp devices.cpp gloo.cpp launcher.cpp link.cpp rendezvous.cpp
-          shared_sum.cpp signals.cpp socket.cpp team.cpp watchdog.cpp
+  SOURCES buckets.cpp gloo.cpp shared_sum.cpp
+  COLD connect.cpp devices.cpp launcher.cpp link.cpp rendezvous.cpp signals.cpp socket.cpp team.cpp
+       watchdog.cpp
   PUBLIC unet_core
   PRIVATE ${GLOO_LIBRARY})
 target_include_directories(unet_dist SYSTEM PRIVATE ${GLOO_INCLUDE_DIR})

@@ -13,6 +13,8 @@ add_library(unet_test_support STATIC support/array.cpp support/c_model.cpp suppo
 target_link_libraries(unet_test_support PUBLIC unet_nn GTest::gmock rapidcheck)
 # Tests take far longer to optimise than to run.
 target_compile_options(unet_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+target_precompile_headers(unet_test_support PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h
+                          <gmock/gmock.h> <gtest/gtest.h>)
 
 # What needs only the decoders is also built into a program with no decoder but stb_image.
 add_library(unet_decoder_tests OBJECT data/decode_test.cpp)
@@ -42,10 +44,14 @@ add_library(unet_test_cases OBJECT
   tools/predict_test.cpp tools/ranks_test.cpp tools/report_test.cpp tools/resume_test.cpp
   tools/memory_test.cpp tools/speed_test.cpp tools/tasks_test.cpp tools/tools_test.cpp)
 target_link_libraries(unet_test_cases PUBLIC unet_tools unet_decoder_tests
-                      $<TARGET_OBJECTS:unet_decoder_tests> nlohmann_json::nlohmann_json
+                      $<TARGET_OBJECTS:unet_decoder_tests>
                       PkgConfig::Highway TIFF::TIFF)
 set_source_files_properties(nn/pth_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             UNET_PTH_FILES="${CMAKE_CURRENT_SOURCE_DIR}/nn/pth")
+
+foreach(cases unet_decoder_tests unet_c_test_cases unet_test_cases)
+  target_precompile_headers(${cases} REUSE_FROM unet_test_support)
+endforeach()
 
 # A few processes, not one a test: each would spend half a second loading cuDNN.
 function(unet_add_shards program count)

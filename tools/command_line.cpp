@@ -4,9 +4,9 @@
 
 #include <new>
 
-#include <nlohmann/json.hpp>
 #include "core/error.h"
 #include "core/format.h"
+#include "core/json.h"
 #include "tools/console.h"
 
 namespace unet::tools {
@@ -44,7 +44,7 @@ void add(CLI::App& app, const Option& option, const std::string& group) {
 
 /// For the Python package, whose keywords these are.
 std::string options_json(const Command& command) {
-  nlohmann::json all = nlohmann::json::array();
+  Json all = Json::array();
   for (const OptionGroup& group : command.groups) {
     for (const Option& option : group.options)
       all.push_back({{"names", option.names},
@@ -53,7 +53,7 @@ std::string options_json(const Command& command) {
                      {"default", option.get()},
                      {"repeats", option.repeats}});
   }
-  return all.dump();
+  return dump_json(all);
 }
 
 /// CLI11 2.1 prints each description as one line, however long.

@@ -100,7 +100,7 @@ void print_machine() {
   std::vector<std::string> versions = dist::library_versions();
   if constexpr (kHasCuda) versions.push_back(kernels::cuda::cudnn_version());
   if (gpus.count > 0) versions.push_back(gpus.versions);
-  print_result(fmt::format("libunet {}; {}", UNET_VERSION, fmt::join(versions, ", ")));
+  print_result(fmt::format("libunet {}; {}", UNET_VERSION, joined(versions)));
   print_result(fmt::format("CPU: {} threads, vectors of {} floats", available_cpus(),
                            kernels::cpu::vector_unit().lanes));
   if (gpus.count == 0) print_result("no GPU: " + gpus.reason);

@@ -1,12 +1,12 @@
 #include "tools/eval_items.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 #include "core/error.h"
 #include "core/file.h"
 #include "core/format.h"
+#include "core/json.h"
 #include "data/codes.h"
 #include "data/text_file.h"
 #include "tools/console.h"
@@ -23,8 +23,7 @@ struct FirstFormat {
 
   static FirstFormat beside(const std::filesystem::path& model) {
     try {
-      const auto options =
-          nlohmann::json::parse(read_file(model.parent_path() / "config.json")).at("options");
+      const auto options = parse_json(read_file(model.parent_path() / "config.json")).at("options");
       const auto text = [&](const char* name) {
         return options.at(name).is_null() ? "" : options.at(name).get<std::string>();
       };

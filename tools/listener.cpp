@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <cmath>
 #include <csignal>
-#include <nlohmann/json.hpp>
 #include "core/environment.h"
+#include "core/json.h"
 #include "data/text_file.h"
 #include "tools/option_kinds.h"
 
@@ -20,10 +20,9 @@ Listener::Listener() {
   fcntl(socket_, F_SETFD, FD_CLOEXEC);
 }
 
-void Listener::tell(const nlohmann::json& event) const {
+void Listener::tell(const Json& event) const {
   if (socket_ < 0) return;
-  const std::string line =
-      event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  const std::string line = dump_json(event) + '\n';
   for (std::string_view rest = line; !rest.empty();) {
     const ssize_t sent = send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno == EINTR) continue;

@@ -122,7 +122,7 @@ Option choice_option(const OptionText& text, std::string& variable,
       text,
       [choices, &variable](const std::string& given) {
         if (std::ranges::count(choices, given) == 0) {
-          throw InputError("expected {}", fmt::join(choices, " or "));
+          throw InputError("expected {}", joined(choices, " or "));
         }
         variable = given;
       },
@@ -142,7 +142,7 @@ Option list_option(const OptionText& text, std::optional<std::vector<std::string
           start = end + 1;
         }
       },
-      [&variable] { return variable ? fmt::format("{}", fmt::join(*variable, ",")) : ""; });
+      [&variable] { return variable ? joined(*variable, ",") : ""; });
 }
 
 Option precision_option(const std::string& help, std::optional<Precision>& variable) {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include <fmt/ranges.h>
 #include "core/context.h"
 #include "core/error.h"
+#include "core/format.h"
 #include "core/named.h"
 #include "data/text_file.h"
 #include "tools/command_line.h"
@@ -60,7 +60,7 @@ Option enum_option(const OptionText& text, Variable& variable) {
       text,
       [&variable](const std::string& given) {
         const std::optional<Enum> value = named<Enum>(given);
-        if (!value) throw InputError("expected {}", fmt::join(kNames<Enum>, " or "));
+        if (!value) throw InputError("expected {}", joined(kNames<Enum>, " or "));
         const Enum chosen = *value;
         variable = chosen;
       },
@@ -79,8 +79,7 @@ Option set_option(const OptionText& text, Variable& variable) {
         SetOf<Enum> values;
         for (const std::string& name : data::pieces(given == "none" ? "" : given, ",")) {
           const std::optional<Enum> value = named<Enum>(name);
-          if (!value)
-            throw InputError("expected none, or some of {}", fmt::join(kNames<Enum>, ", "));
+          if (!value) throw InputError("expected none, or some of {}", joined(kNames<Enum>));
           values.add(*value);
         }
         variable = values;
@@ -88,7 +87,7 @@ Option set_option(const OptionText& text, Variable& variable) {
       [&variable]() -> std::string {
         const std::optional<SetOf<Enum>> values = variable;
         if (!values) return "";
-        return values->any() ? fmt::format("{}", fmt::join(values->names(), ",")) : "none";
+        return values->any() ? joined(values->names(), ",") : "none";
       });
 }
 

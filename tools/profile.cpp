@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "core/format.h"
+#include "core/json.h"
 
 namespace unet::tools {
 namespace {
@@ -76,7 +76,7 @@ std::vector<std::string> profile_table(const std::vector<TimedSpan>& spans) {
 std::string trace_json(const std::vector<TimedSpan>& spans) {
   // In quarters of a microsecond, which add up exactly, so that spans still nest.
   const auto microseconds = [](double seconds) { return std::round(4e6 * seconds) / 4; };
-  nlohmann::json events = nlohmann::json::array();
+  Json events = Json::array();
   for (const TimedSpan& span : spans) {
     events.push_back({{"name", span.name},
                       {"ph", "X"},
@@ -89,8 +89,7 @@ std::string trace_json(const std::vector<TimedSpan>& spans) {
                         {"kernel_bytes", span.work.kernel_bytes},
                         {"launches", span.work.launches}}}});
   }
-  return nlohmann::json{{"traceEvents", events}}.dump(-1, ' ', false,
-                                                      nlohmann::json::error_handler_t::replace);
+  return dump_json(Json{{"traceEvents", events}});
 }
 
 }  // namespace unet::tools

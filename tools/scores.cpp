@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include "core/format.h"
+#include "core/json.h"
 #include "tools/csv.h"
 
 namespace unet::tools {
@@ -67,22 +67,21 @@ std::vector<std::string> Scores::table() const {
 
 std::string Scores::json() const {
   const ConfusionMatrix& confusion = evidence.confusion;
-  using Json = nlohmann::ordered_json;
-  Json all = Json::object();
+  OrderedJson all = OrderedJson::object();
   for (const Metric& metric : metrics) all[metric.name] = metric.score(evidence);
   all["images"] = images;
   for (int64_t c = 0; c < confusion.classes; ++c) {
-    Json entry{{"name", classes[c].name},
-               {"ignored", classes[c].ignored},
-               {"count", confusion.true_pixels(c)}};
+    OrderedJson entry{{"name", classes[c].name},
+                      {"ignored", classes[c].ignored},
+                      {"count", confusion.true_pixels(c)}};
     const ClassScores scores = class_scores(confusion, c);
     for (size_t i = 0; i < scores.values.size(); ++i)
       entry[std::string(ClassScores::kNames[i])] =
-          classes[c].ignored ? Json() : Json(scores.values[i]);
+          classes[c].ignored ? OrderedJson() : OrderedJson(scores.values[i]);
     all["classes"].push_back(entry);
   }
   for (int64_t c = 0; c < confusion.classes; ++c) all["confusion"].push_back(row_of(confusion, c));
-  return all.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return dump_json(all);
 }
 
 std::string Scores::csv() const {
@@ -94,14 +93,14 @@ std::string Scores::csv() const {
     return rows;
   }
   const ConfusionMatrix& confusion = evidence.confusion;
-  std::string text = fmt::format("class,count,{}", fmt::join(ClassScores::kNames, ","));
+  std::string text = fmt::format("class,count,{}", joined(ClassScores::kNames, ","));
   for (const ClassInfo& info : classes) text += ',' + csv_field("as " + info.name);
   for (int64_t c = 0; c < confusion.classes; ++c) {
     if (classes[c].ignored) continue;
     text += fmt::format("\n{},{}", csv_field(classes[c].name), confusion.true_pixels(c));
     for (const double score : class_scores(confusion, c).values)
       text += std::isnan(score) ? "," : fmt::format(",{:#.9g}", score);
-    text += fmt::format(",{}", fmt::join(row_of(confusion, c), ","));
+    text += fmt::format(",{}", joined(row_of(confusion, c), ","));
   }
   return text + '\n';
 }

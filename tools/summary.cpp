@@ -1,24 +1,16 @@
 #include "tools/summary.h"
 
-#include <nlohmann/json.hpp>
-
 #include <numeric>
 
 #include "core/format.h"
+#include "core/json.h"
 #include "tools/console.h"
 #include "tools/train_options.h"
 
 namespace unet::tools {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kConfigFormat = 1;
-
-/// A path need not be UTF-8.
-std::string dump(const Json& value, int indent) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
 
 int64_t parameter_count(const Setup& setup) {
   return Network::make(setup.model.network())->parameter_count();
@@ -37,14 +29,14 @@ std::string class_shares(const Setup& setup) {
     if (!info.ignored && !setup.class_weights.empty())
       parts.back() += fmt::format(" (weight {:.3g})", setup.class_weights[i]);
   }
-  return fmt::format("{}", fmt::join(parts, ", "));
+  return joined(parts);
 }
 
 std::string describe_inputs(const ModelInfo& model) {
   std::string text = model.degradations ? "made of the targets" : "from their own files";
   if (model.scale > 1) text += fmt::format(", at 1/{} of the size", model.scale);
   if (model.degradations && model.degradations->any())
-    text += fmt::format(", with {}", fmt::join(model.degradations->names(), ", "));
+    text += fmt::format(", with {}", joined(model.degradations->names()));
   return text;
 }
 
@@ -65,9 +57,9 @@ std::string describe_plan(const Run& run) {
   return text + fmt::format(", with {}: {:.1f}% more work", plan.describe(), 100 * plan.extra_work);
 }
 
-Json describe(const Run& run) {
+OrderedJson describe(const Run& run) {
   const Setup& setup = run.setup();
-  Json classes = Json::array();
+  OrderedJson classes = OrderedJson::array();
   for (const ClassInfo& info : setup.model.classes) classes.push_back(info.name);
   return {{"train_items", setup.dataset.train.size()},
           {"valid_items", setup.dataset.valid.size()},
@@ -122,7 +114,7 @@ std::vector<std::string> summary_lines(const Run& run) {
                   static_cast<double>(parameter_count(setup)) / 1e6, describe(run.weight_source()),
                   setup.own_loss ? "its own" : name_of(setup.loss)),
       fmt::format("epochs    {}: {}; each {} steps of {} images",
-                  name_of(run.options().schedule.kind), fmt::join(phases, ", then "),
+                  name_of(run.options().schedule.kind), joined(phases, ", then "),
                   setup.sampler.steps(), setup.sampler.batch_size),
       fmt::format("device    {}{}{}, in {}",
                   run.ranks() > 1 ? fmt::format("{} ranks, the first on ", run.ranks()) : "",
@@ -134,15 +126,15 @@ std::vector<std::string> summary_lines(const Run& run) {
       describe_plan(run)};
 }
 
-std::string summary_json(const Run& run) { return dump(describe(run), -1); }
+std::string summary_json(const Run& run) { return dump_json(describe(run)); }
 
 std::string config_json(const Command& command, const Run& run) {
-  Json options = Json::object();
+  OrderedJson options = OrderedJson::object();
   for (const OptionGroup& group : command.groups) {
     for (const Option& option : group.options) {
       const std::string name = option.name();
       const std::string value = option.get();
-      Json& entry = options[name.substr(name.find_first_not_of('-'))];
+      OrderedJson& entry = options[name.substr(name.find_first_not_of('-'))];
       if (option.is_flag()) {
         entry = value == "true";
       } else if (!value.empty()) {
@@ -150,11 +142,11 @@ std::string config_json(const Command& command, const Run& run) {
       }
     }
   }
-  const Json config{{"format", kConfigFormat},
-                    {"version", UNET_VERSION},
-                    {"options", options},
-                    {"run", describe(run)}};
-  return dump(config, 2) + '\n';
+  const OrderedJson config{{"format", kConfigFormat},
+                           {"version", UNET_VERSION},
+                           {"options", options},
+                           {"run", describe(run)}};
+  return dump_json(config, 2) + '\n';
 }
 
 }  // namespace unet::tools

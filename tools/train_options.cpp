@@ -33,8 +33,8 @@ LearningRate parse_rate(const std::string& text) {
 
 std::string format_rate(const std::optional<LearningRate>& rate) {
   if (!rate) return "";
-  return fmt::format("{}{}{}", rate->low ? fmt::to_string(*rate->low) : "", rate->spread ? ":" : "",
-                     rate->high);
+  return fmt::format("{}{}{}", rate->low ? fmt::format("{}", *rate->low) : "",
+                     rate->spread ? ":" : "", rate->high);
 }
 
 OptionGroup data_options(TrainArguments& arguments) {
@@ -44,7 +44,7 @@ OptionGroup data_options(TrainArguments& arguments) {
       {"--ignore", "NAME|VALUE",
        "A class or mask value to leave out of the loss and the metrics. May be repeated."},
       [&data](const std::string& given) { data.ignore.push_back(given); },
-      [&data] { return fmt::format("{}", fmt::join(data.ignore, ",")); });
+      [&data] { return joined(data.ignore, ","); });
   ignore.repeats = true;
 
   return {
@@ -139,7 +139,7 @@ Option class_weights_option(std::optional<std::vector<double>>& weights) {
       },
       [&weights]() -> std::string {
         if (!weights) return "";
-        return weights->empty() ? "auto" : fmt::format("{}", fmt::join(*weights, ","));
+        return weights->empty() ? "auto" : joined(*weights, ",");
       });
 }
 
@@ -153,7 +153,7 @@ OptionGroup model_options(TrainArguments& arguments) {
                           "segment: a class for each pixel. restore: an image for each image. "
                           "classify: a class for each image."},
                          run.data.task),
-       choice_option({"--arch", "NAME", fmt::format("The encoder: {}.", fmt::join(names, ", "))},
+       choice_option({"--arch", "NAME", fmt::format("The encoder: {}.", joined(names))},
                      run.architecture, names),
        scoped(Scope::kProcess,
               text_option(
@@ -186,7 +186,7 @@ OptionGroup training_options(TrainArguments& arguments) {
            [&run](const std::string& given) {
              const auto* found = std::ranges::find(kScheduleNames, given);
              if (found == kScheduleNames.end()) {
-               throw InputError("expected {}", fmt::join(kScheduleNames, " or "));
+               throw InputError("expected {}", joined(kScheduleNames, " or "));
              }
              run.schedule_kind = static_cast<ScheduleKind>(found - kScheduleNames.begin());
            },
@@ -209,7 +209,9 @@ OptionGroup training_options(TrainArguments& arguments) {
             "The share of a cycle in which the rate rises. Default: 0.3 for fine-tune, otherwise "
             "0.25."},
            [&schedule](const std::string& given) { schedule.pct_start = parse_real(given, 0, 1); },
-           [&schedule] { return schedule.pct_start ? fmt::to_string(*schedule.pct_start) : ""; }),
+           [&schedule] {
+             return schedule.pct_start ? fmt::format("{}", *schedule.pct_start) : "";
+           }),
        integer_option({"--batch-size", "N", "Images in a step, over all ranks."}, run.batch_size, 1,
                       kMostOfAnything),
        integer_option({"--steps-per-epoch", "N", "Default: one pass over the images."},
@@ -227,7 +229,9 @@ OptionGroup training_options(TrainArguments& arguments) {
        option(
            {"--clip-grad", "F", "Scale a gradient down to this norm if it is longer."},
            [&run](const std::string& given) { run.longest_gradient = parse_real(given, 0, 1e30); },
-           [&run] { return run.longest_gradient > 0 ? fmt::to_string(run.longest_gradient) : ""; }),
+           [&run] {
+             return run.longest_gradient > 0 ? fmt::format("{}", run.longest_gradient) : "";
+           }),
        scoped(Scope::kRanks,
               flag("--lr-find", "Try rates from 1e-7 to 10, plot the loss, suggest one, and stop.",
                    run.find_rate)),
@@ -346,7 +350,7 @@ OptionGroup output_options(TrainArguments& arguments) {
              run.time_limit_seconds = parse_duration(given, 0.001);
            },
            [&run] {
-             return run.time_limit_seconds > 0 ? fmt::to_string(run.time_limit_seconds) : "";
+             return run.time_limit_seconds > 0 ? fmt::format("{}", run.time_limit_seconds) : "";
            }),
        flag("--dry-run",
             "Check every file and print the plan; train and download nothing. The GPUs need not be "

@@ -21,6 +21,12 @@ cudaMemcpyKind cuda_kind(CopyKind kind) {
   return kind == CopyKind::kToDevice ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
 }
 
+std::string hex_of(const cudaUUID_t& uuid) {
+  std::string text;
+  for (const char byte : uuid.bytes) text += fmt::format("{:02x}", static_cast<uint8_t>(byte));
+  return text;
+}
+
 /// Every call selects its GPU first, so nothing depends on what the thread did before.
 class CudaDriver final : public Driver {
  public:
@@ -32,8 +38,7 @@ class CudaDriver final : public Driver {
     return {.backend = Backend::kCuda,
             .has_bf16 = properties.major >= 8,
             .name = fmt::format("GPU {} ({})", index_, properties.name),
-            .uuid = fmt::format(
-                "{:02x}", fmt::join(std::bit_cast<std::array<uint8_t, 16>>(properties.uuid), "")),
+            .uuid = hex_of(properties.uuid),
             .has_graphs = true};
   }
 
@@ -151,7 +156,8 @@ class CudaDriver final : public Driver {
 
   void begin_range(std::string_view name, std::string_view suffix) override {
     std::array<char, 64> text{};
-    fmt::format_to_n(text.data(), text.size() - 1, "{}{}", name, suffix);
+    const size_t length = name.copy(text.data(), text.size() - 1);
+    suffix.copy(&text[length], text.size() - 1 - length);
     nvtxRangePushA(text.data());
   }
 

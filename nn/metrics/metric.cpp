@@ -4,9 +4,9 @@
 #include <array>
 #include <limits>
 
-#include <fmt/ranges.h>
 #include <cmath>
 #include "core/error.h"
+#include "core/format.h"
 
 namespace unet {
 namespace {
@@ -100,7 +100,7 @@ void check_metric_name(const std::string& name, Task task, std::span<const OwnMe
   for (const OwnMetric& metric : own) known.push_back(metric.name);
   if (std::ranges::count(known, name.starts_with(kOneClass) ? "iou:CLASS" : name) > 0) return;
   throw InputError("--metrics: '{}' is no metric for --task {}, which has {}", name, name_of(task),
-                   fmt::join(known, ", "));
+                   joined(known));
 }
 
 std::vector<std::string> usual_metrics(Task task, std::span<const OwnMetric> own) {

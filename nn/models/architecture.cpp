@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/format.h"
 
 namespace unet {
 
@@ -35,7 +36,7 @@ const Architecture& architecture_named(std::string_view name) {
   }
   throw InputError(
       "unknown architecture '{}'; there are {}. A program's own network opens only in that program",
-      name, fmt::join(known, ", "));
+      name, joined(known));
 }
 
 }  // namespace unet

@@ -68,8 +68,8 @@ std::optional<std::string> first_difference(const DataListing& here, const DataL
     }
   }
   if (here.codes == other.codes) return std::nullopt;
-  return fmt::format("the classes in the codes are [{}] here, but [{}] {}",
-                     fmt::join(here.codes, ", "), fmt::join(other.codes, ", "), there);
+  return fmt::format("the classes in the codes are [{}] here, but [{}] {}", joined(here.codes),
+                     joined(other.codes), there);
 }
 
 }  // namespace unet

@@ -3,7 +3,6 @@
 #include <limits>
 #include <sstream>
 #include "core/format.h"
-#include "fmt/ranges.h"
 #include "nn/train/share.h"
 
 namespace unet {
@@ -75,10 +74,10 @@ std::string MemoryPlan::describe() const {
   if (savings.strip_rows > 0)
     parts.push_back(fmt::format("the tail in strips of {} rows", savings.strip_rows));
   if (savings.recomputed.any())
-    parts.push_back(fmt::format("{} recomputed", fmt::join(savings.recomputed.names(), ", ")));
+    parts.push_back(fmt::format("{} recomputed", joined(savings.recomputed.names())));
   if (savings.micro_batches > 1)
     parts.push_back(fmt::format("{} micro-batches", savings.micro_batches));
-  return fmt::format("{}", fmt::join(parts, "; "));
+  return joined(parts, "; ");
 }
 
 MemoryPlan plan_memory(const Setup& setup, const MemoryRequest& request, dist::Team& team,

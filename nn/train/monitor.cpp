@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "nn/losses/loss.h"
 
 namespace unet {
@@ -17,7 +18,7 @@ Monitor::Monitor(const std::string& column, const std::vector<std::string>& metr
   metric_ = std::ranges::find(metrics, column) - metrics.begin();
   if (metric_ == metrics.size()) {
     throw InputError("--monitor {}: expected train_loss, valid_loss or one of --metrics ({})",
-                     column, fmt::join(metrics, ", "));
+                     column, joined(metrics));
   }
 }
 

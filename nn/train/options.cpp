@@ -1,6 +1,5 @@
 #include "nn/train/options.h"
 
-#include <fmt/ranges.h>
 #include <algorithm>
 #include "core/error.h"
 #include "core/format.h"
@@ -64,7 +63,7 @@ void TrainOptions::settle() {
     std::vector<std::string_view> names(losses.size());
     std::ranges::transform(losses, names.begin(), [](LossKind one) { return name_of(one); });
     throw InputError("--loss {} does not go with --task {}, which has {}", name_of(kind),
-                     name_of(data.task), fmt::join(names, ", "));
+                     name_of(data.task), joined(names));
   }
   if (kind != LossKind::kFeature && !feature_weights.empty())
     throw InputError("--feature-weights goes with --loss feature");

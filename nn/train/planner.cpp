@@ -5,7 +5,6 @@
 #include <set>
 #include <tuple>
 #include "core/format.h"
-#include "fmt/ranges.h"
 #include "nn/train/share.h"
 
 namespace unet {
@@ -200,7 +199,7 @@ std::string Planner::advice() const {
   }
   if (ways.empty())
     return "no --size or --batch-size would fit, so it takes more memory or a smaller --arch";
-  return fmt::format("it would fit with {}", fmt::join(ways, ", or "));
+  return fmt::format("it would fit with {}", joined(ways, ", or "));
 }
 
 }  // namespace unet

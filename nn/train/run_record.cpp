@@ -1,28 +1,25 @@
 #include "nn/train/run_record.h"
 
-#include <nlohmann/json.hpp>
-
 #include <limits>
 #include "core/error.h"
+#include "core/json.h"
 
 namespace unet {
 namespace {
 
-using nlohmann::json;
-
 // JSON has no NaN, and writes it as null.
-json nullable(const std::optional<double>& value) { return value ? json(*value) : json(); }
-std::optional<double> optional(const json& value) {
+Json nullable(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+std::optional<double> optional(const Json& value) {
   return value.is_null() ? std::nullopt : std::optional<double>(value);
 }
 
-json write_savings(const Savings& savings) {
+Json write_savings(const Savings& savings) {
   return {{"strip_rows", savings.strip_rows},
           {"recomputed", savings.recomputed.names()},
           {"micro_batches", savings.micro_batches}};
 }
 
-Savings read_savings(const json& j) {
+Savings read_savings(const Json& j) {
   Savings savings{.strip_rows = j.at("strip_rows"), .micro_batches = j.at("micro_batches")};
   for (const std::string& name : j.at("recomputed").get<std::vector<std::string>>())
     savings.recomputed.add(named<Recomputed>(name).value());
@@ -31,8 +28,8 @@ Savings read_savings(const json& j) {
   return savings;
 }
 
-json write_state(const RunState& state) {
-  json history = json::array();
+Json write_state(const RunState& state) {
+  Json history = Json::array();
   for (const EpochResult& row : state.history) {
     history.push_back({{"train_loss", row.train_loss},
                        {"valid_loss", nullable(row.valid_loss)},
@@ -53,19 +50,19 @@ json write_state(const RunState& state) {
           {"history", history}};
 }
 
-RunState read_state(const json& j) {
+RunState read_state(const Json& j) {
   RunState state{.phase = j.at("phase"),
                  .phase_epochs = j.at("phase_epochs"),
                  .epoch = {j.at("steps"), j.at("loss_sum"), j.at("images"), j.at("seconds")},
                  .monitor = {optional(j.at("best")), j.at("best_epoch"),
                              optional(j.at("phase_best")), j.at("stale_epochs")}};
-  for (const json& row : j.at("history")) {
+  for (const Json& row : j.at("history")) {
     EpochResult result{.epoch = state.epochs_done() + 1,
                        .train_loss = row.at("train_loss"),
                        .valid_loss = optional(row.at("valid_loss")),
                        .seconds = row.at("seconds"),
                        .images_per_second = row.at("images_per_second")};
-    for (const json& metric : row.at("metrics")) {
+    for (const Json& metric : row.at("metrics")) {
       result.metrics.push_back(optional(metric).value_or(std::numeric_limits<double>::quiet_NaN()));
     }
     state.history.push_back(result);
@@ -76,22 +73,22 @@ RunState read_state(const json& j) {
 }  // namespace
 
 std::string RunRecord::to_json() const {
-  return json{{"settings", settings},
-              {"data", {{"train", data.train}, {"valid", data.valid}, {"codes", data.codes}}},
-              {"first_weights", first_weights},
-              {"epochs", epochs},
-              {"ranks", ranks},
-              {"sync_bn", sync_batch_norm},
-              {"precision", name_of(precision)},
-              {"plan", write_savings(savings)},
-              {"state", write_state(state)},
-              {"began_plain", began_plain}}
-      .dump();
+  return dump_json(
+      Json{{"settings", settings},
+           {"data", {{"train", data.train}, {"valid", data.valid}, {"codes", data.codes}}},
+           {"first_weights", first_weights},
+           {"epochs", epochs},
+           {"ranks", ranks},
+           {"sync_bn", sync_batch_norm},
+           {"precision", name_of(precision)},
+           {"plan", write_savings(savings)},
+           {"state", write_state(state)},
+           {"began_plain", began_plain}});
 }
 
 RunRecord RunRecord::from_json(const std::string& text) {
-  const json j = json::parse(text);
-  const json& data = j.at("data");
+  const Json j = parse_json(text);
+  const Json& data = j.at("data");
   RunRecord record{.settings = j.at("settings"),
                    .data = {data.at("train"), data.at("valid"), data.at("codes")},
                    .first_weights = j.at("first_weights"),

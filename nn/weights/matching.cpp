@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 
 namespace unet {
 namespace {
@@ -25,8 +26,8 @@ void check_match(const SafetensorsReader& file, const std::vector<NamedParameter
     }
     const std::vector<int64_t>& dims = file.entries().at(key->second).dims;
     if (dims != parameter->dims && parameter->role != Parameter::kCounter) {
-      refuse(fmt::format("{} has the shape [{}], but should have [{}]", key->second,
-                         fmt::join(dims, ", "), fmt::join(parameter->dims, ", ")));
+      refuse(fmt::format("{} has the shape [{}], but should have [{}]", key->second, joined(dims),
+                         joined(parameter->dims)));
     }
     offered.erase(key);
   }

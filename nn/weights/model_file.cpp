@@ -1,18 +1,15 @@
 #include "nn/weights/model_file.h"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <string>
 
 #include <array>
 #include "core/error.h"
+#include "core/json.h"
 #include "core/labels.h"
 
 namespace unet {
 namespace {
-
-using nlohmann::json;
 
 constexpr const char* kFormatKey = "libunet.format";
 constexpr const char* kModelKey = "libunet.model";
@@ -43,13 +40,13 @@ Enum enum_in(const std::string& name) {
   throw std::invalid_argument(name);
 }
 
-void write_later_fields(const ModelInfo& info, json& model) {
+void write_later_fields(const ModelInfo& info, Json& model) {
   const ImageFormat& image = info.image_format;
   const MaskReading& masks = info.mask_reading;
   model["images"] = {
       {"all_bands", image.all_bands},
       {"bits", image.bits},
-      {"floats", image.floats ? json{image.floats->least, image.floats->most} : json()}};
+      {"floats", image.floats ? Json{image.floats->least, image.floats->most} : Json()}};
   model["masks"] = {{"source", kMaskSources[masks.source]},
                     {"one_bit_is_white", masks.one_bit_is_white},
                     {"threshold", masks.threshold},
@@ -58,42 +55,42 @@ void write_later_fields(const ModelInfo& info, json& model) {
   model["blur"] = info.decoder.blur;
   model["self_attention"] = info.decoder.self_attention;
   model["scale"] = info.scale;
-  model["degrade"] = info.degradations ? json(info.degradations->names()) : json();
+  model["degrade"] = info.degradations ? Json(info.degradations->names()) : Json();
   model["any_way_up"] = info.any_way_up;
-  model["validation_items"] = info.validation_items ? json(*info.validation_items) : json();
+  model["validation_items"] = info.validation_items ? Json(*info.validation_items) : Json();
 }
 
 /// Format 1 has none of these, and their defaults say what its models are.
-void read_later_fields(const json& model, ModelInfo& info) {
-  const json& images = model.at("images");
+void read_later_fields(const Json& model, ModelInfo& info) {
+  const Json& images = model.at("images");
   info.image_format.all_bands = images.at("all_bands");
   info.image_format.bits = images.at("bits");
-  if (const json& range = images.at("floats"); !range.is_null())
+  if (const Json& range = images.at("floats"); !range.is_null())
     info.image_format.floats = {range.at(0), range.at(1)};
-  const json& masks = model.at("masks");
+  const Json& masks = model.at("masks");
   const auto* source = std::ranges::find(kMaskSources, masks.at("source").get<std::string>());
   info.mask_reading = {static_cast<MaskReading::Source>(source - kMaskSources.begin()),
                        masks.at("one_bit_is_white"), masks.at("threshold"), masks.at("ignored")};
   info.decoder = {enum_in<Norm>(model.value("norm", "none")), model.value("blur", false),
                   model.value("self_attention", false)};
   info.scale = model.value("scale", int64_t{1});
-  if (const json steps = model.value("degrade", json()); !steps.is_null()) {
+  if (const Json steps = model.value("degrade", Json()); !steps.is_null()) {
     SetOf<Degradation>& chosen = info.degradations.emplace();
-    for (const json& step : steps) chosen.add(enum_in<Degradation>(step));
+    for (const Json& step : steps) chosen.add(enum_in<Degradation>(step));
   }
   info.any_way_up = model.at("any_way_up");
-  if (const json& items = model.at("validation_items"); !items.is_null())
+  if (const Json& items = model.at("validation_items"); !items.is_null())
     info.validation_items = items.get<std::vector<uint64_t>>();
 }
 
 }  // namespace
 
 Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
-  json classes = json::array();
+  Json classes = Json::array();
   for (const ClassInfo& c : info.classes) {
     classes.push_back({{"name", c.name}, {"mask_value", c.mask_value}, {"ignored", c.ignored}});
   }
-  json model{{"task", name_of(info.task)},
+  Json model{{"task", name_of(info.task)},
              {"arch", info.architecture},
              {"classes", classes},
              {"size", {info.framing.size.h, info.framing.size.w}},
@@ -105,7 +102,7 @@ Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
   // Hugging Face's loaders ask for "format".
   return {{"format", "pt"},
           {kFormatKey, std::to_string(kModelFormat)},
-          {kModelKey, model.dump()},
+          {kModelKey, dump_json(model)},
           {kEpochKey, std::to_string(epoch)}};
 }
 
@@ -126,16 +123,16 @@ ModelInfo read_model_info(const SafetensorsReader& file) {
         file.name());
   }
   try {
-    const int format = json::parse(metadata.at(kFormatKey));
+    const int format = parse_json(metadata.at(kFormatKey));
     if (format > kModelFormat) {
       throw InputError("{}: it has model format {}, but this libunet reads only up to {}",
                        file.name(), format, kModelFormat);
     }
-    const json model = json::parse(metadata.at(kModelKey));
+    const Json model = parse_json(metadata.at(kModelKey));
     ModelInfo info{.architecture = model.at("arch"),
                    .framing = {{model.at("size").at(0), model.at("size").at(1)}},
                    .normalization = {model.at("mean"), model.at("deviation")}};
-    for (const json& c : model.at("classes")) {
+    for (const Json& c : model.at("classes")) {
       info.classes.push_back({c.at("name"), c.at("mask_value"), c.at("ignored")});
     }
     info.image_format.bands = info.normalization.bands();
@@ -147,7 +144,7 @@ ModelInfo read_model_info(const SafetensorsReader& file) {
       info.precision = *precision;
       return info;
     }
-  } catch (const json::exception&) {
+  } catch (const Json::exception&) {
     // Reported below, like any other fault in it.
   } catch (const std::invalid_argument& name) {
     throw InputError("{}: corrupt, or from a later libunet: it speaks of '{}'", file.name(),

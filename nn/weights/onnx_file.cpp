@@ -1,7 +1,7 @@
 #include "nn/weights/onnx_file.h"
 
 #include <map>
-#include <nlohmann/json.hpp>
+#include "core/json.h"
 #include "kernels/batch_norm.h"
 #include "nn/infer/folded_network.h"
 #include "nn/weights/onnx_graph.h"
@@ -179,17 +179,16 @@ class Exporter {
 };
 
 void describe(OnnxGraph& graph, const ModelInfo& info) {
-  using nlohmann::json;
-  json classes = json::array();
+  Json classes = Json::array();
   for (const ClassInfo& one : info.classes) classes.push_back(one.name);
   const Extent size = info.framing.size / info.scale;
   graph.describe("task", std::string(name_of(info.task)));
-  graph.describe("classes", classes.dump());
-  graph.describe("size", json{size.h, size.w}.dump());
+  graph.describe("classes", dump_json(classes));
+  graph.describe("size", dump_json(Json{size.h, size.w}));
   graph.describe("resize", std::string(name_of(info.framing.mode)));
   graph.describe("scale", std::to_string(info.scale));
-  graph.describe("mean", json(info.normalization.mean).dump());
-  graph.describe("deviation", json(info.normalization.deviation).dump());
+  graph.describe("mean", dump_json(Json(info.normalization.mean)));
+  graph.describe("deviation", dump_json(Json(info.normalization.deviation)));
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "nn/weights/safetensors.h"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -11,12 +9,11 @@
 #include "core/checksum.h"
 #include "core/error.h"
 #include "core/half.h"
+#include "core/json.h"
 #include "core/shape.h"
 
 namespace unet {
 namespace {
-
-using nlohmann::json;
 
 static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
 
@@ -91,7 +88,7 @@ void SafetensorsReader::read_entries() {
   const std::string text = read_header(file_);
   const int64_t data_start = kLengthBytes + std::ssize(text);
   try {
-    const json header = json::parse(text);
+    const Json header = parse_json(text);
     for (const auto& [key, value] : header.items()) {
       if (key == kMetadataKey) {
         if (!value.is_null()) metadata_ = value.get<Metadata>();
@@ -113,7 +110,7 @@ void SafetensorsReader::read_entries() {
         throw InputError("{}: it has {} twice, under different wrappers", name(),
                          without_wrappers(key));
     }
-  } catch (const json::exception&) {
+  } catch (const Json::exception&) {
     throw InputError("{}: corrupt: its header is not that of a safetensors file", name());
   }
 }
@@ -164,7 +161,7 @@ void serialize(std::vector<TensorSource> tensors, const Metadata& metadata,
     return byte_count(tensor.dims, size_of(tensor.dtype)).value();
   };
 
-  json header{{kMetadataKey, metadata}};
+  Json header{{kMetadataKey, metadata}};
   int64_t offset = 0;
   for (const TensorSource& tensor : tensors) {
     header[tensor.key] = {{"dtype", name_of(tensor.dtype)},
@@ -172,7 +169,7 @@ void serialize(std::vector<TensorSource> tensors, const Metadata& metadata,
                           {"data_offsets", {offset, offset + bytes_of(tensor)}}};
     offset += bytes_of(tensor);
   }
-  std::string text = header.dump();
+  std::string text = dump_json(header);
   const int64_t length = round_up(std::ssize(text), 8);
   text.resize(length, ' ');
 

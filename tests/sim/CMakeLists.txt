@@ -4,16 +4,9 @@
 find_package(Boost 1.71 REQUIRED COMPONENTS context)
 pkg_check_modules(OpenBlas REQUIRED IMPORTED_TARGET openblas)
 
-# Adds .cu files to a target as C++. Each gets a stub, since a file has one language in a project.
-function(unet_simulate target)
-  foreach(source IN LISTS ARGN)
-    cmake_path(GET source STEM name)
-    set(stub ${CMAKE_CURRENT_BINARY_DIR}/simulated/${name}.cpp)
-    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-    file(CONFIGURE OUTPUT ${stub}
-         CONTENT "#include \"tests/sim/language.h\"\n#include \"${source}\"\n")
-    target_sources(${target} PRIVATE ${stub})
-  endforeach()
+# Adds .cu files to a target as C++, in `count` units.
+function(unet_simulate target count)
+  unet_add_merged(${target} ${count} cpp "#include \"tests/sim/language.h\"\n" ${ARGN})
   target_compile_definitions(${target} PRIVATE UNET_SIMULATOR="tests/sim/launch.h")
   target_compile_options(${target} PRIVATE -O2 -Wno-unknown-pragmas -fsanitize=alignment
                          -fno-sanitize-recover=alignment)
@@ -21,13 +14,14 @@ function(unet_simulate target)
 endfunction()
 
 add_library(unet_simulated_code OBJECT)
-get_target_property(device_sources unet_device_code SOURCES)
-unet_simulate(unet_simulated_code ${device_sources})
+get_target_property(device_sources unet_device_code UNET_SOURCES)
+unet_simulate(unet_simulated_code 2 ${device_sources})
 
 add_library(unet_sim_runtime OBJECT cards.cpp convolution.cpp cublas.cpp cudnn.cpp descriptors.cpp
             grid.cpp launch.cpp machine.cpp memory.cpp runtime.cpp scheduler.cpp)
 target_link_libraries(unet_sim_runtime PUBLIC unet_dist unet_cudnn Boost::context
-                      PkgConfig::OpenBlas nlohmann_json::nlohmann_json)
+                      PkgConfig::OpenBlas)
+unet_precompile(unet_sim_runtime)
 
 if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
   target_sources(unet_sim_runtime PRIVATE nccl.cpp)
@@ -51,7 +45,7 @@ foreach(tool IN LISTS UNET_TOOLS)
 endforeach()
 
 add_library(unet_planted_faults OBJECT)
-unet_simulate(unet_planted_faults ${CMAKE_CURRENT_SOURCE_DIR}/planted.cu)
+unet_simulate(unet_planted_faults 1 ${CMAKE_CURRENT_SOURCE_DIR}/planted.cu)
 
 # The same tests as unet_tests, of which it runs those on a GPU, and the simulator's own.
 add_executable(unet_sim_tests embedding_test.cpp engines_test.cpp faults_test.cpp huge_test.cpp
@@ -59,5 +53,6 @@ add_executable(unet_sim_tests embedding_test.cpp engines_test.cpp faults_test.cp
 target_link_libraries(unet_sim_tests PRIVATE unet_test_cases unet_c_test_cases unet_planted_faults unet_sim)
 set_target_properties(unet_sim_tests PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/tests)
+target_precompile_headers(unet_sim_tests REUSE_FROM unet_test_support)
 add_dependencies(unet_sim_tests sim)
 unet_add_shards(unet_sim_tests 6 --gtest_filter=*gpu_*:Sim*)

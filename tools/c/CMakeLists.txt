@@ -1,6 +1,7 @@
 # libunet.so. The code is an object of its own, since the simulator's tests link it a second time.
 add_library(unet_c_code OBJECT arguments.cpp unet.cpp)
 target_link_libraries(unet_c_code PUBLIC unet_nn)
+unet_precompile(unet_c_code)
 target_compile_definitions(unet_c_code PRIVATE UNET_VERSION="${PROJECT_VERSION}")
 
 configure_file(unet.h include/unet/unet.h COPYONLY)

@@ -116,7 +116,7 @@ std::string scores_by_class(const ReportFacts& facts, const ConfusionMatrix& mat
   double all = 0;
   for (const int64_t count : matrix.counts) all += static_cast<double>(count);
   std::string rows = fmt::format("<tr><th></th><th>share</th><th>{}</th></tr>\n",
-                                 fmt::join(ClassScores::kNames, "</th><th>"));
+                                 joined(ClassScores::kNames, "</th><th>"));
   for (int64_t c = 0; c < matrix.classes; ++c) {
     if (classes[c].ignored) continue;
     rows += fmt::format(
