@@ -9,8 +9,9 @@ namespace unet {
 namespace {
 
 constexpr uint8_t kNan = 0xFF;  // Repeated, it is a NaN of every width.
-// Not the same byte, or poison copied out of bounds would go unseen.
-constexpr uint8_t kGuard = 0xA5;
+// Not the same byte, or poison copied out of bounds would go unseen. This one reads as 3e38, or in
+// fp16 as NaN, so a stray read shows too.
+constexpr uint8_t kGuard = 0x7F;
 constexpr int64_t kBatch = 4096;
 
 }  // namespace

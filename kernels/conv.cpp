@@ -10,10 +10,13 @@ namespace unet::kernels {
 namespace {
 
 /// Counts one pass, and says whether it is the CPU's. Both back ends also run on a plan device,
-/// since their scratch memory differs.
-bool count_pass(Stream& stream, const Window& window, const Shape& x, const Shape& y) {
-  stream.device().work() += {.flops = 2 * y.pixels() * y.c * window.size * window.size * x.c};
-  return stream.device().backend() == Backend::kCpu;
+/// since their scratch memory differs. A GPU counts what it adds to the product piece by piece.
+bool count_pass(Stream& stream, const Window& window, const Shape& x, const Shape& y,
+                ConstView addend) {
+  const bool on_cpu = stream.device().backend() == Backend::kCpu;
+  stream.device().work() += {.flops = 2 * y.pixels() * y.c * window.size * window.size * x.c,
+                             .kernel_bytes = on_cpu ? addend.bytes() : 0};
+  return on_cpu;
 }
 
 /// Such as "conv 3x3, forward", and "conv 3x3/2, forward" with a stride.
@@ -32,7 +35,7 @@ void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstVie
                   const Epilogue& epilogue, View y) {
   if (y.elements() == 0) return;
   const Span span(stream, name_of(conv.window), ", forward");
-  if (count_pass(stream, conv.window, x.shape, y.shape)) {
+  if (count_pass(stream, conv.window, x.shape, y.shape, epilogue.residual)) {
     cpu::conv_forward(stream.device(), conv.window, x, w, epilogue, y);
   } else {
     cuda::conv_forward(stream, conv, x, w, epilogue, y);
@@ -43,7 +46,7 @@ void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, Cons
                      GradView dx) {
   if (!dx.wanted() || dx.elements() == 0) return;
   const Span span(stream, name_of(conv.window), ", input gradient");
-  if (count_pass(stream, conv.window, dx.shape, dy.shape)) {
+  if (count_pass(stream, conv.window, dx.shape, dy.shape, dx.adds() ? dx : View())) {
     cpu::conv_input_grad(stream.device(), conv.window, dy, w, dx);
   } else {
     cuda::conv_input_grad(stream, conv, dy, w, dx);
@@ -56,7 +59,7 @@ void conv_weight_grad(Stream& stream, const Convolution& conv, ConstView x, Cons
   const Span span(stream, name_of(conv.window), ", weight gradient");
   if (dy.elements() == 0) {
     if (!dw.adds()) stream.zero(dw);
-  } else if (count_pass(stream, conv.window, x.shape, dy.shape)) {
+  } else if (count_pass(stream, conv.window, x.shape, dy.shape, dw.adds() ? dw : View())) {
     cpu::conv_weight_grad(stream.device(), conv.window, x, dy, dw);
   } else {
     cuda::conv_weight_grad(stream, conv, x, dy, dw);

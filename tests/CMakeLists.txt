@@ -58,8 +58,8 @@ function(unet_add_shards program count)
   foreach(number RANGE 1 ${count})
     math(EXPR index "${number} - 1")
     add_test(NAME ${program}_${number} COMMAND ${program} ${ARGN})
-    set_tests_properties(${program}_${number} PROPERTIES TIMEOUT 900
-                         ENVIRONMENT "GTEST_TOTAL_SHARDS=${count};GTEST_SHARD_INDEX=${index}")
+    set(variables GTEST_TOTAL_SHARDS=${count} GTEST_SHARD_INDEX=${index} UNET_SIM_SEED=${index})
+    set_tests_properties(${program}_${number} PROPERTIES TIMEOUT 900 ENVIRONMENT "${variables}")
   endforeach()
 endfunction()
 

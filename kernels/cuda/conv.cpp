@@ -37,12 +37,19 @@ ConvCall call_of(ConvPass pass, const Convolution& conv, const ConvPiece& piece,
           .y = piece.y.with_channels(padded(piece.y.c))};
 }
 
+/// What a call reads besides the product's own operands: a residual, or the result that it adds to.
+int64_t addend_bytes(const ConvCall& call) {
+  if (!call.adds && !call.fused.residual) return 0;
+  const Shape filter{call.y.c, call.window.size, call.window.size, call.x.c};
+  return std::array{call.y, call.x, filter}[static_cast<size_t>(call.pass)].bytes(call.dtype);
+}
+
 /// The operands are whole tensors, of which the pass writes one.
 void run_piece(Stream& stream, const ConvCall& call, const ConvPiece& piece,
                const ConvOperands& whole) {
   Device& device = stream.device();
   [[maybe_unused]] const Buffer& workspace = conv_workspace(device);
-  device.work() += {.launches = 1};
+  device.work() += {.kernel_bytes = addend_bytes(call), .launches = 1};
 
   if (!device.runs_kernels()) {
     device.attachment<PlannedConvCalls>().calls.insert(call);

@@ -34,15 +34,16 @@ struct Outcome {
 
 Outcome run_op(Context& context, const BandOp& op, const Array& images, int64_t window,
                const std::shared_ptr<const Bands>& bands) {
-  const auto tracked = [](Tensor tensor) {
-    tensor.set_gradient(std::make_shared<Gradient>(Gradient{.shape = tensor.shape()}));
+  const DType dtype = context.activation_dtype();
+  const auto tracked = [](Tensor tensor, DType gradient) {
+    tensor.set_gradient(std::make_shared<Gradient>(Gradient{tensor.shape(), gradient}));
     return tensor;
   };
   const Interval own =
       bands ? bands->of(context.communicator().rank()) : Interval{0, images.shape.h};
-  const Tensor x = tracked(upload(context, rows_of(images, own), DType::kF32).with_bands(bands));
+  const Tensor x = tracked(upload(context, rows_of(images, own), dtype).with_bands(bands), dtype);
   const Tensor filter =
-      tracked(upload(context, Array::normal({8, window, window, 8}, 2), DType::kF32));
+      tracked(upload(context, Array::normal({8, window, window, 8}, 2), dtype), DType::kF32);
   filter.gradient()->value = Tensor::zeros(context, filter.shape(), DType::kF32);
 
   Tape tape(context);
@@ -51,7 +52,7 @@ Outcome run_op(Context& context, const BandOp& op, const Array& images, int64_t 
   tape.backward(
       y,
       upload(context, rows_of(Array::normal(y.shape().with_extent(y.whole_extent()), 3), y.rows()),
-             DType::kF32));
+             dtype));
   context.communicator().all_reduce(context.stream(), filter.gradient()->value.mutable_view());
   outcome.dx = download(x.gradient()->value);
   outcome.dfilter = download(filter.gradient()->value);
@@ -59,7 +60,7 @@ Outcome run_op(Context& context, const BandOp& op, const Array& images, int64_t 
 }
 
 class Spatial : public testing::TestWithParam<Target> {};
-UNET_TEST_ON(Spatial, fp32_targets());
+UNET_TEST_ON(Spatial, dtype_targets());
 
 TEST_P(Spatial, EveryWindowGivesItsBandOfTheWhole) {
   const auto conv = [](int64_t size, int64_t stride) {
@@ -89,6 +90,8 @@ TEST_P(Spatial, EveryWindowGivesItsBandOfTheWhole) {
          return resize_nearest(x, {40, 7}, x.bands() ? Bands::even(40, 3, 1) : nullptr);
        })}};
 
+  // A seam's gradient is rounded, and then added to one that was rounded too.
+  const double tolerance = std::max(2e-5, 3 * GetParam().rounding());
   on_ranks(3, GetParam(), [&](Context& context) {
     const auto single = alone(GetParam(), context);
     // Bands thinner than a halo, a last one of one row, and thick ones.
@@ -100,11 +103,11 @@ TEST_P(Spatial, EveryWindowGivesItsBandOfTheWhole) {
         SCOPED_TRACE(name + " on " + std::to_string(bands->height()) + " rows");
         const Outcome want = run_op(*single, op, images, window, nullptr);
         const Outcome got = run_op(context, op, images, window, bands);
-        EXPECT_LT(relative_error(got.y, rows_of(want.y, got.rows)), 2e-5);
+        EXPECT_LT(relative_error(got.y, rows_of(want.y, got.rows)), tolerance);
         EXPECT_LT(
             relative_error(got.dx, rows_of(want.dx, bands->of(context.communicator().rank()))),
-            2e-5);
-        EXPECT_LE(norm(add(got.dfilter, want.dfilter, -1)), 2e-5 * norm(want.dfilter));
+            tolerance);
+        EXPECT_LE(norm(add(got.dfilter, want.dfilter, -1)), tolerance * norm(want.dfilter));
       }
     }
   });
@@ -116,12 +119,13 @@ void expect_as_on_one_rank(int ranks, const Target& target,
     const auto single = alone(target, context);
     for (const auto& [drawn, asked] : cases) {
       const Savings savings = asked;
-      expect_exact_but_for_flips(drawn, [&](const StepCase& step) {
+      expect_exact_but_for_flips(drawn, target.precision, [&](const StepCase& step) {
         const StepCase::Result want = step.run(*single, {.micro_batches = savings.micro_batches});
         const StepCase::Result got = step.run(context, savings);
         const Interval own =
             Bands::even(step.shape.h, ranks, 32)->of(context.communicator().rank());
-        EXPECT_LT(relative_error(got.evaluated, rows_of(want.evaluated, own)), 5e-5);
+        EXPECT_LT(relative_error(got.evaluated, rows_of(want.evaluated, own)),
+                  StepTolerance::of(target.precision).output);
         return compare_steps(got, want);  // The same bits on every rank.
       });
     }

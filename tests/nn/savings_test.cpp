@@ -25,23 +25,25 @@ class Saving : public OnTarget {
             below(4) == 0};
   }
 
+  StepTolerance tolerance = StepTolerance::of(GetParam().precision);
+
   uint64_t draws() const { return GetParam().device.gpu ? 4 : 24; }
 
   void expect_plain(const StepCase& drawn, const Savings& savings) const {
     SCOPED_TRACE(testing::Message() << "strips of " << savings.strip_rows << ", recomputed "
                                     << savings.recomputed.chosen);
-    expect_exact_but_for_flips(drawn, [&](const StepCase& step) {
+    expect_exact_but_for_flips(drawn, GetParam().precision, [&](const StepCase& step) {
       const StepCase::Result got = step.run(context(), savings);
       const StepCase::Result plain = step.run(context(), {.micro_batches = savings.micro_batches});
-      EXPECT_LT(relative_error(got.evaluated, plain.evaluated), 2e-5);
+      EXPECT_LT(relative_error(got.evaluated, plain.evaluated), tolerance.output);
       const double error = compare_steps(got, plain);
       // Recomputing repeats the forward pass bit for bit, so it flips nothing.
-      EXPECT_TRUE(savings.strip_rows > 0 || error < 2e-5) << error;
+      EXPECT_TRUE(savings.strip_rows > 0 || error < tolerance.gradients / 10) << error;
       return error;
     });
   }
 };
-UNET_TEST_ON(Saving, fp32_targets());
+UNET_TEST_ON(Saving, dtype_targets());
 
 TEST_P(Saving, StripsAndRecomputationGiveThePlainStep) {
   for (uint64_t seed = 0; seed < draws(); ++seed) {
@@ -75,6 +77,7 @@ TEST_P(Saving, MicroBatchesAreGradientAccumulation) {
   const auto counted = [&](Interval images) {
     return count_labelled(step.batch(context(), images).labels).read<double>()[0];
   };
+  const double scale = learner->optimizer().state().loss_scale.read<float>()[0];
   double loss = 0;
   for (const Interval images : {Interval{0, 2}, {2, 4}, {4, 5}}) {
     const double weight = counted(images) / counted({0, 5});
@@ -83,12 +86,13 @@ TEST_P(Saving, MicroBatchesAreGradientAccumulation) {
     Tape tape(context());
     const Tensor mean = cross_entropy(learner->model().forward(batch.images), batch.labels,
                                       count_labelled(batch.labels));
-    tape.backward(mean, upload(context(), {Shape::vector(1), {weight}}, DType::kF32));
+    tape.backward(mean, upload(context(), {Shape::vector(1), {scale * weight}}, DType::kF32));
     loss += weight * download(mean).values[0];
   }
   const StepCase::Result by_hand = StepCase::Result::of(*learner, loss);
   ASSERT_EQ(by_hand.counters[0], 3);
-  EXPECT_LT(compare_steps(step.run(context(), {.micro_batches = 3}), by_hand), 2e-5);
+  EXPECT_LT(compare_steps(step.run(context(), {.micro_batches = 3}), by_hand),
+            tolerance.gradients / 10);
   expect_plain(step, {14, SetOf<Recomputed>::all(), 3});
 }
 

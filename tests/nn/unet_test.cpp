@@ -7,6 +7,7 @@
 #include "nn/models/unet.h"
 #include "nn/weights/state.h"
 #include "tests/support/array.h"
+#include "tests/support/step.h"
 #include "tests/support/target.h"
 
 namespace unet::test {
@@ -67,13 +68,8 @@ TEST(UNetModel, StartsAsFastaiDoes) {
 
 class UNetPass : public OnTarget {
  protected:
-  struct Result {
-    double loss;
-    Array gradients;
-  };
-
-  /// One training pass of the tiny network, on images of an odd size.
-  static Result pass(Context& context, bool frozen = false) {
+  /// The gradients of one training pass of the tiny network, on images of an odd size.
+  static Array pass(Context& context, bool frozen = false) {
     const UNet model({architecture_named("tiny"), 3, 4});
     ParameterStore store(context, model, ParameterStore::Use::kTraining);
     load_state(store, 1);
@@ -84,7 +80,6 @@ class UNetPass : public OnTarget {
     const Tensor labels = upload(context, classes, DType::kU8);
 
     const int64_t in_use = context.device().allocator().in_use();
-    double value = 0;
     {
       const ModeScope training(context, Mode::kTrain);
       Tape tape(context);
@@ -95,28 +90,27 @@ class UNetPass : public OnTarget {
       store.finish_gradients();
       EXPECT_LT(context.device().allocator().in_use() - in_use, 1024)
           << "backward has kept activations";
-      value = download(loss).values[0];
     }
-    return {value, download(store.gradients())};
+    return download(store.gradients());
   }
 };
 UNET_TEST_ON(UNetPass, fp32_targets());
 
 TEST_P(UNetPass, AgreesWithOneCpuThread) {
-  const Result want = pass(*Target{}.open({.threads = 1}));
   if (!GetParam().device.gpu) {
-    EXPECT_EQ(pass(*Target{}.open({.threads = 5})).gradients.values, want.gradients.values);
+    EXPECT_EQ(pass(*Target{}.open({.threads = 5})).values,
+              pass(*Target{}.open({.threads = 1})).values);
     return;
   }
-  const Result got = pass(context());
-  EXPECT_NEAR(got.loss, want.loss, 1e-5);
-  // Rounding flips a few ReLUs.
-  EXPECT_LT(norm(add(got.gradients, want.gradients, -1)), 1e-2 * norm(want.gradients));
+  const auto cpu = Target{}.open({.threads = 1});
+  expect_exact_but_for_flips({{3, 45, 38, 3}}, Precision::kFp32, [&](const StepCase& step) {
+    return compare_steps(step.run(context()), step.run(*cpu));
+  });
 }
 
 TEST_P(UNetPass, FreezingStopsOnlyTheEncodersFilters) {
-  const Array all = pass(context()).gradients;
-  const Array frozen = pass(context(), true).gradients;
+  const Array all = pass(context());
+  const Array frozen = pass(context(), true);
   const UNet model({architecture_named("tiny"), 3, 4});
   const ParameterStore store(context(), model, ParameterStore::Use::kInference);
   for (const ParameterStore::Slot& slot : store.slots()) {

@@ -18,7 +18,7 @@ get_target_property(device_sources unet_device_code UNET_SOURCES)
 unet_simulate(unet_simulated_code 2 ${device_sources})
 
 add_library(unet_sim_runtime OBJECT cards.cpp convolution.cpp cublas.cpp cudnn.cpp descriptors.cpp
-            grid.cpp launch.cpp machine.cpp memory.cpp runtime.cpp scheduler.cpp)
+            grid.cpp kernel_image.cpp launch.cpp machine.cpp memory.cpp runtime.cpp scheduler.cpp)
 target_link_libraries(unet_sim_runtime PUBLIC unet_dist unet_cudnn Boost::context
                       PkgConfig::OpenBlas)
 unet_precompile(unet_sim_runtime)

@@ -35,12 +35,12 @@ class SimCatches : public testing::Test {
 
 TEST_F(SimCatches, AMissingBarrier) {
   const auto with_seed = [&](uint64_t seed, bool barrier) {
-    reverse(stream, ramp(100).view(), y.mutable_view(),
-            true);  // Leaves other values in shared memory.
-    stream.synchronize();
     sim::machine().scheduler.random().seed(seed);
     reverse(stream, x.view(), y.mutable_view(), barrier);
-    return y.read<float>();
+    std::vector<float> result = y.read<float>();
+    std::ranges::replace_if(
+        result, [](float value) { return std::isnan(value); }, -1);
+    return result;
   };
   std::vector<float> want = x.read<float>();
   std::ranges::reverse(want);
@@ -48,6 +48,21 @@ TEST_F(SimCatches, AMissingBarrier) {
   EXPECT_EQ(with_seed(2, true), want);
   EXPECT_NE(with_seed(1, false), want);
   EXPECT_NE(with_seed(1, false), with_seed(2, false));
+}
+
+TEST_F(SimCatches, AReadOfSharedMemoryThatTheBlockDidNotWrite) {
+  stage(stream, x.view(), y.mutable_view(), 2);
+  EXPECT_EQ(y.read<float>(), x.read<float>());
+  for (int order = 0; order < 8; ++order) {
+    stage(stream, x.view(), y.mutable_view(), 1);
+    EXPECT_EQ(y.read<float>()[5], 5);
+    EXPECT_TRUE(std::isnan(y.read<float>()[37]));
+  }
+}
+
+TEST_F(SimCatches, AReadPastTheEnd) {
+  load_pack(stream, x.view(), 64, y.mutable_view());
+  EXPECT_GT(y.read<float>()[0], 1e38);
 }
 
 TEST_F(SimCatches, AWritePastTheEnd) {
@@ -125,7 +140,7 @@ TEST_F(SimCatches, AMisalignedVector) {
 }
 
 TEST_F(SimCatches, ABadLaunchSize) {
-  for (const unsigned threads : {0, 1025}) {
+  for (const unsigned threads : {0, 129, 1025}) {
     EXPECT_THAT(
         message_of<Error>([&] { increment(stream, x.view(), y.mutable_view(), 64, threads); }),
         HasSubstr("bad launch size"));

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "tests/sim/refusal.h"
@@ -146,18 +147,21 @@ BlockRunner* runner = nullptr;
 
 }  // namespace
 
-void check_launch_size(dim3 blocks, dim3 threads) {
+void check_launch_size(dim3 blocks, dim3 threads, const KernelImage& image) {
   if (volume(blocks) > 0 && blocks.x < 1U << 31 && blocks.y <= 65535 && blocks.z <= 65535 &&
-      volume(threads) > 0 && volume(threads) <= 1024 && threads.z <= 64) {
+      volume(threads) > 0 && std::cmp_less_equal(volume(threads), image.max_threads) &&
+      threads.z <= 64) {
     return;
   }
-  throw Refusal(cudaErrorInvalidConfiguration,
-                fmt::format("bad launch size: {}x{}x{} blocks of {}x{}x{} threads", blocks.x,
-                            blocks.y, blocks.z, threads.x, threads.y, threads.z));
+  throw Refusal(
+      cudaErrorInvalidConfiguration,
+      fmt::format("bad launch size: {}x{}x{} blocks of {}x{}x{} threads, with bounds of {}",
+                  blocks.x, blocks.y, blocks.z, threads.x, threads.y, threads.z,
+                  image.max_threads));
 }
 
-void run_grid(dim3 blocks, dim3 threads, const std::function<void()>& kernel,
-              std::mt19937_64& random) {
+void run_grid(dim3 blocks, dim3 threads, const KernelImage& image,
+              const std::function<void()>& kernel, std::mt19937_64& random) {
   position.blocks = blocks;
   position.threads = threads;
   BlockRunner block(threads, kernel, random);
@@ -169,6 +173,8 @@ void run_grid(dim3 blocks, dim3 threads, const std::function<void()>& kernel,
   while (std::gcd(stride, count) != 1) ++stride;
   for (uint64_t done = 0, index = random() % count; done < count; ++done) {
     position.block = unflatten(index, blocks);
+    for (const std::span<std::byte> variable : image.shared)
+      std::ranges::fill(variable, std::byte{0xFF});
     block.run();
     index = (index + stride) % count;
   }

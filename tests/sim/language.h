@@ -1,7 +1,7 @@
 // CUDA C++ for the host compiler. The simulator's build includes this before each .cu file.
 #pragma once
 
-// One block runs at a time, on one thread of the host.
+// One block runs at a time, on one thread of the host, so shared memory is a static variable.
 #define __shared__ static  // NOLINT(bugprone-reserved-identifier)
 
 #include <cuda_bf16.h>
@@ -20,7 +20,10 @@
 // From here on, the project's headers take the branches that they take for nvcc.
 #define __CUDACC__
 #undef __launch_bounds__
-#define __launch_bounds__(...)
+// An attribute is all that can stand there. This one leaves a no-op for each thread before the
+// kernel's code, which KernelImage counts.
+#define __launch_bounds__(threads, ...) \
+  __attribute__((patchable_function_entry(+(threads), +(threads))))
 
 inline constexpr const uint3& threadIdx = unet::sim::position.thread;
 inline constexpr const uint3& blockIdx = unet::sim::position.block;

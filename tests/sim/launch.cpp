@@ -10,11 +10,12 @@
 
 namespace unet::sim {
 
-void submit(cudaStream_t stream, dim3 blocks, dim3 threads,
-            const std::vector<KernelOperand>& operands, const std::function<void()>& kernel) {
+void submit(cudaStream_t stream, dim3 blocks, dim3 threads, const void* kernel,
+            const std::vector<KernelOperand>& operands, const std::function<void()>& call) {
   guarded([&](Machine& m) {
     SimStream& queue = m.current_stream(stream);
-    check_launch_size(blocks, threads);
+    const KernelImage& image = KernelImage::of(kernel);
+    check_launch_size(blocks, threads, image);
 
     Task task{"a kernel"};
     for (const KernelOperand& operand : operands) {
@@ -32,7 +33,7 @@ void submit(cudaStream_t stream, dim3 blocks, dim3 threads,
       task.accesses.push_back({real, bytes, operand.writes});
       m.counters.kernel_bytes += operand.traffic;
     }
-    task.run = [=, &m] { run_grid(blocks, threads, kernel, m.scheduler.random()); };
+    task.run = [=, &m, &image] { run_grid(blocks, threads, image, call, m.scheduler.random()); };
     m.scheduler.enqueue(queue, std::move(task));
     ++m.counters.launches;
   });

@@ -22,8 +22,8 @@ struct KernelOperand {
 };
 
 /// Checks a launch and queues it. A refusal shows in cudaGetLastError.
-void submit(cudaStream_t stream, dim3 blocks, dim3 threads,
-            const std::vector<KernelOperand>& operands, const std::function<void()>& kernel);
+void submit(cudaStream_t stream, dim3 blocks, dim3 threads, const void* kernel,
+            const std::vector<KernelOperand>& operands, const std::function<void()>& call);
 
 template <class Argument>
 void note_operand(Argument& argument, std::vector<KernelOperand>& operands) {
@@ -41,7 +41,8 @@ void launch(cudaStream_t stream, dim3 blocks, dim3 threads, void (*kernel)(Param
   const auto copies = std::make_shared<std::tuple<Parameters...>>(arguments...);
   std::vector<KernelOperand> operands;
   std::apply([&](auto&... each) { (note_operand(each, operands), ...); }, *copies);
-  submit(stream, blocks, threads, operands, [kernel, copies] { std::apply(kernel, *copies); });
+  submit(stream, blocks, threads, reinterpret_cast<const void*>(kernel), operands,
+         [kernel, copies] { std::apply(kernel, *copies); });
 }
 
 }  // namespace unet::sim

@@ -14,7 +14,16 @@ __global__ void __launch_bounds__(64) reverse_kernel(ConstView x, View y, bool w
   y.as<float>()[threadIdx.x] = staged[63 - threadIdx.x];
 }
 
-__global__ void __launch_bounds__(1024) increment_kernel(ConstView x, View y, int64_t count) {
+template <class T>  // As the product's kernels are.
+__global__ void __launch_bounds__(32) stage_kernel(ConstView x, View y, unsigned writers) {
+  __shared__ T staged[32];
+  const unsigned index = blockIdx.x * 32 + threadIdx.x;
+  if (blockIdx.x < writers) staged[threadIdx.x] = x.as<T>()[index];
+  __syncthreads();
+  y.as<T>()[index] = staged[threadIdx.x];
+}
+
+__global__ void __launch_bounds__(128) increment_kernel(ConstView x, View y, int64_t count) {
   if (threadIdx.x < count) y.as<float>()[threadIdx.x] = x.as<float>()[threadIdx.x % 64] + 1;
 }
 
@@ -31,6 +40,10 @@ __global__ void __launch_bounds__(32) shuffle_kernel(View y, unsigned lanes) {
 
 void reverse(Stream& stream, ConstView x, View y, bool with_barrier) {
   launch(stream, reverse_kernel, {1, 64}, x, y, with_barrier);
+}
+
+void stage(Stream& stream, ConstView x, View y, unsigned writers) {
+  launch(stream, stage_kernel<float>, {2, 32}, x, y, writers);
 }
 
 void increment(Stream& stream, ConstView x, View y, int64_t count, unsigned threads) {

@@ -5,6 +5,7 @@
 #include "core/labels.h"
 #include "nn/train/share.h"
 #include "nn/weights/state.h"
+#include "tests/support/target.h"
 
 namespace unet::test {
 namespace {
@@ -17,7 +18,11 @@ bool restores(LossKind loss) { return std::ranges::count(losses_for(Task::kResto
 
 StepCase::Result StepCase::Result::of(const Learner& learner, double loss) {
   const ParameterStore& store = learner.store();
-  Result result{loss, {}, download(store.statistics()), store.counters().read<int64_t>()};
+  Result result{store.context().precision(),
+                loss,
+                {},
+                download(store.statistics()),
+                store.counters().read<int64_t>()};
   for (const ParameterStore::Slot& slot : store.slots())
     result.gradients.push_back(download(slot.gradient->value));
   return result;
@@ -44,6 +49,9 @@ std::unique_ptr<Learner> StepCase::learner(Context& context, const Savings& savi
   made->store().refresh_half_weights();
   if (const ParameterStore* features = made->loss().feature_store()) load_state(*features, 3);
   made->begin_phase(frozen);
+  // Small enough not to overflow, and large enough that no gradient is lost.
+  if (context.precision() == Precision::kFp16)
+    made->optimizer().state().loss_scale.write(std::vector<float>(kPackSize, 1024));
   return made;
 }
 
@@ -96,8 +104,9 @@ std::ostream& operator<<(std::ostream& out, const StepCase& step) {
 }
 
 double compare_steps(const StepCase::Result& got, const StepCase::Result& want) {
-  EXPECT_NEAR(got.loss, want.loss, 2e-5 * want.loss);
-  EXPECT_LT(relative_error(got.statistics, want.statistics), 2e-5);
+  const double tolerance = StepTolerance::of(got.precision).loss;
+  EXPECT_NEAR(got.loss, want.loss, tolerance * want.loss);
+  EXPECT_LT(relative_error(got.statistics, want.statistics), tolerance);
   EXPECT_EQ(got.counters, want.counters);
   // Some gradients are zero but for rounding, as that of a bias before a batch norm is.
   double largest = 0;
@@ -111,15 +120,26 @@ double compare_steps(const StepCase::Result& got, const StepCase::Result& want) 
   return worst;
 }
 
-void expect_exact_but_for_flips(StepCase step,
+StepTolerance StepTolerance::of(Precision precision) {
+  if (precision == Precision::kFp32) return {2e-5, 5e-5, 2e-4, 0.1};
+  const double rounding = Target{{}, precision}.rounding();
+  return {rounding, 8 * rounding, 8 * rounding, 0.5};
+}
+
+void expect_exact_but_for_flips(StepCase step, Precision precision,
                                 const std::function<double(const StepCase&)>& error_of) {
   SCOPED_TRACE(testing::Message() << step);
-  for (step.seed = 0; step.seed < 16; ++step.seed) {
+  const StepTolerance tolerance = StepTolerance::of(precision);
+  int lead = 0;  // Of the sets that match over those that do not.
+  for (step.seed = 0; step.seed < 15 && lead < 2; ++step.seed) {
     const double error = error_of(step);
-    ASSERT_LT(error, 0.1);
-    if (error < 2e-4) return;
+    if (getenv("SHOW"))
+      std::cout << "ERR " << name_of(precision) << " " << step.seed << " " << error << " " << step
+                << std::endl;
+    ASSERT_LT(error, tolerance.flipped);
+    lead += error < tolerance.gradients ? 1 : -1;
   }
-  ADD_FAILURE() << "the gradients differ on all of " << step.seed << " sets of images";
+  EXPECT_GT(lead, 0) << "the gradients differ on most of " << step.seed << " sets of images";
 }
 
 }  // namespace unet::test

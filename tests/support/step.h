@@ -16,6 +16,7 @@ struct StepCase {
   uint64_t seed = 0;  ///< Of the images.
 
   struct Result {
+    Precision precision = Precision::kFp32;
     double loss = 0;
     std::vector<Array> gradients;  ///< Of each trained parameter.
     Array statistics;
@@ -40,10 +41,20 @@ struct StepCase {
 /// gradient, as a share of its norm.
 double compare_steps(const StepCase::Result& got, const StepCase::Result& want);
 
+/// What rounding alone does to a step whose sums are cut otherwise, as shares.
+struct StepTolerance {
+  double loss;       ///< And statistics.
+  double output;     ///< Of the largest value.
+  double gradients;  ///< As compare_steps() gives them, if no ReLU flips.
+  double flipped;    ///< The same if some do.
+
+  static StepTolerance of(Precision precision);
+};
+
 /// Rounding may put a value on the other side of a ReLU's zero, which moves a small map's gradient
 /// by some percent. That is an accident of the images, as a fault is not. So `error_of` is given
-/// other images until its error is rounding's alone.
-void expect_exact_but_for_flips(StepCase step,
+/// several sets of images, and for most of them its error must be rounding's alone.
+void expect_exact_but_for_flips(StepCase step, Precision precision,
                                 const std::function<double(const StepCase&)>& error_of);
 
 }  // namespace unet::test

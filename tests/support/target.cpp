@@ -32,6 +32,12 @@ std::vector<Target> fp16_targets() {
   return {{{0}, Precision::kFp16}};
 }
 
+std::vector<Target> dtype_targets() {
+  std::vector<Target> targets = all_targets();
+  std::erase_if(targets, [](const Target& t) { return t.precision == Precision::kTf32; });
+  return targets;
+}
+
 std::vector<Target> fp32_targets() {
   std::vector<Target> targets = all_targets();
   std::erase_if(targets, [](const Target& t) { return t.precision != Precision::kFp32; });

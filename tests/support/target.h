@@ -33,6 +33,8 @@ struct Target {
 std::vector<Target> all_targets();
 std::vector<Target> fp32_targets();
 std::vector<Target> fp16_targets();
+/// One for each type that activations are stored in, so without TF32.
+std::vector<Target> dtype_targets();
 
 /// A test with a fresh context, whose guards are verified at the end.
 class OnTarget : public testing::TestWithParam<Target> {
