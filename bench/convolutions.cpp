@@ -2,7 +2,7 @@
 #include "core/format.h"
 #include "kernels/cuda/conv.h"
 #include "nn/layers/parameter_store.h"
-#include "nn/models/unet.h"
+#include "nn/models/unet/unet.h"
 
 namespace unet::bench {
 namespace {

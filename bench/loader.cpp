@@ -1,16 +1,16 @@
 // Times the scan and the loader with no network, and prints the seconds as a JSON object.
 // bench/loading.py runs it.
 
-#include "data/loader.h"
+#include "data/load/loader.h"
 
 #include <fmt/ranges.h>
 
 #include <chrono>
 
-#include "data/sampler.h"
-#include "data/survey.h"
-#include "tools/console.h"
-#include "tools/option_kinds.h"
+#include "data/load/sampler.h"
+#include "data/scan/survey.h"
+#include "tools/cli/console.h"
+#include "tools/cli/option_kinds.h"
 
 namespace {
 

@@ -4,9 +4,9 @@
 #include "core/error.h"
 #include "dist/connect.h"
 #include "dist/devices.h"
-#include "tools/console.h"
-#include "tools/launch.h"
-#include "tools/option_kinds.h"
+#include "tools/cli/console.h"
+#include "tools/cli/launch.h"
+#include "tools/cli/option_kinds.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include "bench/suite.h"
 #include "core/file.h"
 #include "core/format.h"
-#include "data/survey.h"
+#include "data/scan/survey.h"
 #include "nn/train/rank.h"
 #include "nn/weights/state.h"
 #include "tools/shapes.h"

@@ -1,11 +1,20 @@
 unet_layer(unet_data
-  SOURCES augmentation.cpp cached_raster.cpp canvas.cpp census.cpp degrade.cpp levels.cpp loader.cpp
-          mask.cpp packer.cpp raster.cpp reduce.cpp requests.cpp sampler.cpp sizing.cpp
-          staged_batch.cpp store.cpp decode/absent.cpp decode/encoded_file.cpp decode/exif.cpp
-          decode/header.cpp decode/open.cpp decode/stb.cpp encode/png.cpp
-  COLD cache.cpp class_counts.cpp classes.cpp codes.cpp dataset.cpp dump.cpp files.cpp
-       georeference.cpp labels_file.cpp layout.cpp pairing.cpp survey.cpp survey_packing.cpp
-       text_file.cpp unpaired.cpp
+  SOURCES cache/cached_raster.cpp cache/store.cpp
+          decode/absent.cpp decode/encoded_file.cpp decode/exif.cpp decode/header.cpp
+          decode/open.cpp decode/stb.cpp
+          encode/png.cpp
+          image/canvas.cpp image/degrade.cpp image/levels.cpp image/mask.cpp image/raster.cpp
+          image/reduce.cpp
+          load/augmentation.cpp load/loader.cpp load/packer.cpp load/requests.cpp load/sampler.cpp
+          load/staged_batch.cpp
+          scan/census.cpp scan/sizing.cpp
+  COLD dataset.cpp
+       cache/cache.cpp
+       discover/codes.cpp discover/files.cpp discover/labels_file.cpp discover/layout.cpp
+       discover/pairing.cpp discover/text_file.cpp discover/unpaired.cpp
+       image/georeference.cpp
+       load/dump.cpp
+       scan/class_counts.cpp scan/classes.cpp scan/survey.cpp scan/survey_packing.cpp
   PUBLIC unet_kernels
   PRIVATE PkgConfig::Stb ZLIB::ZLIB)
 

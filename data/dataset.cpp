@@ -7,8 +7,8 @@
 #include "core/error.h"
 #include "core/random.h"
 #include "core/thread_pool.h"
-#include "data/pairing.h"
-#include "data/unpaired.h"
+#include "data/discover/pairing.h"
+#include "data/discover/unpaired.h"
 
 namespace unet::data {
 namespace {

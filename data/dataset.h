@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "core/framing.h"
-#include "core/image_format.h"
-#include "core/normalization.h"
+#include "core/image/framing.h"
+#include "core/image/image_format.h"
+#include "core/image/normalization.h"
 #include "core/notice.h"
-#include "core/task.h"
-#include "data/cache.h"
-#include "data/classes.h"
+#include "core/image/task.h"
+#include "data/cache/cache.h"
+#include "data/scan/classes.h"
 #include "data/item.h"
 
 namespace unet::data {

@@ -1,5 +1,5 @@
 unet_layer(unet_dist
-  SOURCES buckets.cpp gloo.cpp shared_sum.cpp
+  SOURCES gloo.cpp shared_sum.cpp
   COLD connect.cpp devices.cpp launcher.cpp link.cpp rendezvous.cpp signals.cpp socket.cpp team.cpp
        watchdog.cpp
   PUBLIC unet_core

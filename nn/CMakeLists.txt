@@ -2,18 +2,24 @@
 unet_layer(unet_nn
   SOURCES infer/band.cpp infer/folded_network.cpp infer/frame_predictor.cpp
           infer/planned_predictor.cpp infer/predictor.cpp infer/shared_model.cpp infer/tiles.cpp
-          infer/transfer.cpp layers/batch_norm.cpp layers/conv.cpp layers/module.cpp
-          layers/parameter.cpp layers/parameter_store.cpp layers/unet_blocks.cpp
+          infer/transfer.cpp
+          layers/batch_norm.cpp layers/conv.cpp layers/module.cpp layers/parameter.cpp
+          layers/parameter_store.cpp
           losses/cross_entropy.cpp losses/dice.cpp losses/distance.cpp losses/loss.cpp
-          metrics/confusion.cpp metrics/likeness.cpp models/classifier.cpp models/network.cpp
-          models/resnet.cpp models/streamed_tail.cpp models/unet.cpp models/vgg.cpp
+          metrics/confusion.cpp metrics/likeness.cpp
+          models/classifier.cpp models/network.cpp models/streamed_tail.cpp
+          models/encoders/resnet.cpp models/encoders/vgg.cpp
+          models/unet/blocks.cpp models/unet/unet.cpp
           ops/across_bands.cpp ops/attention.cpp ops/batch_norm.cpp ops/bias.cpp ops/concat.cpp
           ops/conv.cpp ops/dropout.cpp ops/epilogue.cpp ops/filter_norm.cpp ops/gram.cpp
           ops/join.cpp ops/max_pool.cpp ops/norm_pass.cpp ops/pixel_shuffle.cpp ops/pools.cpp
-          ops/resize_nearest.cpp ops/rows.cpp optim/adam.cpp weights/safetensors.cpp
-          weights/state.cpp weights/vgg_file.cpp
-  COLD metrics/metric.cpp models/architecture.cpp optim/schedule.cpp weights/encoder_file.cpp
-       weights/matching.cpp weights/model_file.cpp weights/recognize.cpp
+          ops/resize_nearest.cpp ops/rows.cpp
+          optim/adam.cpp optim/buckets.cpp
+          weights/safetensors.cpp weights/state.cpp weights/vgg_file.cpp
+  COLD metrics/metric.cpp
+       models/encoders/architecture.cpp
+       optim/schedule.cpp
+       weights/encoder_file.cpp weights/matching.cpp weights/model_file.cpp weights/recognize.cpp
   PUBLIC unet_kernels)
 
 # Other programs' formats, each with a library that inference does without.
@@ -22,7 +28,7 @@ unet_layer(unet_pth
   COLD weights/pickle.cpp weights/pth_file.cpp
   PUBLIC unet_nn PRIVATE PkgConfig::Zip)
 unet_layer(unet_onnx
-  COLD weights/onnx_file.cpp weights/onnx_graph.cpp
+  COLD onnx/onnx_file.cpp onnx/onnx_graph.cpp
   PUBLIC unet_nn PRIVATE unet_onnx_proto)
 
 add_subdirectory(train)

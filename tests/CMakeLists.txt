@@ -17,37 +17,50 @@ target_precompile_headers(unet_test_support PRIVATE ${PROJECT_SOURCE_DIR}/cmake/
                           <gmock/gmock.h> <gtest/gtest.h>)
 
 # What needs only the decoders is also built into a program with no decoder but stb_image.
-add_library(unet_decoder_tests OBJECT data/decode_test.cpp)
+add_library(unet_decoder_tests OBJECT data/decode/decode_test.cpp)
 target_link_libraries(unet_decoder_tests PUBLIC unet_test_images unet_test_support)
 
 # The C interface's tests need only inference, so they are quick to build under a sanitizer.
-add_library(unet_c_test_cases OBJECT tools/c_api_test.cpp)
+add_library(unet_c_test_cases OBJECT tools/c/c_api_test.cpp)
 target_link_libraries(unet_c_test_cases PUBLIC unet_test_support $<TARGET_OBJECTS:unet_c_code>)
 
 add_library(unet_test_cases OBJECT
-  support/data_folder.cpp support/op_case.cpp support/process.cpp
-  support/ranks.cpp support/resize.cpp support/step.cpp support/training.cpp
-  support/vgg.cpp
   core/allocator_test.cpp core/basics_test.cpp
-  kernels/cast_test.cpp kernels/division_test.cpp kernels/resize_image_test.cpp
+  data/dataset_test.cpp
+  data/cache/cache_test.cpp
+  data/decode/tiff_test.cpp
+  data/discover/codes_test.cpp
+  data/image/levels_test.cpp
+  data/load/augmentation_test.cpp data/load/loader_test.cpp
+  data/scan/classes_test.cpp
+  data/targets/targets_test.cpp
   dist/bands_test.cpp dist/launcher_test.cpp dist/ranks_test.cpp
-  data/augmentation_test.cpp data/cache_test.cpp data/classes_test.cpp data/codes_test.cpp
-  data/dataset_test.cpp data/levels_test.cpp data/loader_test.cpp data/tasks_test.cpp
-  data/tiff_test.cpp
-  nn/cross_entropy_test.cpp nn/infer_test.cpp nn/losses_test.cpp nn/metrics_test.cpp
-  nn/optim_test.cpp nn/pth_test.cpp
-  nn/restore_test.cpp nn/savings_test.cpp nn/unet_test.cpp nn/weights_test.cpp
-  nn/ops/batch_norm_test.cpp nn/ops/bias_test.cpp nn/ops/conv_test.cpp nn/ops/layout_test.cpp
-  nn/ops/attention_test.cpp nn/ops/filter_norm_test.cpp nn/ops/max_pool_test.cpp
-  nn/ops/join_test.cpp nn/ops/pools_test.cpp
-  nn/train/hub_test.cpp nn/train/learner_test.cpp nn/train/planner_test.cpp nn/train/state_test.cpp
-  tools/predict_test.cpp tools/ranks_test.cpp tools/report_test.cpp tools/resume_test.cpp
-  tools/memory_test.cpp tools/speed_test.cpp tools/tasks_test.cpp tools/tools_test.cpp)
+  kernels/cast_test.cpp kernels/division_test.cpp kernels/resize_image_test.cpp
+  kernels/restore_test.cpp
+  nn/infer/infer_test.cpp
+  nn/losses/cross_entropy_test.cpp nn/losses/losses_test.cpp
+  nn/metrics/metrics_test.cpp
+  nn/models/savings_test.cpp nn/models/unet_test.cpp
+  nn/ops/attention_test.cpp nn/ops/batch_norm_test.cpp nn/ops/bias_test.cpp nn/ops/conv_test.cpp
+  nn/ops/filter_norm_test.cpp nn/ops/join_test.cpp nn/ops/layout_test.cpp nn/ops/max_pool_test.cpp
+  nn/ops/pools_test.cpp
+  nn/optim/optim_test.cpp
+  nn/train/learner_test.cpp nn/train/state_test.cpp
+  nn/train/hub/hub_test.cpp
+  nn/train/plan/planner_test.cpp
+  nn/weights/pth_test.cpp nn/weights/weights_test.cpp
+  support/data_folder.cpp support/op_case.cpp support/process.cpp support/ranks.cpp
+  support/resize.cpp support/step.cpp support/training.cpp support/vgg.cpp
+  tools/tasks_test.cpp tools/tools_test.cpp
+  tools/predict/predict_test.cpp
+  tools/report/report_test.cpp
+  tools/train/memory_test.cpp tools/train/ranks_test.cpp tools/train/resume_test.cpp
+  tools/train/speed_test.cpp)
 target_link_libraries(unet_test_cases PUBLIC unet_tools unet_decoder_tests
                       $<TARGET_OBJECTS:unet_decoder_tests>
                       PkgConfig::Highway TIFF::TIFF)
-set_source_files_properties(nn/pth_test.cpp PROPERTIES COMPILE_DEFINITIONS
-                            UNET_PTH_FILES="${CMAKE_CURRENT_SOURCE_DIR}/nn/pth")
+set_source_files_properties(nn/weights/pth_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            UNET_PTH_FILES="${CMAKE_CURRENT_SOURCE_DIR}/nn/weights/pth")
 
 foreach(cases unet_decoder_tests unet_c_test_cases unet_test_cases)
   target_precompile_headers(${cases} REUSE_FROM unet_test_support)
@@ -70,7 +83,7 @@ add_dependencies(unet_tests tools)
 unet_add_shards(unet_tests 2)
 
 # absent.cpp, built without the libraries' macros, takes the place of their decoders in the link.
-add_executable(unet_stb_tests data/stb_only_test.cpp ${PROJECT_SOURCE_DIR}/data/decode/absent.cpp)
+add_executable(unet_stb_tests data/decode/stb_only_test.cpp ${PROJECT_SOURCE_DIR}/data/decode/absent.cpp)
 target_link_libraries(unet_stb_tests PRIVATE unet_decoder_tests unet_gpu)
 unet_add_shards(unet_stb_tests 1)
 

@@ -1,10 +1,18 @@
 unet_layer(unet_tools
-  SOURCES npy.cpp pictures.cpp prediction_files.cpp restored.cpp scorers.cpp shapes.cpp
-  COLD class_table.cpp command_line.cpp console.cpp csv.cpp doctor.cpp eval.cpp eval_items.cpp
-       history.cpp inference.cpp inference_options.cpp launch.cpp listener.cpp option_kinds.cpp
-       predict.cpp profile.cpp repeat_command.cpp reporter.cpp scores.cpp summary.cpp
-       sweep_files.cpp tensorboard.cpp train.cpp train_options.cpp cpp/program.cpp report/chart.cpp
-       report/html.cpp report/report.cpp
+  SOURCES shapes.cpp
+          eval/scorers.cpp
+          predict/npy.cpp predict/prediction_files.cpp predict/restored.cpp
+          report/pictures.cpp
+  COLD doctor.cpp
+       cli/command_line.cpp cli/console.cpp cli/launch.cpp cli/option_kinds.cpp
+       cpp/program.cpp
+       eval/eval.cpp eval/eval_items.cpp eval/scores.cpp
+       predict/class_table.cpp predict/inference.cpp predict/inference_options.cpp
+       predict/predict.cpp
+       report/chart.cpp report/csv.cpp report/history.cpp report/html.cpp report/report.cpp
+       report/reporter.cpp report/tensorboard.cpp
+       train/listener.cpp train/profile.cpp train/repeat_command.cpp train/summary.cpp
+       train/sweep_files.cpp train/train.cpp train/train_options.cpp
   PUBLIC unet_training
   PRIVATE CLI11::CLI11)
 target_compile_definitions(unet_tools PRIVATE UNET_VERSION="${PROJECT_VERSION}")
@@ -20,8 +28,8 @@ foreach(tool IN LISTS UNET_TOOLS)
   target_link_libraries(${tool} PRIVATE ${tool}_main unet_gpu unet_nccl)
   set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endforeach()
-target_sources(unet_export_main PRIVATE export.cpp import.cpp)
-unet_cold(export.cpp import.cpp)
+target_sources(unet_export_main PRIVATE export/export.cpp export/import.cpp)
+unet_cold(export/export.cpp export/import.cpp)
 target_link_libraries(unet_export_main PUBLIC unet_onnx)
 
 add_subdirectory(c)

@@ -12,7 +12,7 @@
 #include "kernels/cuda/cudnn.h"
 #include "nn/train/learner.h"
 #include "nn/weights/state.h"
-#include "tools/console.h"
+#include "tools/cli/console.h"
 
 namespace unet::tools {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/launch.h"
+#include "tools/cli/launch.h"
 
 namespace unet::tools {
 

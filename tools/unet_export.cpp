@@ -1,4 +1,4 @@
-#include "tools/export.h"
+#include "tools/export/export.h"
 
 int main(int argc, char** argv) {
   using namespace unet::tools;

@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/format.h"
-#include "tools/console.h"
-#include "tools/option_kinds.h"
+#include "tools/cli/console.h"
+#include "tools/cli/option_kinds.h"
 #include "tools/shapes.h"
 
 int main(int argc, char** argv) {

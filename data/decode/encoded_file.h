@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/file.h"
-#include "data/raster.h"
+#include "data/image/raster.h"
 
 namespace unet::data {
 

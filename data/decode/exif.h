@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "data/raster.h"
+#include "data/image/raster.h"
 
 namespace unet::data {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "data/decode/encoded_file.h"
-#include "data/raster.h"
+#include "data/image/raster.h"
 
 namespace unet::data {
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "data/raster.h"
+#include "data/image/raster.h"
 
 namespace unet::data {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "data/raster.h"
+#include "data/image/raster.h"
 
 namespace unet::data {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "data/encode/row_writer.h"
-#include "data/raster.h"
+#include "data/image/raster.h"
 
 namespace unet::data {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "data/encode/row_writer.h"
-#include "data/raster.h"
+#include "data/image/raster.h"
 
 namespace unet::data {
 

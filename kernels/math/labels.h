@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/labels.h"
+#include "core/image/labels.h"
 #include "kernels/math/pack.h"
 
 namespace unet::kernels::math {

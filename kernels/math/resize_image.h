@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/labels.h"
+#include "core/image/labels.h"
 #include "kernels/math/pack.h"
 #include "kernels/resize_image.h"
 

@@ -1,7 +1,7 @@
 #include "nn/infer/tiles.h"
 
 #include <algorithm>
-#include "core/framing.h"
+#include "core/image/framing.h"
 #include "kernels/blend.h"
 
 namespace unet {

@@ -1,6 +1,6 @@
 #include "nn/losses/cross_entropy.h"
 
-#include "core/labels.h"
+#include "core/image/labels.h"
 #include "core/op.h"
 #include "kernels/cross_entropy.h"
 

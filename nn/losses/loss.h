@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 #include <vector>
-#include "core/class_list.h"
+#include "core/image/class_list.h"
 #include "core/named.h"
-#include "core/task.h"
+#include "core/image/task.h"
 #include "nn/layers/parameter_store.h"
-#include "nn/models/vgg.h"
+#include "nn/models/encoders/vgg.h"
 
 namespace unet {
 

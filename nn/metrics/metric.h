@@ -6,8 +6,8 @@
 
 #include <array>
 #include <span>
-#include "core/class_list.h"
-#include "core/task.h"
+#include "core/image/class_list.h"
+#include "core/image/task.h"
 #include "nn/metrics/confusion.h"
 #include "nn/metrics/likeness.h"
 

@@ -1,7 +1,7 @@
 #include "nn/models/network.h"
 
 #include "nn/models/classifier.h"
-#include "nn/models/unet.h"
+#include "nn/models/unet/unet.h"
 
 namespace unet {
 

@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 #include <string_view>
-#include "core/task.h"
-#include "nn/layers/unet_blocks.h"
-#include "nn/models/resnet.h"
+#include "core/image/task.h"
+#include "nn/models/unet/blocks.h"
+#include "nn/models/encoders/resnet.h"
 #include "nn/models/savings.h"
 
 namespace unet {

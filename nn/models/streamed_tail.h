@@ -1,7 +1,7 @@
 #pragma once
 
 #include <vector>
-#include "nn/models/unet.h"
+#include "nn/models/unet/unet.h"
 #include "nn/ops/rows.h"
 
 namespace unet {

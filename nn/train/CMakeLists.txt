@@ -1,7 +1,9 @@
 unet_layer(unet_training
-  COLD checkpoint.cpp class_weights.cpp examples.cpp fit.cpp http.cpp hub.cpp identity.cpp
-       learner.cpp memory_plan.cpp monitor.cpp options.cpp plan.cpp planner.cpp rank.cpp
-       rate_sweep.cpp resume.cpp run.cpp run_folder.cpp run_record.cpp scorekeeper.cpp share.cpp
-       starting_weights.cpp
+  COLD class_weights.cpp examples.cpp fit.cpp learner.cpp monitor.cpp options.cpp rank.cpp
+       rate_sweep.cpp run.cpp scorekeeper.cpp starting_weights.cpp
+       checkpoint/checkpoint.cpp checkpoint/identity.cpp checkpoint/resume.cpp
+       checkpoint/run_folder.cpp checkpoint/run_record.cpp
+       hub/http.cpp hub/hub.cpp
+       plan/memory_plan.cpp plan/plan.cpp plan/planner.cpp plan/share.cpp
   PUBLIC unet_pth unet_data unet_dist
   PRIVATE CURL::libcurl)

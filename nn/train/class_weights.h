@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <vector>
-#include "core/class_list.h"
+#include "core/image/class_list.h"
 
 namespace unet {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include "core/format.h"
 #include "data/encode/png.h"
-#include "data/reduce.h"
+#include "data/image/reduce.h"
 #include "kernels/argmax.h"
 #include "nn/infer/band.h"
 #include "nn/ops/resize_nearest.h"
 #include "nn/ops/rows.h"
-#include "nn/train/share.h"
+#include "nn/train/plan/share.h"
 
 namespace unet {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/loader.h"
+#include "data/load/loader.h"
 #include "nn/models/network.h"
 #include "nn/train/findings.h"
 #include "nn/train/setup.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 #include <vector>
-#include "data/raster.h"
+#include "data/image/raster.h"
 #include "nn/metrics/confusion.h"
 
 namespace unet {

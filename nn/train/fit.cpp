@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "dist/signals.h"
-#include "nn/train/checkpoint.h"
+#include "nn/train/checkpoint/checkpoint.h"
 
 namespace unet {
 namespace {

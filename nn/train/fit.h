@@ -6,8 +6,8 @@
 #include "dist/team.h"
 #include "nn/train/observer.h"
 #include "nn/train/rank.h"
-#include "nn/train/run_folder.h"
-#include "nn/train/run_record.h"
+#include "nn/train/checkpoint/run_folder.h"
+#include "nn/train/checkpoint/run_record.h"
 
 namespace unet {
 

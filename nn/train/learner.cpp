@@ -39,7 +39,7 @@ void Learner::begin_phase(bool frozen) {
 }
 
 void Learner::make_buckets() {
-  std::vector<dist::GradientBuckets::Member> members;
+  std::vector<GradientBuckets::Member> members;
   for (const ParameterStore::Slot& slot : store_.slots()) {
     if (!store_.is_frozen(slot)) members.push_back({slot.gradient, slot.offset, slot.size});
   }

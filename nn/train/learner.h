@@ -10,13 +10,13 @@
 #include "core/graph.h"
 #include "core/pinned_buffer.h"
 #include "core/tape.h"
-#include "data/loader.h"
-#include "dist/buckets.h"
+#include "data/load/loader.h"
+#include "nn/optim/buckets.h"
 #include "kernels/adam.h"
 #include "kernels/step_status.h"
 #include "nn/losses/loss.h"
 #include "nn/models/network.h"
-#include "nn/models/unet.h"
+#include "nn/models/unet/unet.h"
 #include "nn/optim/adam.h"
 
 namespace unet {
@@ -111,7 +111,7 @@ class Learner : Immovable {
   ParameterStore store_;
   Adam adam_;
   Loss loss_;
-  std::optional<dist::GradientBuckets> buckets_;
+  std::optional<GradientBuckets> buckets_;
   Tensor controls_;
   Tensor status_;
   Tensor loss_sum_;

@@ -5,7 +5,7 @@
 #include "core/format.h"
 #include "nn/metrics/metric.h"
 #include "nn/train/monitor.h"
-#include "nn/train/share.h"
+#include "nn/train/plan/share.h"
 
 namespace unet {
 namespace {

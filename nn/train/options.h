@@ -7,17 +7,17 @@
 #include <vector>
 
 #include "core/context.h"
-#include "data/augmentation.h"
+#include "data/load/augmentation.h"
 #include "data/dataset.h"
-#include "nn/layers/unet_blocks.h"
+#include "nn/models/unet/blocks.h"
 #include "nn/losses/loss.h"
 #include "nn/optim/schedule.h"
-#include "nn/train/planner.h"
+#include "nn/train/plan/planner.h"
 #include "nn/train/recipe.h"
 
 namespace unet {
 
-/// What a user may ask of a run. tools/train_options.cpp says what each means.
+/// What a user may ask of a run. tools/train/train_options.cpp says what each means.
 struct TrainOptions {
   Recipe recipe;
   data::DataOptions data;

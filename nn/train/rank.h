@@ -5,13 +5,13 @@
 #include <optional>
 #include <span>
 #include <vector>
-#include "data/loader.h"
-#include "data/requests.h"
+#include "data/load/loader.h"
+#include "data/load/requests.h"
 #include "nn/train/examples.h"
 #include "nn/train/learner.h"
 #include "nn/train/scorekeeper.h"
 #include "nn/train/setup.h"
-#include "nn/train/share.h"
+#include "nn/train/plan/share.h"
 
 namespace unet {
 

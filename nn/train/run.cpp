@@ -6,11 +6,11 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/thread_pool.h"
-#include "data/survey.h"
+#include "data/scan/survey.h"
 #include "dist/connect.h"
 #include "dist/devices.h"
 #include "nn/train/class_weights.h"
-#include "nn/train/resume.h"
+#include "nn/train/checkpoint/resume.h"
 #include "nn/weights/pth_file.h"
 #include "nn/weights/vgg_file.h"
 

@@ -6,9 +6,9 @@
 
 #include "core/device_list.h"
 #include "dist/team.h"
-#include "nn/train/checkpoint.h"
+#include "nn/train/checkpoint/checkpoint.h"
 #include "nn/train/fit.h"
-#include "nn/train/memory_plan.h"
+#include "nn/train/plan/memory_plan.h"
 #include "nn/train/options.h"
 #include "nn/train/rate_sweep.h"
 #include "nn/train/starting_weights.h"

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 #include <vector>
-#include "data/loader.h"
+#include "data/load/loader.h"
 #include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
 #include "nn/train/setup.h"

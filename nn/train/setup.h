@@ -5,8 +5,8 @@
 
 #include "core/context.h"
 #include "data/dataset.h"
-#include "data/requests.h"
-#include "data/sampler.h"
+#include "data/load/requests.h"
+#include "data/load/sampler.h"
 #include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
 #include "nn/models/savings.h"

@@ -2,7 +2,7 @@
 
 #include "core/checksum.h"
 #include "core/error.h"
-#include "nn/train/hub.h"
+#include "nn/train/hub/hub.h"
 #include "nn/weights/matching.h"
 #include "nn/weights/pth_file.h"
 

@@ -6,7 +6,7 @@
 #include <array>
 #include "core/error.h"
 #include "core/json.h"
-#include "core/labels.h"
+#include "core/image/labels.h"
 
 namespace unet {
 namespace {

@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "core/class_list.h"
+#include "core/image/class_list.h"
 #include "core/context.h"
-#include "core/framing.h"
-#include "core/image_format.h"
-#include "core/normalization.h"
+#include "core/image/framing.h"
+#include "core/image/image_format.h"
+#include "core/image/normalization.h"
 #include "core/random.h"
 #include "nn/models/network.h"
 #include "nn/weights/state.h"

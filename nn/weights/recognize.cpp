@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include "core/error.h"
-#include "core/labels.h"
+#include "core/image/labels.h"
 #include "nn/weights/matching.h"
 
 namespace unet {

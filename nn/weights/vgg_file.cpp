@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "kernels/batch_norm.h"
-#include "nn/models/vgg.h"
+#include "nn/models/encoders/vgg.h"
 #include "nn/weights/state.h"
 
 namespace unet {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "core/tape.h"
-#include "dist/buckets.h"
+#include "nn/optim/buckets.h"
 #include "nn/ops/batch_norm.h"
 #include "nn/ops/bias.h"
 #include "tests/support/array.h"
@@ -142,7 +142,7 @@ TEST(Buckets, GoOutInOrderAfterTheirLastContributionAndSkipWhatIsBetween) {
 
   const Shape shape = Shape::vector(8);
   std::vector<Tensor> biases;
-  std::vector<dist::GradientBuckets::Member> members;
+  std::vector<GradientBuckets::Member> members;
   for (const int64_t offset : {0, 16, 32}) {
     members.push_back(
         {std::make_shared<Gradient>(Gradient{.shape = shape, .value = flat.slice(offset, shape)}),
@@ -150,7 +150,7 @@ TEST(Buckets, GoOutInOrderAfterTheirLastContributionAndSkipWhatIsBetween) {
     biases.emplace_back(Tensor::zeros(context, shape, DType::kF32))
         .set_gradient(members.back().gradient);
   }
-  dist::GradientBuckets buckets(flat, members);
+  GradientBuckets buckets(flat, members);
 
   // The first is used twice, and so is finished after the second. The third is not used.
   Tape tape(context);

@@ -1,4 +1,4 @@
-#include "data/codes.h"
+#include "data/discover/codes.h"
 
 #include <cstdlib>
 

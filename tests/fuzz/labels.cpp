@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "data/labels_file.h"
+#include "data/discover/labels_file.h"
 #include "tests/fuzz/target.h"
 
 void unet::test::fuzz(std::string_view bytes) {

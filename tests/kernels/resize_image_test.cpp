@@ -2,7 +2,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/normalization.h"
+#include "core/image/normalization.h"
 #include "core/random.h"
 #include "kernels/resize_image.h"
 #include "tests/support/array.h"

@@ -8,7 +8,7 @@
 #include "core/tape.h"
 #include "kernels/cuda/cudnn.h"
 #include "nn/layers/parameter_store.h"
-#include "nn/models/unet.h"
+#include "nn/models/unet/unet.h"
 #include "nn/ops/conv.h"
 #include "tests/sim/machine.h"
 #include "tests/support/op_case.h"

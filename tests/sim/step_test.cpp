@@ -1,4 +1,4 @@
-#include "nn/train/plan.h"
+#include "nn/train/plan/plan.h"
 #include "tests/sim/machine.h"
 #include "tests/support/training.h"
 

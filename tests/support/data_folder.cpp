@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/file.h"
-#include "data/loader.h"
-#include "data/survey.h"
+#include "data/load/loader.h"
+#include "data/scan/survey.h"
 #include "tests/support/array.h"
 #include "tests/support/target.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 #include "data/dataset.h"
-#include "data/raster.h"
+#include "data/image/raster.h"
 #include "tests/support/files.h"
 #include "tests/support/images.h"
 

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 #include "core/format.h"
-#include "core/labels.h"
-#include "nn/train/share.h"
+#include "core/image/labels.h"
+#include "nn/train/plan/share.h"
 #include "nn/weights/state.h"
 #include "tests/support/target.h"
 

@@ -1,6 +1,6 @@
 #include "tests/support/training.h"
 
-#include "data/survey.h"
+#include "data/scan/survey.h"
 #include "tools/shapes.h"
 
 namespace unet::test {

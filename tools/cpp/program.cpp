@@ -1,8 +1,8 @@
 #include "tools/cpp/program.h"
 
-#include "tools/eval.h"
-#include "tools/predict.h"
-#include "tools/train.h"
+#include "tools/eval/eval.h"
+#include "tools/predict/predict.h"
+#include "tools/train/train.h"
 
 namespace unet {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "core/format.h"
 #include "data/decode/open.h"
-#include "data/levels.h"
+#include "data/image/levels.h"
 #include "nn/infer/frame_predictor.h"
 
 namespace unet {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <string>
-#include "data/raster.h"
+#include "data/image/raster.h"
 
 namespace unet::tools {
 

@@ -6,14 +6,14 @@
 #include <cmath>
 #include <string_view>
 #include "core/format.h"
-#include "core/labels.h"
+#include "core/image/labels.h"
 #include "data/encode/png.h"
 #include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
-#include "tools/console.h"
+#include "tools/cli/console.h"
 #include "tools/report/chart.h"
 #include "tools/report/html.h"
-#include "tools/scores.h"
+#include "tools/eval/scores.h"
 
 namespace unet::tools {
 namespace {

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 #include <vector>
-#include "core/class_list.h"
-#include "core/task.h"
+#include "core/image/class_list.h"
+#include "core/image/task.h"
 #include "nn/train/findings.h"
-#include "tools/history.h"
+#include "tools/report/history.h"
 
 namespace unet::tools {
 

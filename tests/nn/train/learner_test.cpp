@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "nn/train/fit.h"
-#include "nn/train/plan.h"
+#include "nn/train/plan/plan.h"
 #include "tests/support/training.h"
 
 namespace unet::test {

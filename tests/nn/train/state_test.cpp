@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "nn/train/class_weights.h"
-#include "nn/train/run_record.h"
+#include "nn/train/checkpoint/run_record.h"
 #include "tests/support/files.h"
 
 namespace unet::test {

@@ -1,4 +1,4 @@
-"""One run of unet_train, in fresh processes. tools/listener.h is the other end of its socket."""
+"""One run of unet_train, in fresh processes. tools/train/listener.h is the other end of its socket."""
 
 from __future__ import annotations
 

@@ -1,0 +1,155 @@
+#include "data/cache/store.h"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "core/error.h"
+#include "core/format.h"
+#include "data/cache/cached_raster.h"
+#include "data/image/canvas.h"
+#include "data/decode/open.h"
+#include "data/packing.h"
+#include "data/scan/sizing.h"
+
+namespace unet::data {
+
+UNET_PACKED(LevelSums, sums, squares)
+UNET_PACKED(SampleRange, least, most)
+
+namespace {
+
+/// Raise it with any change to what an entry holds.
+constexpr int kRecipeVersion = 1;
+/// Smaller images are decoded in less than a millisecond.
+constexpr int64_t kFewestPixelsKept = int64_t{256} * 256;
+
+void add_row(const RasterInfo& info, const std::byte* row, LevelSums& total) {
+  const auto add = [&]<class Level>(const Level* levels) {
+    constexpr double kMost = std::numeric_limits<Level>::max();
+    for (int64_t band = 0; band < info.bands; ++band) {
+      uint64_t sum = 0;
+      uint64_t squares = 0;
+      for (int64_t x = 0; x < info.extent.w; ++x) {
+        const uint64_t level = levels[x * info.bands + band];
+        sum += level;
+        squares += level * level;
+      }
+      total.sums[band] += static_cast<double>(sum) / kMost;
+      total.squares[band] += static_cast<double>(squares) / (kMost * kMost);
+    }
+  };
+  if (info.sample == Sample::kU8) return add(reinterpret_cast<const uint8_t*>(row));
+  add(reinterpret_cast<const uint16_t*>(row));
+}
+
+}  // namespace
+
+std::string Store::key(const Item& item, const ItemFile& file, const std::string& what) const {
+  if ((item.extent * scale_).pixels() <= kFewestPixelsKept && framing_.mode != ResizeMode::kTile)
+    return "";
+  return fmt::format("{} {} {} {:08x} {}", kRecipeVersion,
+                     std::filesystem::absolute(file.path).lexically_normal().string(),
+                     file_stamp(file.path), file.checksum, what);
+}
+
+std::string Store::canvas_key(const Item& item, Side side) const {
+  const Extent extent = item.extent * scale_of(side);
+  if (!canvas(item, side).reduced()) return fmt::format("{}", extent);
+  return fmt::format("{} {} {} {}", extent, name_of(framing_.mode), framing_.size, scale_of(side));
+}
+
+Store::Yield Store::obtain(const Recipe& recipe, const Rect& part) {
+  const auto find = [&]() -> std::optional<Yield> {
+    std::optional<Cache::Entry> entry = cache_.find(recipe.key);
+    if (!entry) return std::nullopt;
+    const CachedRaster kept(std::move(*entry));
+    return part.h > 0 ? Yield{.part = kept.read(part)} : Yield{.notes = kept.notes()};
+  };
+  std::unique_lock<std::mutex> lock;
+  if (!recipe.key.empty()) {
+    if (auto found = find()) return std::move(*found);
+    lock = std::unique_lock(making_[std::hash<std::string>()(recipe.key) % making_.size()]);
+    if (auto found = find()) return std::move(*found);
+  }
+
+  const Rows rows = recipe.open();
+  std::optional<CachedRasterWriter> writer;
+  if (!recipe.key.empty()) writer.emplace(cache_, recipe.key, rows->info());
+  RasterInfo info = rows->info();
+  info.extent = part.extent();
+  Yield made{{info}};
+  for (int64_t y = 0; y < rows->info().extent.h; ++y) {
+    const std::byte* row = rows->next_row();
+    if (writer) writer->add_row(row);
+    if (part.contains(y, part.left))
+      std::copy_n(row + part.left * info.pixel_bytes(), info.row_bytes(),
+                  made.part.row(y - part.top));
+  }
+  made.notes = recipe.notes();
+  if (writer) writer->commit(made.notes);
+  return made;
+}
+
+Store::Yield Store::obtain_levels(const Item& item, Side side, const Rect& part) {
+  const ItemFile& file = item.file(side);
+  std::string what = fmt::format("levels {} {}", canvas_key(item, side), format_.bands);
+  if (const auto [least, most] = format_.floats.value_or(ImageFormat::Range{}); file.wide)
+    what += fmt::format(" {} {} {}", format_.bits, least, most);
+  LevelSums total;
+  const auto open = [&] {
+    Rows levels = to_levels(open_image(file.path), format_, file.path);
+    const Extent extent = item.extent * scale_of(side);
+    if (task_ == Task::kRestore) levels = fitted(std::move(levels), extent, scale_ - 1);
+    const RasterInfo info = levels->info();
+    if (info.extent != extent || (info.sample == Sample::kU16) != file.wide)
+      throw InputError("{}: the file has changed its size or depth since the run began",
+                       file.path.string());
+    if (info.bands != 3) {
+      total = {std::vector<double>(info.bands), std::vector<double>(info.bands)};
+      levels = watched(std::move(levels),
+                       [&total, info](const std::byte* row) { add_row(info, row, total); });
+    }
+    return canvas(item, side).fit_levels(std::move(levels));
+  };
+  return obtain({key(item, file, what), open, [&] { return to_packed(total); }}, part);
+}
+
+Store::Yield Store::obtain_mask(const Item& item, const Rect& part) {
+  // The census depends on the framing even if the canvas does not; all tiles' are alike.
+  const std::string what =
+      fmt::format("mask {} {} {}", item.extent, name_of(framing_.mode),
+                  framing_.mode == ResizeMode::kTile ? Extent{} : framing_.size);
+  MaskCensus census;
+  const auto open = [&] {
+    return Canvas(item.extent, framing_)
+        .fit_mask(with_census(open_mask(item.target.path), item.target.path, item.extent, framing_,
+                              census));
+  };
+  return obtain({key(item, item.target, what), open, [&] { return census.serialize(); }}, part);
+}
+
+SampleRange Store::survey_range(const Item& item, Side side) {
+  SampleRange range;
+  const auto open = [&] {
+    range = find_range(*open_image(item.file(side).path), format_);
+    return rows_of({});
+  };
+  const Recipe recipe{key(item, item.file(side), fmt::format("range {}", format_.bands)), open,
+                      [&] { return to_packed(range); }};
+  return from_packed<SampleRange>(obtain(recipe, {}).notes);
+}
+
+LevelSums Store::survey_image(const Item& item, Side side) {
+  return from_packed<LevelSums>(obtain_levels(item, side, {}).notes);
+}
+MaskCensus Store::survey_mask(const Item& item) {
+  return MaskCensus::parse(obtain_mask(item, {}).notes);
+}
+
+Raster Store::read_levels(const Item& item, Side side, const Rect& part) {
+  return obtain_levels(item, side, part).part;
+}
+Raster Store::read_mask(const Item& item, const Rect& part) { return obtain_mask(item, part).part; }
+
+}  // namespace unet::data

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/image/framing.h"
+#include "core/image/image_format.h"
+#include "data/cache/cache.h"
+#include "data/image/canvas.h"
+#include "data/scan/census.h"
+#include "data/dataset.h"
+#include "data/item.h"
+#include "data/image/levels.h"
+
+namespace unet::data {
+
+/// Of one image's levels, from 0 to 1, for each band.
+struct LevelSums {
+  std::vector<double> sums;
+  std::vector<double> squares;
+};
+
+/// Gives parts of items' canvases, and what a survey wants to know of their files.
+///
+/// Whichever is asked for first decodes the file, and leaves both in the cache. With no room there,
+/// the file is decoded each time, to the same result. A file that has changed is a new one. Any
+/// thread may call; faults of files are thrown as InputErrors.
+class Store {
+ public:
+  explicit Store(const Dataset& dataset)
+      : cache_(*dataset.cache),
+        task_(dataset.task),
+        format_(dataset.survey.format),
+        framing_(dataset.survey.framing),
+        scale_(dataset.survey.scale) {}
+
+  Canvas canvas(const Item& item, Side side) const {
+    return Canvas(item.extent, framing_).enlarged(scale_of(side));
+  }
+
+  /// It does not depend on the format's scales.
+  SampleRange survey_range(const Item& item, Side side);
+  /// Empty for three bands, which have ImageNet's statistics.
+  LevelSums survey_image(const Item& item, Side side);
+  MaskCensus survey_mask(const Item& item);
+
+  Raster read_levels(const Item& item, Side side, const Rect& part);
+  /// As its file has it.
+  Raster read_mask(const Item& item, const Rect& part);
+
+ private:
+  /// How an entry is made.
+  struct Recipe {
+    std::string key;  ///< Empty if it is not worth keeping.
+    std::function<Rows()> open;
+    std::function<std::string()> notes;  ///< Once all rows have been read.
+  };
+  /// Either a part, or else the notes.
+  struct Yield {
+    Raster part;
+    std::string notes;
+  };
+
+  std::string key(const Item& item, const ItemFile& file, const std::string& what) const;
+  std::string canvas_key(const Item& item, Side side) const;
+  int64_t scale_of(Side side) const { return side == Side::kTarget ? scale_ : 1; }
+  Yield obtain(const Recipe& recipe, const Rect& part);
+  Yield obtain_levels(const Item& item, Side side, const Rect& part);
+  Yield obtain_mask(const Item& item, const Rect& part);
+
+  Cache& cache_;
+  Task task_;
+  ImageFormat format_;
+  Framing framing_;
+  int64_t scale_;
+  std::array<std::mutex, 1024> making_;  // By key, so that two threads do not decode one file.
+};
+
+}  // namespace unet::data

@@ -1,0 +1,84 @@
+#include "data/load/dump.h"
+
+#include <set>
+#include <string>
+
+#include "core/error.h"
+#include "core/file.h"
+#include "data/encode/png.h"
+#include "data/load/loader.h"
+
+namespace unet::data {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A name for each item, training ones first: its stem, and a number if that is taken.
+std::vector<std::string> distinct_names(const std::vector<Item>& items) {
+  std::multiset<std::string> stems;
+  for (const Item& item : items) stems.insert(item.image.path.stem());
+
+  std::set<std::string> taken;
+  std::vector<std::string> names;
+  for (const Item& item : items) {
+    const std::string stem = item.image.path.stem();
+    std::string name = stem;
+    for (int copy = 2; (name != stem && stems.contains(name)) || !taken.insert(name).second;
+         ++copy) {
+      name = fmt::format("{}-{}", stem, copy);
+    }
+    names.push_back(name + ".png");
+  }
+  return names;
+}
+
+bool lies_in(const fs::path& file, const std::set<fs::path>& folders) {
+  for (fs::path above : {resolved(file.parent_path()), resolved(file)}) {
+    for (; above.has_relative_path(); above = above.parent_path()) {
+      if (folders.contains(above)) return true;
+    }
+  }
+  return false;
+}
+
+Raster target_of(const Dataset& dataset, const Item& item, const Batch& batch) {
+  if (dataset.task == Task::kRestore)
+    return picture_of(batch.targets, 0, dataset.survey.normalization);
+  const Extent size = batch.images.extent();
+  if (dataset.task == Task::kSegment) return Raster::of(size, 1, batch.labels.read<uint8_t>());
+  return Raster::of(size, 1, std::vector(size.pixels(), static_cast<uint8_t>(item.label)));
+}
+
+}  // namespace
+
+void dump_items(const Dataset& dataset, int threads, const fs::path& folder) {
+  std::vector<Item> items = dataset.train;
+  items.insert(items.end(), dataset.valid.begin(), dataset.valid.end());
+  const std::vector<std::string> names = distinct_names(items);
+
+  const std::set<fs::path> outputs{resolved(folder / "images"), resolved(folder / "targets")};
+  for (const Item& item : items) {
+    for (const fs::path& input : {item.image.path, item.target.path}) {
+      if (!input.empty() && lies_in(input, outputs)) {
+        throw InputError("--dump-items {} would write among the data, beside {}", folder.string(),
+                         input.string());
+      }
+    }
+  }
+
+  Context context(Device::cpu({.threads = threads}), {});
+  Loader loader(context, dataset, 1);
+  loader.start(
+      {dataset.size(), [&](int64_t item) { return std::vector{central_request(dataset, item)}; }});
+  std::string valid_list;
+  for (size_t i = 0; i < items.size(); ++i) {
+    const Batch batch = loader.next();
+    write_png(folder / "images" / names[i],
+              picture_of(batch.images, 0, dataset.survey.normalization));
+    write_png(folder / "targets" / names[i], target_of(dataset, items[i], batch));
+    if (i >= dataset.train.size()) valid_list += names[i] + '\n';
+  }
+  write_file(folder / "valid.txt", valid_list);
+}
+
+}  // namespace unet::data

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <future>
+#include <vector>
+
+#include "core/job_queue.h"
+#include "core/pinned_buffer.h"
+#include "core/tensor.h"
+#include "data/dataset.h"
+#include "data/load/packer.h"
+#include "data/load/requests.h"
+#include "data/load/staged_batch.h"
+
+namespace unet::data {
+
+/// Feeds one device. Threads read two batches ahead into pinned memory; each batch goes up as whole
+/// levels in one copy, on a stream of its own, and is resized, augmented and normalised on the
+/// device. All its memory is taken when it is made. On a plan device it reads no file.
+class Loader : Immovable {
+ public:
+  /// Batches to be loaded in turn.
+  struct Pass {
+    int64_t batches = 0;
+    /// Each has at most `most_items` requests, and may have none.
+    std::function<std::vector<Request>(int64_t batch)> requests;
+    bool augments = false;
+  };
+
+  Loader(Context& context, const Dataset& dataset, int64_t most_items);
+
+  Context& context() const { return context_; }
+
+  /// Drops what is left of the last pass.
+  void start(Pass pass);
+
+  /// Sends the next batch to the device, where it lasts until the next call. Its rows are those of
+  /// this rank's band, if there are bands. Waits for the readers if they are behind. Throws
+  /// InputError if a file has gone bad.
+  StagedBatch::Contents send(std::shared_ptr<const Bands> bands = {}) {
+    return send(dataset_.survey.network_size(), std::move(bands));
+  }
+  /// The same, with its labels made.
+  StagedBatch stage(std::shared_ptr<const Bands> bands = {}) {
+    return {dataset_, send(std::move(bands))};
+  }
+  /// The same, made into tensors at once; perhaps at another size, to be looked at.
+  Batch next() { return stage().all(); }
+  Batch next(Extent size) { return StagedBatch(dataset_, send(size, {})).all(); }
+
+  /// The time spent waiting for the readers since the start of the pass.
+  double waited_seconds() const { return waited_seconds_; }
+
+ private:
+  /// A batch on the host.
+  struct HostSlot {
+    HostSlot(Device& device, int64_t capacity) : memory(device.driver(), capacity), sent(device) {}
+
+    PinnedBuffer memory;
+    Event sent;
+    int64_t items = 0;
+    int64_t bytes = 0;
+    std::vector<std::future<void>> reading;
+  };
+
+  /// A batch on the device, before it is resized.
+  struct DeviceSlot {
+    DeviceSlot(Context& context, int64_t capacity)
+        : memory(Tensor::empty(context, Shape::vector(capacity), DType::kU8)),
+          consumed(context.device()) {}
+
+    Tensor memory;
+    Event consumed;
+  };
+
+  HostSlot& host_slot(int64_t batch) { return host_[batch % std::ssize(host_)]; }
+  void read_ahead(int64_t batch);
+  StagedBatch::Contents send(Extent size, std::shared_ptr<const Bands> bands);
+
+  Context& context_;
+  const Dataset& dataset_;
+  Packer packer_;
+  Tensor normalization_;
+  std::deque<HostSlot> host_;
+  std::deque<DeviceSlot> staged_;
+  Stream upload_;
+
+  Pass pass_;
+  int64_t next_ = 0;
+  size_t in_use_ = 0;  // Of the device slots.
+  double waited_seconds_ = 0;
+  JobQueue readers_;  // Last, so that it stops before what its jobs write to goes away.
+};
+
+/// Image `n` of a batch as 8-bit RGB, as by to_picture(). It waits for the device.
+Raster picture_of(const Tensor& images, int64_t n, const Normalization& normalization);
+
+}  // namespace unet::data

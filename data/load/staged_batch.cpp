@@ -1,0 +1,94 @@
+#include "data/load/staged_batch.h"
+
+#include "core/span.h"
+#include "data/load/packer.h"
+#include "kernels/augment.h"
+#include "kernels/resize_image.h"
+#include "kernels/upscale.h"
+
+namespace unet::data {
+
+StagedBatch::StagedBatch(const Dataset& dataset, Contents contents)
+    : dataset_(dataset),
+      contents_(std::move(contents)),
+      context_(contents_.packed.context()),
+      labels_(make_labels()) {}
+
+ConstView StagedBatch::from(int64_t start) const {
+  const Tensor& packed = contents_.packed;
+  return packed.slice(start, Shape::vector(packed.channels() - start)).view();
+}
+
+Tensor StagedBatch::band(int64_t images, int64_t channels, DType dtype) const {
+  const auto& bands = contents_.bands;
+  const int64_t rows = bands ? bands->of(context_.communicator().rank()).size() : contents_.shape.h;
+  return Tensor::empty(context_, {images, rows, contents_.shape.w, channels}, dtype)
+      .with_bands(bands);
+}
+
+kernels::BatchPart StagedBatch::place_of(const Tensor& band, int64_t first_item) const {
+  return {first_item, band.rows().first, contents_.shape.h};
+}
+
+Tensor StagedBatch::numbers(int64_t first, Shape shape) const {
+  Tensor copy = Tensor::empty(context_, shape, DType::kI64);
+  const ConstView bytes = from(Packer::table_bytes(size()) + first * size_of(DType::kI64));
+  context_.stream().copy({bytes.data, shape, DType::kI64}, copy.mutable_view());
+  return copy;
+}
+
+Tensor StagedBatch::make_labels() const {
+  const Span span(context_.stream(), "resizing and augmenting");
+  if (dataset_.task == Task::kClassify) return numbers(0, {size(), 1, 1, 1});
+  Tensor labels = band(size(), 1, DType::kU8);
+  const bool restores = dataset_.task == Task::kRestore;
+  const auto make =
+      contents_.augments && !restores ? kernels::augment_masks : kernels::resize_masks;
+  make(context_.stream(), from(restores ? Packer::table_bytes(size()) : 0), labels.mutable_view(),
+       place_of(labels, 0));
+  return labels;
+}
+
+Batch StagedBatch::part(Interval images) const {
+  const Span span(context_.stream(), "resizing and augmenting");
+  Batch batch{make_images(from(0), images, dataset_.survey.scale), labels_.images(images)};
+  if (dataset_.task == Task::kRestore)
+    batch.targets = make_images(from(Packer::table_bytes(size())), images, 1);
+  if (dataset_.task == Task::kClassify)
+    batch.seeds = numbers(size() + images.first, Shape::vector(images.size()));
+  return batch;
+}
+
+Tensor StagedBatch::make_images(ConstView packed, Interval images, int64_t scale) const {
+  Stream& stream = context_.stream();
+  const ConstView normalization = contents_.normalization.view();
+  const Shape whole = contents_.shape.with_batch(images.size());
+  Tensor result = band(whole.n, whole.c, context_.activation_dtype());
+  const kernels::BatchPart place = place_of(result, images.first);
+
+  Tensor levels;
+  const auto resize_to = [&](Extent size) {
+    levels = Tensor::empty(context_, whole.with_extent(size), DType::kF32);
+    kernels::resize_images(stream, packed, {}, levels.mutable_view(), {images.first});
+  };
+  if (scale > 1) resize_to(whole.extent() / scale);
+
+  if (!contents_.augments) {
+    if (scale > 1) {
+      kernels::upscale(stream, levels.view(), normalization, result.mutable_view(), place.top);
+    } else {
+      kernels::resize_images(stream, packed, normalization, result.mutable_view(), place);
+    }
+    return result;
+  }
+  if (!contents_.bands && scale > 1) {
+    const Tensor small = std::exchange(levels, Tensor::empty(context_, whole, DType::kF32));
+    kernels::upscale(stream, small.view(), {}, levels.mutable_view());
+  } else if (!contents_.bands) {
+    resize_to(whole.extent());
+  }
+  kernels::augment(stream, packed, levels.view(), normalization, result.mutable_view(), place);
+  return result;
+}
+
+}  // namespace unet::data

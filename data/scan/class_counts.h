@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include "core/notice.h"
+#include "data/scan/classes.h"
+#include "data/dataset.h"
+
+namespace unet::data {
+
+// Each fills in what the survey says of the classes' sizes, and warns of what bodes ill.
+
+/// `masks` has one for each item.
+void count_pixels(Dataset& dataset, std::span<const SurveyedMask> masks, const Notice& warn);
+
+/// Where a whole image has one class. It also names the classes.
+void count_images(Dataset& dataset, const Notice& warn);
+
+}  // namespace unet::data

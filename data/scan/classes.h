@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/image/class_list.h"
+#include "core/notice.h"
+#include "data/scan/census.h"
+#include "data/discover/codes.h"
+
+namespace unet::data {
+
+struct SurveyedMask {
+  std::filesystem::path path;
+  MaskCensus census;
+
+  /// Its uses, by their stored values.
+  std::vector<std::pair<int, const MaskCensus::Use*>> stored(const MaskReading& reading) const;
+};
+
+struct Labelling {
+  ClassList classes;
+  MaskReading reading;
+};
+
+/// The one reading of a set's masks, by the rules in docs/data.md. `ignore` has class names or
+/// stored values. A line for each mask that the result does not suit is added to `faults`.
+Labelling choose_labelling(std::span<const SurveyedMask> masks, const Codes& codes,
+                           const std::vector<std::string>& ignore, std::vector<std::string>& faults,
+                           const Notice& warn);
+
+}  // namespace unet::data

@@ -1,0 +1,112 @@
+#include "nn/train/checkpoint/run_record.h"
+
+#include <limits>
+#include "core/error.h"
+#include "core/json.h"
+
+namespace unet {
+namespace {
+
+// JSON has no NaN, and writes it as null.
+Json nullable(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+std::optional<double> optional(const Json& value) {
+  return value.is_null() ? std::nullopt : std::optional<double>(value);
+}
+
+Json write_savings(const Savings& savings) {
+  return {{"strip_rows", savings.strip_rows},
+          {"recomputed", savings.recomputed.names()},
+          {"micro_batches", savings.micro_batches}};
+}
+
+Savings read_savings(const Json& j) {
+  Savings savings{.strip_rows = j.at("strip_rows"), .micro_batches = j.at("micro_batches")};
+  for (const std::string& name : j.at("recomputed").get<std::vector<std::string>>())
+    savings.recomputed.add(named<Recomputed>(name).value());
+  if (savings.strip_rows < 0 || savings.micro_batches < 1)
+    throw Error("its memory plan is not one");
+  return savings;
+}
+
+Json write_state(const RunState& state) {
+  Json history = Json::array();
+  for (const EpochResult& row : state.history) {
+    history.push_back({{"train_loss", row.train_loss},
+                       {"valid_loss", nullable(row.valid_loss)},
+                       {"metrics", row.metrics},
+                       {"seconds", row.seconds},
+                       {"images_per_second", row.images_per_second}});
+  }
+  return {{"phase", state.phase},
+          {"phase_epochs", state.phase_epochs},
+          {"steps", state.epoch.steps},
+          {"loss_sum", state.epoch.loss_sum},
+          {"images", state.epoch.images},
+          {"seconds", state.epoch.seconds},
+          {"best", nullable(state.monitor.best)},
+          {"best_epoch", state.monitor.best_epoch},
+          {"phase_best", nullable(state.monitor.phase_best)},
+          {"stale_epochs", state.monitor.stale_epochs},
+          {"history", history}};
+}
+
+RunState read_state(const Json& j) {
+  RunState state{.phase = j.at("phase"),
+                 .phase_epochs = j.at("phase_epochs"),
+                 .epoch = {j.at("steps"), j.at("loss_sum"), j.at("images"), j.at("seconds")},
+                 .monitor = {optional(j.at("best")), j.at("best_epoch"),
+                             optional(j.at("phase_best")), j.at("stale_epochs")}};
+  for (const Json& row : j.at("history")) {
+    EpochResult result{.epoch = state.epochs_done() + 1,
+                       .train_loss = row.at("train_loss"),
+                       .valid_loss = optional(row.at("valid_loss")),
+                       .seconds = row.at("seconds"),
+                       .images_per_second = row.at("images_per_second")};
+    for (const Json& metric : row.at("metrics")) {
+      result.metrics.push_back(optional(metric).value_or(std::numeric_limits<double>::quiet_NaN()));
+    }
+    state.history.push_back(result);
+  }
+  return state;
+}
+
+}  // namespace
+
+std::string RunRecord::to_json() const {
+  return dump_json(
+      Json{{"settings", settings},
+           {"data", {{"train", data.train}, {"valid", data.valid}, {"codes", data.codes}}},
+           {"first_weights", first_weights},
+           {"epochs", epochs},
+           {"ranks", ranks},
+           {"sync_bn", sync_batch_norm},
+           {"precision", name_of(precision)},
+           {"plan", write_savings(savings)},
+           {"state", write_state(state)},
+           {"began_plain", began_plain}});
+}
+
+RunRecord RunRecord::from_json(const std::string& text) {
+  const Json j = parse_json(text);
+  const Json& data = j.at("data");
+  RunRecord record{.settings = j.at("settings"),
+                   .data = {data.at("train"), data.at("valid"), data.at("codes")},
+                   .first_weights = j.at("first_weights"),
+                   .epochs = j.at("epochs"),
+                   .ranks = j.at("ranks"),
+                   .sync_batch_norm = j.at("sync_bn"),
+                   .precision = precision_named(j.at("precision").get<std::string>()).value(),
+                   .savings = j.contains("plan") ? read_savings(j.at("plan")) : Savings{},
+                   .state = read_state(j.at("state")),
+                   .began_plain = j.value("began_plain", true)};
+  if (!j.contains("began_plain"))
+    record.settings.insert({{"--augment", "none"},
+                            {"--bands", "auto"},
+                            {"--class-weights", ""},
+                            {"--blur", "false"},
+                            {"--self-attention", "false"},
+                            {"--clip-grad", ""}});
+  return record;
+}
+
+}  // namespace unet

@@ -1,0 +1,92 @@
+#include "nn/train/hub/http.h"
+
+#include <curl/curl.h>
+
+#include <array>
+#include <exception>
+#include <memory>
+
+#include "core/environment.h"
+#include "core/error.h"
+#include "data/discover/files.h"
+
+namespace unet {
+namespace {
+
+struct Transfer {
+  const std::function<void(std::string_view)>& sink;
+  HttpResponse response;
+  std::exception_ptr error;  // An exception must not unwind through libcurl.
+};
+
+size_t on_body(char* data, size_t /*one*/, size_t count, void* state) {
+  auto& transfer = *static_cast<Transfer*>(state);
+  try {
+    transfer.sink({data, count});
+    return count;
+  } catch (...) {
+    transfer.error = std::current_exception();
+    return 0;
+  }
+}
+
+size_t on_header(char* data, size_t /*one*/, size_t count, void* state) {
+  const std::string line(data, count);
+  const size_t colon = line.find(':');
+  if (colon == std::string::npos) return count;
+  const size_t first = line.find_first_not_of(" \t\r\n", colon + 1);
+  if (first == std::string::npos) return count;
+  static_cast<Transfer*>(state)->response.headers.try_emplace(
+      data::lower_case(line.substr(0, colon)),
+      line.substr(first, line.find_last_not_of(" \t\r\n") + 1 - first));
+  return count;
+}
+
+}  // namespace
+
+HttpResponse http_get(const HttpRequest& request,
+                      const std::function<void(std::string_view)>& sink) {
+  curl_slist* list = nullptr;
+  for (const std::string& header : request.headers) list = curl_slist_append(list, header.c_str());
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(list,
+                                                                            curl_slist_free_all);
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(),
+                                                                   curl_easy_cleanup);
+  if (!handle) throw Error("libcurl does not start");
+
+  Transfer transfer{sink};
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  const auto set = [&](CURLoption option, auto value) {
+    curl_easy_setopt(handle.get(), option, value);
+  };
+  set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_HTTPHEADER, headers.get());
+  set(CURLOPT_USERAGENT, "libunet");
+  set(CURLOPT_FOLLOWLOCATION, 1L);
+  set(CURLOPT_MAXREDIRS, 10L);
+  set(CURLOPT_FAILONERROR, 1L);
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_CONNECTTIMEOUT, request.timeout_seconds);
+  set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+  set(CURLOPT_LOW_SPEED_TIME, request.timeout_seconds);
+  set(CURLOPT_ERRORBUFFER, detail.data());
+  set(CURLOPT_WRITEFUNCTION, on_body);
+  set(CURLOPT_WRITEDATA, &transfer);
+  set(CURLOPT_HEADERFUNCTION, on_header);
+  set(CURLOPT_HEADERDATA, &transfer);
+  // The library ignores the variables by which people give Python and curl their proxy's
+  // certificate.
+  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
+    if (const auto bundle = environment(variable)) set(CURLOPT_CAINFO, bundle->c_str());
+  }
+
+  const CURLcode result = curl_easy_perform(handle.get());
+  if (transfer.error) std::rethrow_exception(transfer.error);
+  curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &transfer.response.status);
+  if (result != CURLE_OK) {
+    transfer.response.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(result);
+  }
+  return transfer.response;
+}
+
+}  // namespace unet

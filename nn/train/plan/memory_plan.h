@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include "core/notice.h"
+#include "dist/team.h"
+#include "nn/train/plan/planner.h"
+
+namespace unet {
+
+/// How a run will use its memory, as the ranks have agreed.
+struct MemoryPlan {
+  Savings savings;
+  Plan most;  ///< Of the rank that needs most.
+  int64_t own_peak_bytes = 0;
+  double extra_work = 0;  ///< The share by which the savings add to the FLOPs.
+
+  /// Such as "the tail in strips of 64 rows; encoder recomputed". Empty if there are no savings.
+  std::string describe() const;
+};
+
+struct MemoryRequest {
+  DeviceInfo device;
+  DeviceOptions options;  ///< This rank's threads, and --memory-limit.
+  int ranks = 1;
+  int64_t free_bytes = 0;  ///< 0 if that is not known.
+  bool dry_run = false;
+  SavingsRequest savings;
+  std::optional<Savings> saved;  ///< Of the run that is being resumed.
+};
+
+/// Collective. Throws InputError if nothing fits, with what would; but a dry run with no limit
+/// only warns, since it may be for another machine.
+MemoryPlan plan_memory(const Setup& setup, const MemoryRequest& request, dist::Team& team,
+                       const Notice& note, const Notice& warn);
+
+}  // namespace unet

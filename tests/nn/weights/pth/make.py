@@ -1,0 +1,26 @@
+"""Write the files beside this one with PyTorch and fastai themselves: tests/peers/python tests/nn/weights/pth/make.py."""
+
+from collections import OrderedDict
+from pathlib import Path
+
+import numpy as np
+import torch
+from fastai.torch_core import TensorBase
+from fastcore.foundation import L
+
+here = Path(__file__).parent
+grid = torch.arange(12.0).reshape(3, 4)
+state = OrderedDict(
+    [
+        ("module._orig_mod.module.plain", grid),
+        ("module.turned", grid.T[1:3]),
+        ("inner._orig_mod.half", torch.nn.Parameter(grid[2].half())),
+        ("subclass", TensorBase(grid[0].bfloat16())),
+        ("count", torch.tensor(-7)),
+    ]
+)
+saved = {"model": state, "opt": {"state": [{"step": 3, "on": grid > 1}], "hypers": L([{"lr": np.float64(0.1)}])}}
+torch.save(saved, here / "zip.pth")
+torch.save(saved, here / "protocol5.pth", pickle_protocol=5)
+torch.save(saved, here / "legacy.pth", _use_new_zipfile_serialization=False)
+torch.save(torch.nn.ReLU(), here / "module.pth")

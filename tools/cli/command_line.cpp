@@ -1,0 +1,130 @@
+#include "tools/cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include <new>
+
+#include "core/error.h"
+#include "core/format.h"
+#include "core/json.h"
+#include "tools/cli/console.h"
+
+namespace unet::tools {
+namespace {
+
+void add(CLI::App& app, const Option& option, const std::string& group) {
+  const auto take = [&option](const std::string& text) {
+    try {
+      option.set(text);
+    } catch (const InputError& error) {
+      throw InputError("{} {}: {}", option.name(), text, error.what());
+    }
+  };
+  CLI::Option* added = nullptr;
+  if (option.is_flag()) {
+    added = app.add_flag_callback(
+        option.names, [take] { take("true"); }, option.help);
+  } else if (option.repeats) {
+    added = app.add_option_function<std::vector<std::string>>(
+        option.names,
+        [take](const std::vector<std::string>& texts) {
+          for (const std::string& text : texts) take(text);
+        },
+        option.help);
+    if (option.names.starts_with('-')) added->allow_extra_args(false);
+  } else {
+    // The last one counts, so that a script can add to a stock command.
+    added = app.add_option_function<std::string>(option.names, take, option.help)->take_last();
+  }
+  added->group(group);
+  if (option.is_flag()) return;
+  const std::string initial = option.get();
+  added->option_text(option.value_name + (initial.empty() ? "" : " [" + initial + "]"));
+}
+
+/// For the Python package, whose keywords these are.
+std::string options_json(const Command& command) {
+  Json all = Json::array();
+  for (const OptionGroup& group : command.groups) {
+    for (const Option& option : group.options)
+      all.push_back({{"names", option.names},
+                     {"value", option.value_name},
+                     {"help", option.help},
+                     {"default", option.get()},
+                     {"repeats", option.repeats}});
+  }
+  return dump_json(all);
+}
+
+/// CLI11 2.1 prints each description as one line, however long.
+class WrappingFormatter : public CLI::Formatter {
+ public:
+  WrappingFormatter() { column_width(kIndent); }
+
+  std::string make_option_desc(const CLI::Option* option) const override {
+    std::string text = option->get_description();
+    for (size_t start = 0; text.size() - start > kWidth - kIndent;) {
+      start = text.rfind(' ', start + kWidth - kIndent);
+      text[start++] = '\n';
+    }
+    return text;
+  }
+
+ private:
+  static constexpr size_t kIndent = 32;
+  static constexpr size_t kWidth = 100;
+};
+
+}  // namespace
+
+Settings settings_of(const Command& command, Scope widest) {
+  Settings settings;
+  for (const OptionGroup& group : command.groups) {
+    for (const Option& option : group.options) {
+      if (option.scope <= widest) settings[option.name()] = as_utf8(option.get());
+    }
+  }
+  return settings;
+}
+
+int exit_status_of(const std::exception& error) {
+  return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
+}
+
+std::string cause_of(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return "out of host memory";
+  const auto* files = dynamic_cast<const BadFiles*>(&error);
+  if (files == nullptr) return printable(error.what());
+  std::string lines;
+  for (const std::string& cause : files->causes())
+    lines += (lines.empty() ? "" : "\n") + printable(cause);
+  return lines;
+}
+
+int run_command(const Command& command, int argc, char** argv, const std::function<int()>& body) {
+  try {
+    CLI::App app(command.summary, command.name);
+    app.formatter(std::make_shared<WrappingFormatter>());
+    app.footer("Examples:\n" + command.examples);
+    app.set_version_flag("--version", "libunet " UNET_VERSION);
+    app.add_flag_callback("--help-json",
+                          [&] { throw CLI::CallForVersion(options_json(command), 0); })
+        ->group("");
+    for (const OptionGroup& group : command.groups) {
+      for (const Option& option : group.options) add(app, option, group.title);
+    }
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw InputError("{} (see --help)", error.what());
+    }
+    return body();
+  } catch (const std::exception& error) {
+    print_error(cause_of(error));
+    return exit_status_of(error);
+  }
+}
+
+}  // namespace unet::tools

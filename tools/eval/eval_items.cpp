@@ -1,0 +1,110 @@
+#include "tools/eval/eval_items.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+#include "core/error.h"
+#include "core/file.h"
+#include "core/format.h"
+#include "core/json.h"
+#include "data/discover/codes.h"
+#include "data/discover/text_file.h"
+#include "tools/cli/console.h"
+
+namespace unet::tools {
+namespace {
+
+/// What a model of format 1 leaves to the config.json beside it.
+struct FirstFormat {
+  bool found = false;
+  uint64_t seed = 0;
+  double valid_share = 0;
+  std::vector<std::string> ignore;
+
+  static FirstFormat beside(const std::filesystem::path& model) {
+    try {
+      const auto options = parse_json(read_file(model.parent_path() / "config.json")).at("options");
+      const auto text = [&](const char* name) {
+        return options.at(name).is_null() ? "" : options.at(name).get<std::string>();
+      };
+      return {true, std::stoull(text("seed")),
+              text("valid-images").empty() ? std::stod(text("valid-pct")) : 0,
+              data::pieces(text("ignore"), ",")};
+    } catch (const std::exception&) {
+      return {};
+    }
+  }
+};
+
+/// Parts the items as the run did, if any of its validation items is among them.
+void part_as_recorded(data::Dataset& dataset, const std::vector<uint64_t>& hashes,
+                      const std::filesystem::path& root) {
+  const std::set<uint64_t> validated(hashes.begin(), hashes.end());
+  std::vector<data::Item> train;
+  std::vector<data::Item> valid;
+  for (int64_t index = 0; index < dataset.size(); ++index) {
+    const data::Item& item = dataset.item(index);
+    (validated.contains(name_hash(item.name)) ? valid : train).push_back(item);
+  }
+  if (valid.empty()) return;
+  if (valid.size() < validated.size()) {
+    print_warning(fmt::format("{} has only {} of the run's {} validation images", root.string(),
+                              valid.size(), validated.size()));
+  }
+  dataset.train = std::move(train);
+  dataset.valid = std::move(valid);
+}
+
+/// From the data set's numbers to the model's, by name.
+void relabel(EvalItems& found, const std::vector<std::string>& names, const ClassList& classes) {
+  for (data::Item& item : std::exchange(found.items, {})) {
+    const std::string& name = names[item.label];
+    item.label = std::ranges::find(classes, name, &ClassInfo::name) - classes.begin();
+    if (item.label < std::ssize(classes)) {
+      found.items.push_back(item);
+    } else {
+      found.faults.push_back(
+          fmt::format("{}: the model has no class {}", item.image.path.string(), name));
+    }
+  }
+  if (found.items.empty()) throw BadFiles(found.faults);
+}
+
+}  // namespace
+
+EvalItems find_eval_items(const data::DataOptions& data, Split split, const ModelInfo& model,
+                          const std::filesystem::path& file) {
+  EvalItems found{.reading = model.mask_reading};
+  const FirstFormat old = model.validation_items ? FirstFormat{} : FirstFormat::beside(file);
+  for (const std::string& word : old.ignore) {
+    const bool names_class = std::ranges::count(model.classes, word, &ClassInfo::name) > 0;
+    if (const auto value = data::parse_value(word); value && !names_class)
+      found.reading.ignored.push_back(*value);
+  }
+
+  data::DataOptions options = data;
+  options.task = model.task;
+  options.scale = model.scale;
+  if (model.degradations && !data::has_pairs(options)) options.degradations = *model.degradations;
+  options.valid_share = old.valid_share;
+  options.reads_valid_list = !old.found && split != Split::kAll;
+  data::Dataset dataset = data::find_items(options, old.seed, print_warning);
+  if (split != Split::kAll && !dataset.has_valid_folder && model.validation_items)
+    part_as_recorded(dataset, *model.validation_items, data.root);
+
+  found.faults = dataset.faults;
+  found.makes_inputs = dataset.makes_inputs;
+  if (split != Split::kValid) found.items = dataset.train;
+  if (split != Split::kTrain)
+    found.items.insert(found.items.end(), dataset.valid.begin(), dataset.valid.end());
+  if (found.items.empty()) {
+    throw InputError(
+        "{} has no images that are known to be the run's {} ones; pass --split all, "
+        "or name the folders with --images and --targets",
+        data.root.string(), split == Split::kValid ? "validation" : "training");
+  }
+  if (model.task == Task::kClassify) relabel(found, dataset.codes.names, model.classes);
+  return found;
+}
+
+}  // namespace unet::tools

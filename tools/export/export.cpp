@@ -1,0 +1,109 @@
+#include "tools/export/export.h"
+
+#include "core/error.h"
+#include "nn/weights/encoder_file.h"
+#include "nn/onnx/onnx_file.h"
+#include "nn/weights/pth_file.h"
+#include "tools/cli/console.h"
+#include "tools/predict/inference.h"
+#include "tools/cli/option_kinds.h"
+
+namespace unet::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_outputs(const ExportArguments& arguments) {
+  std::vector<fs::path> taken{resolved(model_file(arguments.model))};
+  if (!arguments.import.codes.empty()) taken.push_back(resolved(arguments.import.codes));
+  for (const auto& [name, path] : {std::pair{"--model", arguments.imported},
+                                   {"--onnx", arguments.onnx},
+                                   {"--encoder", arguments.encoder}}) {
+    if (path.empty()) continue;
+    if (resolved(path) == taken[0])
+      throw InputError("{} {} would overwrite the model", name, path.string());
+    if (std::ranges::count(taken, resolved(path)) > 0)
+      throw InputError("{} {}: another option names that file", name, path.string());
+    if (is_directory(path)) throw InputError("{} {}: it is a folder", name, path.string());
+    taken.push_back(resolved(path));
+  }
+}
+
+void check_options(const ExportArguments& arguments) {
+  if (arguments.model.empty() ||
+      (arguments.onnx.empty() && arguments.encoder.empty() && arguments.imported.empty()))
+    throw InputError(
+        "expected a MODEL, and --onnx FILE, --encoder FILE or --model FILE (see --help)");
+  const ImportOptions& import = arguments.import;
+  if (!arguments.imported.empty()) return;
+  if (!import.codes.empty() || import.resize || import.task || import.blur || !import.normalizes)
+    throw InputError("--codes, --task, --resize, --blur and --no-normalize go with --model");
+  if (import.size && arguments.onnx.empty()) throw InputError("--size goes with --onnx or --model");
+}
+
+}  // namespace
+
+Command export_command(ExportArguments& arguments) {
+  ImportOptions& import = arguments.import;
+  return {"unet_export",
+          "Writes a model in another form, or makes one of fastai's weights.",
+          {{"Options",
+            {path_option({"MODEL", "FILE",
+                          "A model from unet_train, or its run's folder. With --model, a .pth or "
+                          "safetensors file from fastai."},
+                         arguments.model),
+             path_option(
+                 {"--onnx", "FILE", "An ONNX graph from normalised NxCxHxW floats to the logits."},
+                 arguments.onnx),
+             path_option({"--encoder", "FILE",
+                          "The encoder alone, with torchvision's names, as --pretrained takes it."},
+                         arguments.encoder),
+             path_option({"--model", "FILE", "A model that predicts, made of fastai's weights."},
+                         arguments.imported),
+             option(
+                 {"--size", "N|HxW",
+                  "With --model, the size that it was trained at. Otherwise, the only size that "
+                  "the ONNX graph takes."},
+                 [&import](const std::string& given) { import.size = parse_extent(given); },
+                 [] { return ""; })}},
+           {"What fastai's weights do not say",
+            {path_option({"--codes", "FILE", "The classes, one a line, in the order of the vocab."},
+                         import.codes),
+             enum_option<Task>({"--task", "NAME", "restore, for a U-Net that makes images."},
+                               import.task),
+             enum_option<ResizeMode>(
+                 {"--resize", "MODE", "squish (the default), crop, pad or tile."}, import.resize),
+             flag("--blur", "It was made with blur=True.", import.blur),
+             flag("--no-normalize",
+                  "It got levels from 0 to 1, as with pretrained=False and no Normalize.",
+                  import.normalizes, false)}}},
+          R"(  unet_export runs/camvid --onnx camvid.onnx
+  unet_export runs/camvid --encoder streets.safetensors
+  unet_export models/stage-2.pth --model camvid.safetensors --codes codes.txt --size 360x480)"};
+}
+
+int export_model(const ExportArguments& arguments) {
+  check_options(arguments);
+  check_outputs(arguments);
+  fs::path path = model_file(arguments.model);
+  std::optional<Extent> fixed_size = arguments.import.size;
+  if (!arguments.imported.empty()) {
+    const std::string what =
+        import_model(*open_weights(path), arguments.import, arguments.imported);
+    print_result(fmt::format("the model is {}: {}", arguments.imported.string(), what));
+    path = arguments.imported;
+    fixed_size.reset();
+  }
+  const SafetensorsReader model(path);
+  if (!arguments.onnx.empty()) {
+    save_onnx(arguments.onnx, model, fixed_size);
+    print_result("the graph is " + arguments.onnx.string());
+  }
+  if (!arguments.encoder.empty()) {
+    save_encoder(arguments.encoder, model);
+    print_result("the encoder is " + arguments.encoder.string());
+  }
+  return 0;
+}
+
+}  // namespace unet::tools

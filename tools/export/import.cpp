@@ -1,0 +1,77 @@
+#include "tools/export/import.h"
+
+#include "core/error.h"
+#include "core/format.h"
+#include "core/image/labels.h"
+#include "data/discover/codes.h"
+#include "nn/weights/matching.h"
+#include "nn/weights/model_file.h"
+#include "nn/weights/recognize.h"
+
+namespace unet::tools {
+namespace {
+
+void take_classes(const ImportOptions& options, int64_t outputs, ModelInfo& info) {
+  if (options.codes.empty()) {
+    throw InputError(
+        "--model needs --codes FILE, with the {} classes in the order of fastai's vocab; or --task "
+        "restore",
+        outputs);
+  }
+  const data::Codes codes = data::read_codes(options.codes);
+  if (std::ssize(codes.names) != outputs)
+    throw InputError("{} names {} classes, but the weights have {}", options.codes.string(),
+                     codes.names.size(), outputs);
+  if (info.task == Task::kSegment && outputs > kMostClasses)
+    throw InputError("masks hold up to {} classes, not {}", kMostClasses, outputs);
+  for (int c = 0; c < outputs; ++c)
+    info.classes.push_back({codes.names[c], codes.values.empty() ? c : codes.values[c]});
+  if (codes.form == data::Codes::kColours) info.mask_reading.source = MaskReading::kColour;
+}
+
+}  // namespace
+
+std::string import_model(const SafetensorsReader& weights, const ImportOptions& options,
+                         const std::filesystem::path& path) {
+  const Network::Options found = recognize_network(weights);
+  const bool classifies = found.task == Task::kClassify;
+  ModelInfo info{.architecture = std::string(found.architecture.name),
+                 .task = options.task.value_or(found.task),
+                 .decoder = found.decoder};
+  if ((info.task == Task::kClassify) != classifies ||
+      (classifies && (options.blur || options.resize == ResizeMode::kTile)))
+    throw InputError("{} holds a {}, which the options do not suit", weights.name(),
+                     classifies ? "classifier" : "U-Net");
+  if (info.task != Task::kRestore) {
+    take_classes(options, found.outputs, info);
+  } else if (found.outputs != found.bands || !options.codes.empty()) {
+    throw InputError(
+        "--task restore takes no --codes, and as many outputs as bands; the weights have {} and {}",
+        found.outputs, found.bands);
+  }
+  if (!options.size)
+    throw InputError("--model needs --size HxW, the size that the weights were trained at");
+  info.framing = {*options.size, options.resize.value_or(ResizeMode::kSquish)};
+  info.decoder.blur = options.blur;
+  info.image_format.bands = found.bands;
+  info.validation_items.emplace();
+  // fastai's statistics are ImageNet's, and it applies them only to three bands.
+  const bool normalizes = options.normalizes && found.bands == info.normalization.bands();
+  if (!normalizes)
+    info.normalization = {std::vector<float>(found.bands, 0), std::vector<float>(found.bands, 1)};
+
+  Context context(Device::cpu({.threads = 1}), {});
+  const std::unique_ptr<Network> network = Network::make(info.network());
+  const ParameterStore store(context, *network, ParameterStore::Use::kInference);
+  load_state(store, 0, &weights, match_model(weights, *network, info.architecture).keys);
+  save_model(path, store, info, 0);
+
+  return fmt::format("{} to {} at {} by {}, {}{}", info.architecture, name_of(info.task),
+                     info.framing.size, name_of(info.framing.mode),
+                     normalizes ? "with ImageNet's normalisation" : "with no normalisation",
+                     classifies     ? ""
+                     : options.blur ? " and with blur"
+                                    : " and with no blur");
+}
+
+}  // namespace unet::tools

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+#include "core/context.h"
+#include "data/image/raster.h"
+#include "nn/models/network.h"
+#include "nn/weights/safetensors.h"
+#include "tools/cli/command_line.h"
+
+namespace unet::tools {
+
+// What unet_predict and unet_eval share, so that one scores exactly what the other writes.
+
+struct InferenceOptions {
+  std::optional<Extent> tile;
+  bool flips = false;
+  int64_t batch_size = 0;  ///< 0: by the size and the device.
+  std::string devices = "auto";
+  std::optional<Precision> precision;
+  int threads = 0;
+  int64_t memory_limit = 0;
+  OwnNetwork own_network;  ///< If the program has one.
+};
+
+OptionGroup inference_options(InferenceOptions& options);
+
+/// The positional MODEL, and the file that it stands for.
+Option model_option(std::filesystem::path& model);
+std::filesystem::path model_file(const std::filesystem::path& model);
+
+/// Some whole rows of one image's prediction. They come from the top.
+struct Piece {
+  Extent extent;
+  std::vector<uint8_t> labels;       ///< Of a mask.
+  std::vector<float> probabilities;  ///< C × H × W.
+  /// C × H × W: the next rows, if any, of the image as the network saw it. A restored image and a
+  /// class always have them, and a class is one pixel.
+  std::vector<float> logits;
+};
+
+/// Takes one image's pieces, on any one thread.
+class Receiver : Immovable {
+ public:
+  virtual ~Receiver() = default;
+  virtual void take(const Piece& piece) = 0;
+};
+
+std::unique_ptr<Receiver> receiver_of(std::function<void(const Piece&)> take);
+
+struct InferenceJob {
+  std::string label;  ///< For the progress line.
+  std::vector<std::filesystem::path> inputs;
+  bool wants_probabilities = false;
+  bool wants_logits = false;
+  /// For the input of that index, which the network sees at `seen`.
+  std::function<std::unique_ptr<Receiver>(size_t index, const data::RasterInfo& image, Extent seen)>
+      receiver;
+  /// If set, it gives an input's levels in place of its file.
+  std::function<data::Rows(size_t index)> levels;
+};
+
+/// Predicts every input, in batches that the devices take in turn. An InputError of an image or of
+/// its receiver is printed, and the rest are done. Returns how many were done.
+size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
+             const InferenceJob& job);
+
+}  // namespace unet::tools

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+#include "tools/cli/command_line.h"
+#include "tools/predict/inference.h"
+#include "tools/predict/prediction_files.h"
+
+namespace unet::tools {
+
+struct PredictArguments {
+  std::filesystem::path model;
+  std::vector<std::filesystem::path> inputs;
+  std::filesystem::path out;
+  Outputs outputs;
+  InferenceOptions inference;
+};
+
+Command predict_command(PredictArguments& arguments);
+
+/// Returns the exit status. A bad image is reported and the rest are done.
+int predict(const PredictArguments& arguments);
+
+}  // namespace unet::tools

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include "nn/train/observer.h"
+#include "nn/train/run.h"
+#include "tools/report/history.h"
+#include "tools/train/listener.h"
+#include "tools/report/report.h"
+#include "tools/report/tensorboard.h"
+
+namespace unet::tools {
+
+/// Shows rank 0's view of a run on the terminal, and keeps its history.csv, report.html and
+/// TensorBoard log.
+class Reporter final : public Observer {
+ public:
+  /// If there is a listener, it shows the progress.
+  explicit Reporter(const Listener& listener) : listener_(listener) {}
+
+  /// Once the run has its folder. Files that are up to date are left alone.
+  void begin(const Run& run, const std::string& command);
+
+  void on_note(const std::string& text) override;
+  void on_warning(const std::string& text) override;
+  void on_progress(const Progress& progress) override;
+  void on_task(std::string_view what, int64_t done, int64_t count) override;
+  void on_findings(const EpochResult& result, const std::optional<Findings>& findings) override;
+  void on_profile(const std::vector<TimedSpan>& spans) override;
+  void on_epoch(const EpochResult& result) override;
+
+ private:
+  void show_progress(const std::string& label, double fraction, const std::string& detail) const;
+
+  const Listener& listener_;
+  History history_{{}};
+  ReportFacts facts_;
+  const RunFolder* folder_ = nullptr;
+  std::optional<EventLog> events_;
+};
+
+}  // namespace unet::tools

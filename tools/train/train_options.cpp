@@ -1,0 +1,420 @@
+#include "tools/train/train_options.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "core/error.h"
+#include "core/format.h"
+#include "data/decode/encoded_file.h"
+#include "nn/models/encoders/architecture.h"
+#include "tools/cli/option_kinds.h"
+
+namespace unet::tools {
+namespace {
+
+constexpr std::array<std::string_view, 3> kScheduleNames{"fine-tune", "one-cycle", "constant"};
+constexpr int64_t kMostOfAnything = 100'000'000;
+
+LearningRate parse_rate(const std::string& text) {
+  const auto rate = [](const std::string& number) {
+    return parse_real(number, 0, std::numeric_limits<float>::max());
+  };
+  try {
+    const size_t colon = text.find(':');
+    if (colon == std::string::npos) return {rate(text)};
+    LearningRate spread{.high = rate(text.substr(colon + 1)), .spread = true};
+    if (colon > 0) spread.low = rate(text.substr(0, colon));
+    return spread;
+  } catch (const InputError&) {
+    throw InputError("expected a rate that is not negative, such as 1e-3, 1e-5:1e-3 or :1e-3");
+  }
+}
+
+std::string format_rate(const std::optional<LearningRate>& rate) {
+  if (!rate) return "";
+  return fmt::format("{}{}{}", rate->low ? fmt::format("{}", *rate->low) : "",
+                     rate->spread ? ":" : "", rate->high);
+}
+
+OptionGroup data_options(TrainArguments& arguments) {
+  TrainOptions& run = arguments.run;
+  data::DataOptions& data = run.data;
+  Option ignore = option(
+      {"--ignore", "NAME|VALUE",
+       "A class or mask value to leave out of the loss and the metrics. May be repeated."},
+      [&data](const std::string& given) { data.ignore.push_back(given); },
+      [&data] { return joined(data.ignore, ","); });
+  ignore.repeats = true;
+
+  return {
+      "Data",
+      {path_option({"DATA", "DIR",
+                    "A folder with images/ beside masks/, with or without train/ and valid/."},
+                   data.root),
+       path_option({"--images", "DIR", "The images, in place of DATA."}, data.images),
+       path_option({"--targets,--masks", "DIR", "Their masks, or the images to restore them to."},
+                   data.targets),
+       path_option({"--valid-images", "DIR", "A fixed validation set."}, data.valid_images),
+       path_option({"--valid-targets", "DIR", "Its masks."}, data.valid_targets),
+       real_option({"--valid-pct", "F",
+                    "Without a fixed set, the share to validate on; 0 trains on everything."},
+                   data.valid_share, 0, 0.99),
+       integer_option(
+           {"--seed", "N", "Of the split, the order of the items and the first weights."}, run.seed,
+           0, std::numeric_limits<int64_t>::max()),
+       path_option({"--codes", "FILE",
+                    "Class names, one a line, perhaps with values or colours. Default: "
+                    "DATA/codes.txt, or else what the masks hold."},
+                   data.codes),
+       ignore,
+       flag("--no-shuffle", "Take the items in byte order of their names.", run.shuffle, false)}};
+}
+
+OptionGroup image_options(TrainOptions& run) {
+  data::DataOptions& data = run.data;
+  return {
+      "Images",
+      {option(
+           {"--bands", "N|auto",
+            "The first N bands of each file. auto is RGB, or all the bands of multispectral "
+            "TIFFs."},
+           [&data](const std::string& given) {
+             data.bands = given == "auto" ? 0 : parse_integer(given, 1, data::kMostBands);
+           },
+           [&data] { return data.bands > 0 ? std::to_string(data.bands) : "auto"; }),
+       option(
+           {"--size", "N|HxW",
+            "The size the network works at. Default: the median image's, shrunk to about 512x512 "
+            "pixels."},
+           [&data](const std::string& given) { data.size = parse_extent(given); },
+           [&data] { return data.size ? fmt::format("{}", *data.size) : ""; }),
+       enum_option<ResizeMode>(
+           {"--resize", "MODE",
+            "How images get to that size: squish, crop, pad, or tile for windows at full "
+            "resolution. Default: squish, but tile for larger images to be restored."},
+           data.resize),
+       set_option<data::Change>({"--augment", "A,B",
+                                 "Of flip, dihedral, rotate, zoom, warp and lighting. Default: all "
+                                 "but dihedral; flip alone for restore."},
+                                run.changes),
+       scoped(Scope::kRanks,
+              option(
+                  {"--no-augment", "", "Train on the images as they are, whatever --augment says."},
+                  [&run](const std::string& /*given*/) { run.changes.emplace(); },
+                  [&run] { return run.changes && !run.changes->any() ? "true" : "false"; })),
+       integer_option(
+           {"--scale", "N",
+            "For restore: the output is N times the input's size. With one folder of good images, "
+            "the inputs are made by reducing them. Default: from the pairs."},
+           data.scale, 1, kLargestScale),
+       set_option<Degradation>(
+           {"--degrade", "A,B", "What else makes an input of a good image: blur, noise, jpeg."},
+           data.degradations),
+       path_option({"--cache-dir", "DIR",
+                    "Where decoded images are kept. Default: ~/.cache/libunet/images."},
+                   data.cache.folder),
+       scoped(
+           Scope::kProcess,
+           option(
+               {"--cache-size", "SIZE",
+                "The most to keep there; 0 keeps nothing. Default: half of the free space."},
+               [&data](const std::string& given) {
+                 data.cache.budget = given == "0" ? 0 : parse_bytes(given);
+               },
+               [&data] { return data.cache.budget ? std::to_string(*data.cache.budget) : ""; }))}};
+}
+
+Option class_weights_option(std::optional<std::vector<double>>& weights) {
+  return option(
+      {"--class-weights", "auto|A,B",
+       "What a pixel of each class counts for in the loss. auto favours rare classes. Default: "
+       "equal."},
+      [&weights](const std::string& given) {
+        std::vector<double>& values = weights.emplace();
+        if (given == "auto") return;
+        for (const std::string& word : data::pieces(given, ","))
+          values.push_back(parse_real(word, 0, 1e9));
+        if (values.empty()) throw InputError("expected auto, or a weight for each class");
+      },
+      [&weights]() -> std::string {
+        if (!weights) return "";
+        return weights->empty() ? "auto" : joined(*weights, ",");
+      });
+}
+
+OptionGroup model_options(TrainArguments& arguments) {
+  TrainOptions& run = arguments.run;
+  std::vector<std::string> names;
+  for (const Architecture& architecture : architectures()) names.emplace_back(architecture.name);
+  return {
+      "Model",
+      {enum_option<Task>({"--task", "NAME",
+                          "segment: a class for each pixel. restore: an image for each image. "
+                          "classify: a class for each image."},
+                         run.data.task),
+       choice_option({"--arch", "NAME", fmt::format("The encoder: {}.", joined(names))},
+                     run.architecture, names),
+       scoped(Scope::kProcess,
+              text_option(
+                  {"--pretrained", "WEIGHTS",
+                   "The encoder's first weights: auto (ImageNet's, from the Hugging Face hub), "
+                   "none, a safetensors or .pth file, or a hub id."},
+                  run.pretrained)),
+       path_option(
+           {"--init", "FILE",
+            "All first weights, from a safetensors or .pth file with fastai's names. Replaces "
+            "--pretrained."},
+           run.init),
+       enum_option<Norm>(
+           {"--norm", "NAME", "Of the decoder's convolutions: none, batch, weight or spectral."},
+           run.decoder.norm),
+       flag("--blur", "Smooth each upsampling, against checkerboard patterns.", run.decoder.blur),
+       flag("--self-attention", "Let the decoder relate all pixels, at 1/8 of the resolution.",
+            run.decoder.self_attention)}};
+}
+
+OptionGroup training_options(TrainArguments& arguments) {
+  TrainOptions& run = arguments.run;
+  ScheduleOptions& schedule = run.schedule;
+  return {
+      "Training",
+      {option(
+           {"--schedule", "NAME",
+            "fine-tune (frozen, then unfrozen), one-cycle or constant. Default: fine-tune from "
+            "given weights, otherwise one-cycle."},
+           [&run](const std::string& given) {
+             const auto* found = std::ranges::find(kScheduleNames, given);
+             if (found == kScheduleNames.end()) {
+               throw InputError("expected {}", joined(kScheduleNames, " or "));
+             }
+             run.schedule_kind = static_cast<ScheduleKind>(found - kScheduleNames.begin());
+           },
+           [&run] { return run.schedule_kind ? name_of(*run.schedule_kind) : ""; }),
+       scoped(Scope::kRanks,
+              integer_option({"--epochs", "N", "Not counting fine-tune's frozen ones."},
+                             schedule.epochs, 0, kMostOfAnything)),
+       integer_option({"--freeze-epochs", "N", "fine-tune's epochs with the encoder frozen."},
+                      schedule.freeze_epochs, 0, kMostOfAnything),
+       flag("--freeze", "Keep the encoder frozen through one-cycle or constant.", schedule.freeze),
+       option(
+           {"--lr", "F|LOW:HIGH|:HIGH",
+            "The learning rate, or a spread from the first layers to the decoder. Default: 2e-3 "
+            "for fine-tune, otherwise 1e-3."},
+           [&schedule](const std::string& given) { schedule.rate = parse_rate(given); },
+           [&schedule] { return format_rate(schedule.rate); }),
+       real_option({"--wd", "F", "Decoupled weight decay."}, schedule.weight_decay, 0, 1e3),
+       option(
+           {"--pct-start", "F",
+            "The share of a cycle in which the rate rises. Default: 0.3 for fine-tune, otherwise "
+            "0.25."},
+           [&schedule](const std::string& given) { schedule.pct_start = parse_real(given, 0, 1); },
+           [&schedule] {
+             return schedule.pct_start ? fmt::format("{}", *schedule.pct_start) : "";
+           }),
+       integer_option({"--batch-size", "N", "Images in a step, over all ranks."}, run.batch_size, 1,
+                      kMostOfAnything),
+       integer_option({"--steps-per-epoch", "N", "Default: one pass over the images."},
+                      run.steps_per_epoch, 1, 1'000'000),
+       enum_option<LossKind>({"--loss", "NAME",
+                              "ce (the default), focal, and for masks dice or ce+dice. For "
+                              "restore: l1 (the default), mse or feature."},
+                             run.loss),
+       scoped(Scope::kProcess,
+              text_option({"--feature-weights", "WEIGHTS",
+                           "The feature loss's VGG-16 with batch norm: a safetensors file or a hub "
+                           "id. Default: timm/vgg16_bn.tv_in1k."},
+                          run.feature_weights)),
+       class_weights_option(run.class_weights),
+       option(
+           {"--clip-grad", "F", "Scale a gradient down to this norm if it is longer."},
+           [&run](const std::string& given) { run.longest_gradient = parse_real(given, 0, 1e30); },
+           [&run] {
+             return run.longest_gradient > 0 ? fmt::format("{}", run.longest_gradient) : "";
+           }),
+       scoped(Scope::kRanks,
+              flag("--lr-find", "Try rates from 1e-7 to 10, plot the loss, suggest one, and stop.",
+                   run.find_rate)),
+       metrics_option(run.metrics),
+       text_option({"--monitor", "COLUMN",
+                    "What picks best.safetensors and stops early: a loss or a metric. Default: "
+                    "valid_loss."},
+                   run.monitor),
+       integer_option(
+           {"--patience", "N", "End a phase after so many epochs in a row without improvement."},
+           run.patience, 1, kMostOfAnything),
+       real_option({"--min-delta", "F", "An improvement must be larger than this."}, run.min_delta,
+                   0, 1e9)}};
+}
+
+OptionGroup device_options(TrainArguments& arguments) {
+  TrainOptions& run = arguments.run;
+  OptionGroup group{"Devices", launch_options(arguments.launch)};
+  group.options.push_back(threads_option(run.threads));
+  for (Option& option : group.options) option.scope = Scope::kProcess;
+
+  group.options.push_back(
+      scoped(Scope::kRanks,
+             enum_option<Parallel>({"--parallel", "NAME",
+                                    "What the ranks divide. data: the batch. spatial: each image, "
+                                    "for those too large for one device; it implies --sync-bn."},
+                                   run.parallel)));
+  // Resuming has rules of its own for these two.
+  group.options.push_back(scoped(
+      Scope::kRanks,
+      flag("--sync-bn", "Take batch norm's statistics over all ranks.", run.sync_batch_norm)));
+  group.options.push_back(
+      scoped(Scope::kRanks,
+             precision_option("auto is bf16 from Ampere on, fp16 before, and fp32 on the CPU.",
+                              run.precision)));
+  return group;
+}
+
+/// `off` is the word for 0, if that is allowed.
+Option planned_count(const OptionText& text, std::optional<int64_t>& count, int64_t least,
+                     const std::string& off = "") {
+  return option(
+      text,
+      [&count, least, off](const std::string& given) {
+        count.reset();
+        if (given == "auto") return;
+        try {
+          count = !off.empty() && given == off ? 0 : parse_integer(given, least, kMostOfAnything);
+        } catch (const InputError& error) {
+          throw InputError("{}, or auto{}", error.what(), off.empty() ? "" : " or " + off);
+        }
+      },
+      [&count, off] { return !count        ? "auto"
+                             : *count == 0 ? off
+                                           : std::to_string(*count); });
+}
+
+Option recompute_option(std::optional<SetOf<Recomputed>>& parts) {
+  const Option listed = set_option<Recomputed>({}, parts);
+  return option(
+      {"--recompute", "A,B",
+       "What the backward pass computes again: auto, none, all, or some of encoder, joins, decoder "
+       "and features."},
+      [&parts, listed](const std::string& given) {
+        if (given == "auto") return parts.reset();
+        if (given != "all") return listed.set(given);
+        parts = SetOf<Recomputed>::all();
+      },
+      [&parts, listed] { return parts ? listed.get() : "auto"; });
+}
+
+OptionGroup memory_options(TrainOptions& run) {
+  SavingsRequest& savings = run.savings;
+  return {
+      "Memory",
+      {memory_limit_option("The most device memory that a rank takes, such as 8GiB; the run is "
+                           "planned to fit. Default: what is free.",
+                           run.memory_limit),
+       scoped(Scope::kRanks,
+              planned_count(
+                  {"--stream-tail", "ROWS",
+                   "Run the full-resolution layers on so many rows at a time; or auto, or off."},
+                  savings.strip_rows, 2, "off")),
+       scoped(Scope::kRanks, recompute_option(savings.recomputed)),
+       scoped(Scope::kRanks, planned_count({"--micro-batches", "N",
+                                            "Cut a rank's share of a batch into so many pieces, "
+                                            "which batch norm sees; or auto."},
+                                           savings.micro_batches, 1))}};
+}
+
+OptionGroup speed_options(TrainOptions& run) {
+  OptionGroup group{
+      "Speed",
+      {flag("--profile", "Time the first steps: print a table by op, and write trace.json.",
+            run.profile),
+       flag("--no-graph", "On a GPU, launch every kernel of every step, and replay no CUDA graph.",
+            run.replays, false),
+       flag(
+           "--tune",
+           "On a GPU, time cuDNN's engines and take the fastest. Runs may then differ by rounding.",
+           run.tunes)}};
+  for (Option& option : group.options) option.scope = Scope::kRanks;
+  return group;
+}
+
+OptionGroup output_options(TrainArguments& arguments) {
+  TrainOptions& run = arguments.run;
+  OptionGroup group{
+      "Output",
+      {path_option({"--out", "DIR", "The run's folder. Default: runs/<date-time>."}, run.out),
+       flag("--resume", "Go on from that folder's checkpoint, or start if it has none.",
+            run.resume),
+       option(
+           {"--time-limit", "DURATION", "Save and stop within this time, such as 3h50m."},
+           [&run](const std::string& given) {
+             run.time_limit_seconds = parse_duration(given, 0.001);
+           },
+           [&run] {
+             return run.time_limit_seconds > 0 ? fmt::format("{}", run.time_limit_seconds) : "";
+           }),
+       flag("--dry-run",
+            "Check every file and print the plan; train and download nothing. The GPUs need not be "
+            "there.",
+            run.dry_run),
+       flag("--json", "With --dry-run: print the plan as one JSON object.", arguments.json),
+       path_option(
+           {"--dump-items", "DIR", "With --dry-run: write each item as the network gets it."},
+           arguments.dump_items),
+       flag("--download-only", "Put the pretrained weights in the cache, and stop.",
+            arguments.download_only)}};
+  for (Option& option : group.options) option.scope = Scope::kProcess;
+  group.options.insert(
+      group.options.begin() + 2,
+      scoped(Scope::kRanks,
+             integer_option({"--checkpoint-every", "STEPS",
+                             "Besides after each epoch. Default: every ten minutes."},
+                            run.checkpoint_every, 1, kMostOfAnything)));
+  return group;
+}
+
+bool settles(const Recipe& recipe, const std::string& option) {
+  constexpr std::array kOfOurNetworks{"--arch",           "--pretrained", "--norm",       "--blur",
+                                      "--self-attention", "--freeze",     "--stream-tail"};
+  constexpr std::array kOfOurLosses{"--loss", "--class-weights", "--feature-weights"};
+  return (recipe.network.make && std::ranges::count(kOfOurNetworks, option) > 0) ||
+         (recipe.loss && std::ranges::count(kOfOurLosses, option) > 0);
+}
+
+}  // namespace
+
+std::string name_of(ScheduleKind kind) {
+  return std::string(kScheduleNames[static_cast<size_t>(kind)]);
+}
+
+Command train_command(TrainArguments& arguments) {
+  Command command{
+      arguments.program,
+      "Trains a U-Net to segment or restore images, or a classifier, as fastai does.",
+      {data_options(arguments), image_options(arguments.run), model_options(arguments),
+       training_options(arguments), device_options(arguments), memory_options(arguments.run),
+       speed_options(arguments.run), output_options(arguments)},
+      R"(  Fine-tune a pretrained ResNet-34:
+    unet_train camvid --ignore Void --out runs/camvid
+  Use two GPUs, and go on from where the last job stopped:
+    unet_train camvid --devices 0,1 --sync-bn --out runs/long --resume --time-limit 3h50m
+  Try something small first:
+    unet_train --images photos --masks labels --arch tiny --size 128 --epochs 5
+  Find small objects in very large images:
+    unet_train slides --resize tile --size 512 --augment dihedral,lighting --class-weights auto
+  Train on such images whole, each split over two GPUs:
+    unet_train slides --size 3000x6000 --batch-size 1 --devices 0,1 --parallel spatial
+  Learn to enlarge photographs, or to tell them apart:
+    unet_train photos --task restore --scale 2 --size 128 --loss feature --blur --norm weight
+    unet_train pets --task classify --size 224 --resize crop
+  Check the files, and see what the run would need on a GPU:
+    unet_train camvid --size 720x960 --devices 0 --dry-run --dump-items seen
+  Fetch the weights for a machine with no network:
+    HF_HOME=hub-cache unet_train --arch resnet18 --download-only)"};
+  for (OptionGroup& group : command.groups)
+    std::erase_if(group.options, [&](const Option& option) {
+      return settles(arguments.run.recipe, option.name());
+    });
+  return command;
+}
+
+}  // namespace unet::tools
