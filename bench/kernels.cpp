@@ -7,7 +7,7 @@
 #include "kernels/blend.h"
 #include "kernels/cast.h"
 #include "kernels/copy_samples.h"
-#include "kernels/likeness.h"
+#include "kernels/image_quality.h"
 #include "kernels/step_status.h"
 #include "kernels/upscale.h"
 #include "nn/losses/cross_entropy.h"
@@ -137,7 +137,8 @@ void add_losses_and_optimiser(const Suite& s) {
 
   const Operand flat = floats(Shape::matrix(41'222'168 / kernels::kAdamChunk, kernels::kAdamChunk));
   const Operand status{kernels::StepStatus::kShape, DType::kF64};
-  add_kernel(s, "overflow_check", {floats(1), flat, {kernels::Wishes::kShape, DType::kF64}, status},
+  add_kernel(s, "overflow_check",
+             {floats(1), flat, {kernels::ControlFlags::kShape, DType::kF64}, status},
              [&](const In& in) {
                kernels::gather_status(stream, in[0].view(), in[1].view(), in[2].view(),
                                       in[3].mutable_view());
@@ -191,10 +192,10 @@ void add_prediction(const Suite& s) {
   add_kernel(s, "likeness",
              {floats(tile.with_channels(3)),
               floats(tile.with_channels(3)),
-              {kernels::likeness_shape(3), DType::kF64}},
+              {kernels::image_quality_shape(3), DType::kF64}},
              [&](const In& in) {
-               kernels::likeness(stream, in[0].view(), in[1].view(), Rect::all(in[0].extent()),
-                                 in[2].mutable_view());
+               kernels::image_quality(stream, in[0].view(), in[1].view(), Rect::all(in[0].extent()),
+                                      in[2].mutable_view());
              });
   const bool on_gpu = s.context().device().backend() == Backend::kCuda;
   add_kernel(s, "copy_samples", {{levels.shape, DType::kU8}, levels},

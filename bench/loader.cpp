@@ -8,7 +8,7 @@
 #include <chrono>
 
 #include "data/load/sampler.h"
-#include "data/scan/survey.h"
+#include "data/scan/scan.h"
 #include "tools/cli/console.h"
 #include "tools/cli/option_kinds.h"
 
@@ -37,7 +37,7 @@ int measure(Arguments arguments) {
   std::optional<data::Loader> loader;
   const double scan = seconds_of([&] {
     dataset = data::find_dataset(arguments.data, 0, arguments.threads, tools::print_warning);
-    data::survey_files(dataset, arguments.data, arguments.threads, tools::print_warning);
+    data::scan_files(dataset, arguments.data, arguments.threads, tools::print_warning);
     loader.emplace(context, dataset, arguments.batch_size);
   });
 

@@ -27,22 +27,22 @@ class Silent final : public benchmark::BenchmarkReporter {
 int measure(const Arguments& arguments) {
   if (arguments.size % 32 != 0) throw InputError("--size must be a multiple of 32");
   tools::Launch launch(arguments.launch, false);
-  dist::Team& team = launch.team();
+  dist::ProcessGroup& group = launch.group();
   std::unique_ptr<Context> context;
   launch.guard([&] {
-    const int share = dist::share_host(team, tools::print_warning).threads;
+    const int share = dist::share_host(group, tools::print_warning).threads;
     const bool on_gpu = launch.device().gpu.has_value();
     std::unique_ptr<Device> device =
         launch.device().open({.threads = arguments.threads > 0 ? arguments.threads : share});
     const Precision half = device->info().has_bf16 ? Precision::kBf16 : Precision::kFp16;
-    std::unique_ptr<Communicator> ranks = dist::connect(team, *device);
+    std::unique_ptr<Communicator> ranks = dist::connect(group, *device);
     context = std::make_unique<Context>(
         std::move(device), Context::Options{on_gpu ? half : Precision::kFp32}, std::move(ranks));
 
-    if (team.size() > 1) {
+    if (group.size() > 1) {
       bench::add_all_reduce(*context);
       Silent silent;
-      benchmark::RunSpecifiedBenchmarks(team.leads() ? nullptr : &silent);
+      benchmark::RunSpecifiedBenchmarks(group.is_root() ? nullptr : &silent);
       return;
     }
     const int64_t usual = on_gpu ? 800 : 128;
@@ -54,7 +54,7 @@ int measure(const Arguments& arguments) {
     benchmark::RunSpecifiedBenchmarks();
   });
   context.reset();
-  team.finish();
+  group.finish();
   return 0;
 }
 

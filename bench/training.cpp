@@ -6,8 +6,8 @@
 #include "bench/suite.h"
 #include "core/file.h"
 #include "core/format.h"
-#include "data/scan/survey.h"
-#include "nn/train/rank.h"
+#include "data/scan/scan.h"
+#include "nn/train/trainer.h"
 #include "nn/weights/state.h"
 #include "tools/shapes.h"
 
@@ -30,10 +30,10 @@ struct Generated : Immovable {
     options.cache.folder = folder / ".cache";
     const Notice silent = [](const std::string& /*text*/) {};
     const int threads = suite.context().device().options().threads;
-    setup.dataset = data::find_dataset(options, 0, threads, silent);
-    data::survey_files(setup.dataset, options, threads, silent);
-    setup.sampler = {.items = images.n, .batch_size = images.n, .fixed_steps = kEndless};
-    setup.model = {"resnet34", setup.dataset.survey.labelling.classes, {images.extent()}};
+    config.dataset = data::find_dataset(options, 0, threads, silent);
+    data::scan_files(config.dataset, options, threads, silent);
+    config.sampler = {.items = images.n, .batch_size = images.n, .fixed_steps = kEndless};
+    config.model = {"resnet34", config.dataset.stats.labelling.classes, {images.extent()}};
   }
   ~Generated() {
     std::error_code ignored;
@@ -42,46 +42,46 @@ struct Generated : Immovable {
 
   std::filesystem::path folder =
       std::filesystem::temp_directory_path() / fmt::format("unet_bench.{}", getpid());
-  Setup setup;
+  RunConfig config;
 };
 
-Job loading(const Suite& suite, const data::Changes& changes) {
+Job loading(const Suite& suite, const data::AugmentationSet& augmentations) {
   struct State {
-    explicit State(const Suite& suite, const data::Changes& changes)
+    explicit State(const Suite& suite, const data::AugmentationSet& augmentations)
         : run(suite),
-          draws(run.setup.dataset, changes),
-          loader(suite.context(), run.setup.dataset, run.setup.sampler.batch_size) {}
+          draws(run.config.dataset, augmentations),
+          loader(suite.context(), run.config.dataset, run.config.sampler.batch_size) {}
     Generated run;
     data::TrainingDraws draws;
     data::Loader loader;
   };
-  const auto state = std::make_shared<State>(suite, changes);
+  const auto state = std::make_shared<State>(suite, augmentations);
   const auto requests = [&draws = state->draws](int64_t batch) {
     std::vector<data::Request> all(draws.count());
     for (int64_t item = 0; item < draws.count(); ++item)
       all[item] = draws.request(item, Random(batch).fork(item));
     return all;
   };
-  state->loader.start({kEndless, requests, changes.any()});
+  state->loader.start({kEndless, requests, augmentations.any()});
   return [state] { state->loader.next(); };
 }
 
-Job stepping(const Suite& suite, bool replays) {
+Job stepping(const Suite& suite, bool cuda_graphs) {
   struct State {
-    explicit State(const Suite& suite) : run(suite), rank(suite.context(), run.setup) {}
+    explicit State(const Suite& suite) : run(suite), trainer(suite.context(), run.config) {}
     Generated run;
-    Rank rank;
+    Trainer trainer;
   };
   const auto state = std::make_shared<State>(suite);
-  state->run.setup.replays = replays;
-  load_state(state->rank.learner().store(), 0);
-  state->rank.start_training(state->run.setup.sampler.batches(0));
+  state->run.config.cuda_graphs = cuda_graphs;
+  load_state(state->trainer.learner().store(), 0);
+  state->trainer.start_training(state->run.config.sampler.batches(0));
   Job step = [state] {
-    state->rank.train_step({.rate = {1e-5, 1e-5, 1e-5}});
-    state->rank.learner().take_status();
+    state->trainer.train_step({.lr = {1e-5, 1e-5, 1e-5}});
+    state->trainer.learner().take_status();
   };
   // With the run that the suite leaves untimed, that captures both graphs.
-  for (int run = 0; run < 2 && replays; ++run) step();
+  for (int run = 0; run < 2 && cuda_graphs; ++run) step();
   return step;
 }
 
@@ -92,7 +92,7 @@ void add_training(const Suite& suite) {
   suite.add(
       "loader/resize", [&] { return loading(suite, {}); }, images);
   suite.add(
-      "loader/augment", [&] { return loading(suite, data::usual_changes(Task::kSegment)); },
+      "loader/augment", [&] { return loading(suite, data::default_augmentations(Task::kSegment)); },
       images);
   suite.add(
       "step/eager", [&] { return stepping(suite, false); }, images);

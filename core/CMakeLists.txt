@@ -1,7 +1,7 @@
 unet_layer(unet_core
-  SOURCES allocator.cpp bands.cpp checksum.cpp context.cpp cpu_driver.cpp device.cpp graph.cpp
-          job_queue.cpp memory_check.cpp op.cpp plan_driver.cpp random.cpp recompute.cpp stream.cpp
-          tape.cpp tensor.cpp thread_pool.cpp
+  SOURCES allocator.cpp checksum.cpp context.cpp cpu_driver.cpp device.cpp graph.cpp job_queue.cpp
+          memory_check.cpp op.cpp plan_driver.cpp random.cpp recompute.cpp row_partition.cpp
+          stream.cpp tape.cpp tensor.cpp thread_pool.cpp
           image/framing.cpp
   COLD device_list.cpp file.cpp format.cpp json.cpp profiler.cpp
   PUBLIC fmt::fmt Threads::Threads nlohmann_json::nlohmann_json

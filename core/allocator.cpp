@@ -9,7 +9,7 @@
 namespace unet {
 namespace {
 
-constexpr int64_t kLeastGrowth = int64_t{32} << 20;
+constexpr int64_t kMinGrowth = int64_t{32} << 20;
 
 }  // namespace
 
@@ -107,7 +107,7 @@ std::byte* Allocator::take_top(int64_t size) {
 }
 
 void Allocator::grow(int64_t size) {
-  if (add_segment(std::max(size, kLeastGrowth))) return;
+  if (add_segment(std::max(size, kMinGrowth))) return;
   trim();
   if (add_segment(size)) return;
   throw OutOfMemory(

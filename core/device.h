@@ -51,7 +51,7 @@ struct DeviceOptions {
   /// need under 70 MiB; fp32 convolutions are cut into pieces to fit.
   int64_t workspace_bytes = int64_t{256} << 20;
   bool check_memory = memory_check_requested();
-  bool tunes = false;  ///< Times cuDNN's engines, in place of trusting its order.
+  bool autotune = false;  ///< Times cuDNN's engines, in place of trusting its order.
 };
 
 /// A place where ops run: a driver, its compute stream, and the arena ordered on that stream.

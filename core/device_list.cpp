@@ -36,7 +36,7 @@ std::vector<DeviceId> parse_devices(const std::string& text) {
 }
 
 std::vector<DeviceId> default_devices(const Notice& note, const Notice& warn) {
-  const GpuCensus gpus = count_gpus();
+  const GpuList gpus = count_gpus();
   if (gpus.count == 0) {
     (gpus.faulty ? warn : note)(fmt::format("running on the CPU, because {}", gpus.reason));
     return {DeviceId{}};

@@ -80,13 +80,13 @@ std::unique_ptr<Driver> make_plan_driver(Backend backend);
 std::unique_ptr<Driver> make_cuda_driver(int index);
 
 /// The GPUs that this process can use.
-struct GpuCensus {
+struct GpuList {
   int count = 0;
   std::string reason;    ///< Why there are none.
   std::string versions;  ///< Of CUDA and the driver.
   bool faulty = false;   ///< The machine seems to have a GPU that cannot be used.
 };
 
-GpuCensus count_gpus();
+GpuList count_gpus();
 
 }  // namespace unet

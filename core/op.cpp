@@ -15,7 +15,7 @@ Context& context_of(std::string_view op, std::initializer_list<Tensor> inputs) {
 Op::Op(std::string_view name, std::initializer_list<Tensor> inputs, Takes takes)
     : name_(name), context_(&context_of(name, inputs)), span_(context_->stream(), name) {
   dtype_ = inputs.begin()->dtype();
-  bands_ = inputs.begin()->bands();
+  partition_ = inputs.begin()->partition();
   require(
       dtype_ == context_->activation_dtype() || (takes == Takes::kFp32Too && dtype_ == DType::kF32),
       "expected {} activations, got {}", context_->activation_dtype(), dtype_);

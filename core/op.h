@@ -38,8 +38,8 @@ class Op {
   /// Throws unless `tensor` is undefined, or has this shape and type.
   void expect(std::string_view role, const Tensor& tensor, Shape shape, DType dtype) const;
 
-  /// Of the first input's type and bands.
-  Tensor output(Shape shape) const { return output(shape, dtype_).with_bands(bands_); }
+  /// Of the first input's type and shards.
+  Tensor output(Shape shape) const { return output(shape, dtype_).with_partition(partition_); }
   Tensor output(Shape shape, DType dtype) const { return Tensor::empty(*context_, shape, dtype); }
 
   /// Whether a backward pass may come through this op, and whether it will ask for that input's
@@ -60,7 +60,7 @@ class Op {
   Context* context_;
   Span span_;
   DType dtype_ = DType::kF32;
-  std::shared_ptr<const Bands> bands_;
+  std::shared_ptr<const RowPartition> partition_;
   bool records_ = false;
   std::vector<std::shared_ptr<Gradient>> gradients_;
 };

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/allocator.h"
-#include "core/bands.h"
 #include "core/context.h"
+#include "core/row_partition.h"
 #include "core/view.h"
 
 namespace unet {
@@ -41,26 +41,26 @@ class Tensor {
   /// The memory from stored element `offset` on, seen with another shape. It tracks no gradient.
   Tensor slice(int64_t offset, Shape shape) const;
 
-  /// Some images of a batch, in the same way. Bands stay bands.
+  /// Some images of a batch, in the same way. Shards stay shards.
   Tensor images(Interval which) const {
     return slice(which.first * extent().pixels() * view_.pitch, shape().with_batch(which.size()))
-        .with_bands(bands_);
+        .with_partition(partition_);
   }
   Tensor image(int64_t n) const { return images({n, n + 1}); }
 
-  /// Null, unless it is one rank's band of images whose other rows lie on other ranks.
-  const std::shared_ptr<const Bands>& bands() const { return bands_; }
+  /// Null, unless it is one rank's shard of images whose other rows lie on other ranks.
+  const std::shared_ptr<const RowPartition>& partition() const { return partition_; }
   /// The same tensor, gradient and all, as part of that division or of none.
-  Tensor with_bands(std::shared_ptr<const Bands> bands) const {
+  Tensor with_partition(std::shared_ptr<const RowPartition> partition) const {
     Tensor same = *this;
-    same.bands_ = std::move(bands);
+    same.partition_ = std::move(partition);
     return same;
   }
   /// Which rows of the whole images it holds, and their size.
   Interval rows() const {
-    return bands_ ? bands_->of(context_->communicator().rank()) : Interval{0, shape().h};
+    return partition_ ? partition_->of(context_->communicator().rank()) : Interval{0, shape().h};
   }
-  Extent whole_extent() const { return {bands_ ? bands_->height() : shape().h, shape().w}; }
+  Extent whole_extent() const { return {partition_ ? partition_->height() : shape().h, shape().w}; }
 
   /// Where this tensor's gradient collects, or null if it needs none.
   const std::shared_ptr<Gradient>& gradient() const { return gradient_; }
@@ -88,7 +88,7 @@ class Tensor {
   std::shared_ptr<Buffer> storage_;
   View view_;
   std::shared_ptr<Gradient> gradient_;
-  std::shared_ptr<const Bands> bands_;
+  std::shared_ptr<const RowPartition> partition_;
 };
 
 /// The gradient of one tensor, while the backward pass adds it up. It does not keep the tensor

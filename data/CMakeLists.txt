@@ -7,14 +7,14 @@ unet_layer(unet_data
           image/reduce.cpp
           load/augmentation.cpp load/loader.cpp load/packer.cpp load/requests.cpp load/sampler.cpp
           load/staged_batch.cpp
-          scan/census.cpp scan/sizing.cpp
+          scan/mask_histogram.cpp scan/sizing.cpp
   COLD dataset.cpp
        cache/cache.cpp
        discover/codes.cpp discover/files.cpp discover/labels_file.cpp discover/layout.cpp
        discover/pairing.cpp discover/text_file.cpp discover/unpaired.cpp
        image/georeference.cpp
        load/dump.cpp
-       scan/class_counts.cpp scan/classes.cpp scan/survey.cpp scan/survey_packing.cpp
+       scan/class_counts.cpp scan/classes.cpp scan/scan.cpp scan/stats_packing.cpp
   PUBLIC unet_kernels
   PRIVATE PkgConfig::Stb ZLIB::ZLIB)
 

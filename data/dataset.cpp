@@ -153,7 +153,7 @@ Dataset find_dataset(const DataOptions& options, uint64_t seed, int threads, con
       const InputFile content(file.path);
       file.checksum = checksum(content, content.size());
     } catch (const InputError&) {
-      // Reported by the survey, with all other faults.
+      // Reported by the scan, with all other faults.
     }
   });
   return dataset;

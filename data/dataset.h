@@ -10,11 +10,11 @@
 #include "core/image/framing.h"
 #include "core/image/image_format.h"
 #include "core/image/normalization.h"
-#include "core/notice.h"
 #include "core/image/task.h"
+#include "core/notice.h"
 #include "data/cache/cache.h"
-#include "data/scan/classes.h"
 #include "data/item.h"
+#include "data/scan/classes.h"
 
 namespace unet::data {
 
@@ -44,7 +44,7 @@ struct Place {
 };
 
 /// What reading every file shows. One rank finds it out, and tells the others.
-struct Survey {
+struct DatasetStats {
   Framing framing;  ///< Of the inputs. All windows are given in their pixels.
   int64_t scale =
       1;  ///< The network gets them enlarged so many times, to the size of their targets.
@@ -69,7 +69,7 @@ struct Dataset {
   std::vector<std::string> faults;
   Codes codes;
   std::shared_ptr<Cache> cache;
-  Survey survey;
+  DatasetStats stats;
 
   // Items are numbered through both parts, training ones first.
   int64_t size() const { return std::ssize(train) + std::ssize(valid); }

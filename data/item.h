@@ -12,7 +12,7 @@ enum class Side : uint8_t { kInput, kTarget };
 struct ItemFile {
   std::filesystem::path path;
   uint32_t checksum = 0;
-  bool wide = false;  ///< Its levels have 16 bits. Known once the files have been surveyed.
+  bool wide = false;  ///< Its levels have 16 bits. Known once the files have been scanned.
 };
 
 struct Item {
@@ -20,7 +20,7 @@ struct Item {
   ItemFile target;    ///< A mask or an image; the image itself if inputs are made of it; or none.
   std::string name;   ///< The image's path from its folder of images.
   int64_t label = 0;  ///< If it has no target.
-  /// The input's, once the files have been surveyed. A mask is scaled to it, and an image target is
+  /// The input's, once the files have been scanned. A mask is scaled to it, and an image target is
   /// the set's scale times as large.
   Extent extent;
 

@@ -1,7 +1,7 @@
 unet_layer(unet_dist
   SOURCES gloo.cpp shared_sum.cpp
-  COLD connect.cpp devices.cpp launcher.cpp link.cpp rendezvous.cpp signals.cpp socket.cpp team.cpp
-       watchdog.cpp
+  COLD connect.cpp devices.cpp launcher.cpp link.cpp process_group.cpp rendezvous.cpp signals.cpp
+       socket.cpp watchdog.cpp
   PUBLIC unet_core
   PRIVATE ${GLOO_LIBRARY})
 target_include_directories(unet_dist SYSTEM PRIVATE ${GLOO_INCLUDE_DIR})

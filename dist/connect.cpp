@@ -9,9 +9,9 @@ namespace {
 
 constexpr bool kHasNccl = UNET_HAS_NCCL;
 
-void require_distinct_gpus(Team& team, const DeviceInfo& mine) {
-  const std::vector<std::string> all = team.gather(mine.uuid);
-  for (int other = 0; other < team.rank(); ++other) {
+void require_distinct_gpus(ProcessGroup& group, const DeviceInfo& mine) {
+  const std::vector<std::string> all = group.gather(mine.uuid);
+  for (int other = 0; other < group.rank(); ++other) {
     if (all[other].empty() != mine.uuid.empty()) {
       throw InputError("it runs on {}, but rank {} on {}", mine.name, other,
                        mine.uuid.empty() ? "a GPU" : "the CPU");
@@ -21,12 +21,12 @@ void require_distinct_gpus(Team& team, const DeviceInfo& mine) {
                        mine.name);
     }
   }
-  team.barrier();  // Nobody enters NCCL if anybody has thrown.
+  group.barrier();  // Nobody enters NCCL if anybody has thrown.
 }
 
-std::unique_ptr<Communicator> open(Team& team, Device& device) {
-  if (device.backend() == Backend::kCpu) return connect_gloo(team);
-  if constexpr (kHasNccl) return connect_nccl(team, device);
+std::unique_ptr<Communicator> open(ProcessGroup& group, Device& device) {
+  if (device.backend() == Backend::kCpu) return connect_gloo(group);
+  if constexpr (kHasNccl) return connect_nccl(group, device);
   throw InputError("this build has no NCCL, so it trains on one GPU only; name one in --devices");
 }
 
@@ -45,23 +45,23 @@ void probe(Communicator& ranks, Device& device) {
 
 }  // namespace
 
-std::unique_ptr<Communicator> connect(Team& team, Device& device) {
-  return team.size() == 1 ? std::make_unique<NoPeers>() : connect_always(team, device);
+std::unique_ptr<Communicator> connect(ProcessGroup& group, Device& device) {
+  return group.size() == 1 ? std::make_unique<NoPeers>() : connect_always(group, device);
 }
 
-std::unique_ptr<Communicator> connect_always(Team& team, Device& device) {
-  require_distinct_gpus(team, device.info());
+std::unique_ptr<Communicator> connect_always(ProcessGroup& group, Device& device) {
+  require_distinct_gpus(group, device.info());
 
   // Consumer cards can pass NCCL's start and then hang in the first collective.
-  const double seconds = std::clamp(team.timeout_seconds(), 30.0, 120.0);
+  const double seconds = std::clamp(group.timeout_seconds(), 30.0, 120.0);
   const char* cures = device.backend() == Backend::kCpu
                           ? "check the firewall, or set GLOO_SOCKET_IFNAME"
                           : kNcclCures;
-  team.arm(seconds,
-           fmt::format("the first all-reduce has not finished in {:g} s; {}", seconds, cures));
-  std::unique_ptr<Communicator> ranks = open(team, device);
+  group.arm(seconds,
+            fmt::format("the first all-reduce has not finished in {:g} s; {}", seconds, cures));
+  std::unique_ptr<Communicator> ranks = open(group, device);
   probe(*ranks, device);
-  team.disarm();
+  group.disarm();
   device.allocator().trim();
   return ranks;
 }

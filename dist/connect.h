@@ -6,23 +6,23 @@
 
 #include "core/communicator.h"
 #include "core/device.h"
-#include "dist/team.h"
+#include "dist/process_group.h"
 
 namespace unet::dist {
 
-/// Joins the team's devices: by NCCL if they are GPUs, and by Gloo if they are CPUs. It ends with a
-/// small checked all-reduce. Collective; the team must outlive the result.
-std::unique_ptr<Communicator> connect(Team& team, Device& device);
+/// Joins the group's devices: by NCCL if they are GPUs, and by Gloo if they are CPUs. It ends with
+/// a small checked all-reduce. Collective; the group must outlive the result.
+std::unique_ptr<Communicator> connect(ProcessGroup& group, Device& device);
 
-/// The same, but through the library even for a team of one, which needs none.
-std::unique_ptr<Communicator> connect_always(Team& team, Device& device);
+/// The same, but through the library even for a group of one, which needs none.
+std::unique_ptr<Communicator> connect_always(ProcessGroup& group, Device& device);
 
 /// Such as "NCCL 2.28.9", for each library that this build has.
 std::vector<std::string> library_versions();
 
 // For connect().
-std::unique_ptr<Communicator> connect_gloo(Team& team);
-std::unique_ptr<Communicator> connect_nccl(Team& team, Device& device);
+std::unique_ptr<Communicator> connect_gloo(ProcessGroup& group);
+std::unique_ptr<Communicator> connect_nccl(ProcessGroup& group, Device& device);
 std::string gloo_version();
 std::string nccl_version();
 

@@ -22,7 +22,7 @@ DeviceId device_of(const Placement& placement, const std::vector<DeviceId>& devi
   return devices[placement.local_rank];
 }
 
-HostShare share_host(Team& team, const Notice& warn) {
+HostShare share_host(ProcessGroup& group, const Notice& warn) {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   const std::string host = counted(name.data());
@@ -31,20 +31,20 @@ HostShare share_host(Team& team, const Notice& warn) {
   sched_getaffinity(0, sizeof mask, &mask);
 
   const std::string mine = host + encode(mask);
-  const std::vector<std::string> all = team.gather(mine);
+  const std::vector<std::string> all = group.gather(mine);
   const auto same_cpus = static_cast<int>(std::ranges::count(all, mine));
   const auto same_host = static_cast<int>(std::ranges::count_if(
       all, [&](const std::string& other) { return other.starts_with(host); }));
 
   const auto cores = static_cast<int>(std::thread::hardware_concurrency());
-  if (team.placement().launcher == "mpirun" && CPU_COUNT(&mask) <= 2 && cores > 2 * same_host) {
+  if (group.placement().launcher == "mpirun" && CPU_COUNT(&mask) <= 2 && cores > 2 * same_host) {
     warn(
         "mpirun has pinned each rank to one core, which starves its decoders; pass it --bind-to "
         "none");
   }
   HostShare share{std::max(available_cpus() / same_cpus, 1), same_host};
   if (CPU_COUNT(&mask) < same_cpus) return share;
-  const auto place = std::count(all.begin(), all.begin() + team.rank(), mine);
+  const auto place = std::count(all.begin(), all.begin() + group.rank(), mine);
   for (int cpu = 0, seen = 0; cpu < CPU_SETSIZE && same_cpus > 1; ++cpu) {
     if (!CPU_ISSET(cpu, &mask)) continue;
     if (seen * same_cpus / CPU_COUNT(&mask) == place) share.cpus.push_back(cpu);

@@ -4,7 +4,7 @@
 
 #include "core/device_list.h"
 #include "core/notice.h"
-#include "dist/team.h"
+#include "dist/process_group.h"
 
 namespace unet::dist {
 
@@ -20,7 +20,7 @@ struct HostShare {
 };
 
 /// Collective. Warns if a launcher has pinned the rank to one core of many.
-HostShare share_host(Team& team, const Notice& warn);
+HostShare share_host(ProcessGroup& group, const Notice& warn);
 
 /// Keeps this process's threads, present and future, on those CPUs. CPU ranks wake each other many
 /// times a step, and Linux then tends to stack two on one core while another idles: 9% of the time.

@@ -20,16 +20,16 @@
 namespace unet::dist {
 namespace {
 
-/// Gloo's rendezvous, on the team's board.
-class TeamStore final : public gloo::rendezvous::Store {
+/// Gloo's rendezvous, on the group's board.
+class GroupStore final : public gloo::rendezvous::Store {
  public:
-  explicit TeamStore(Team& team) : team_(team) {}
+  explicit GroupStore(ProcessGroup& group) : group_(group) {}
 
   void set(const std::string& key, const std::vector<char>& data) override {
-    team_.put("gloo/" + key, {data.begin(), data.end()});
+    group_.put("gloo/" + key, {data.begin(), data.end()});
   }
   std::vector<char> get(const std::string& key) override {
-    const std::string value = team_.get("gloo/" + key);
+    const std::string value = group_.get("gloo/" + key);
     return {value.begin(), value.end()};
   }
   using Store::wait;
@@ -38,7 +38,7 @@ class TeamStore final : public gloo::rendezvous::Store {
   }
 
  private:
-  Team& team_;
+  ProcessGroup& group_;
 };
 
 template <class T>
@@ -57,18 +57,19 @@ void sum_over(const std::shared_ptr<gloo::Context>& context, View values) {
 /// through it, which keeps their order.
 class GlooRanks final : public Communicator {
  public:
-  explicit GlooRanks(Team& team)
-      : Communicator(team.rank(), team.size()), team_(team), shared_(SharedSum::open(team)) {
+  explicit GlooRanks(ProcessGroup& group)
+      : Communicator(group.rank(), group.size()), group_(group), shared_(SharedSum::open(group)) {
     gloo::transport::tcp::attr where;
-    where.hostname = team.own_address();
-    if (!team.placement().one_machine) where.iface = environment("GLOO_SOCKET_IFNAME").value_or("");
+    where.hostname = group.own_address();
+    if (!group.placement().one_machine)
+      where.iface = environment("GLOO_SOCKET_IFNAME").value_or("");
     std::shared_ptr<gloo::transport::Device> transport = gloo::transport::tcp::CreateDevice(where);
 
     auto context = std::make_shared<gloo::rendezvous::Context>(rank(), size());
-    // The team's watchdog knows who is to blame, so it should come first.
+    // The group's watchdog knows who is to blame, so it should come first.
     context->setTimeout(
-        std::chrono::seconds(2 * static_cast<int64_t>(team.timeout_seconds()) + 60));
-    TeamStore store(team);
+        std::chrono::seconds(2 * static_cast<int64_t>(group.timeout_seconds()) + 60));
+    GroupStore store(group);
     context->connectFullMesh(store, transport);
     context_ = context;
   }
@@ -151,11 +152,11 @@ class GlooRanks final : public Communicator {
 
  private:
   void start(const char* name, std::function<void()> call) {
-    team_.count_collective(name);
+    group_.count_collective(name);
     started_.push_back(thread_.submit(std::move(call)));
   }
 
-  Team& team_;
+  ProcessGroup& group_;
   std::unique_ptr<SharedSum> shared_;
   std::shared_ptr<gloo::Context> context_;
   std::vector<std::future<void>> started_;
@@ -164,7 +165,9 @@ class GlooRanks final : public Communicator {
 
 }  // namespace
 
-std::unique_ptr<Communicator> connect_gloo(Team& team) { return std::make_unique<GlooRanks>(team); }
+std::unique_ptr<Communicator> connect_gloo(ProcessGroup& group) {
+  return std::make_unique<GlooRanks>(group);
+}
 
 std::string gloo_version() {
   return fmt::format("Gloo {}.{}.{}", GLOO_VERSION_MAJOR, GLOO_VERSION_MINOR, GLOO_VERSION_PATCH);

@@ -30,25 +30,25 @@ cudaStream_t queue_of(const Stream& stream) { return static_cast<cudaStream_t>(s
 /// One blocking communicator, one thread that calls it, and the same calls on every rank: that
 /// cannot deadlock. It runs them in the order of issue, whatever their streams, so a norm's
 /// all-reduce waits for a bucket in flight. NCCL has no timeout, and aborting it can hang; the
-/// team's watchdog exits.
+/// group's watchdog exits.
 class NcclRanks final : public Communicator {
  public:
-  NcclRanks(Team& team, Device& device)
-      : Communicator(team.rank(), team.size()),
-        team_(team),
+  NcclRanks(ProcessGroup& group, Device& device)
+      : Communicator(group.rank(), group.size()),
+        group_(group),
         side_(device),
         fork_(device),
         joined_(device) {
-    if (team.placement().one_machine) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+    if (group.placement().one_machine) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
     ncclUniqueId id{};
-    if (team.leads()) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
-    id = decode<ncclUniqueId>(team.broadcast(encode(id)));
+    if (group.is_root()) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
+    id = decode<ncclUniqueId>(group.broadcast(encode(id)));
 
     device.driver().activate();
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 1;
     settle(ncclCommInitRankConfig(&comm_, size(), id, rank(), &config), "ncclCommInitRankConfig");
-    team.expect_queued_collectives();
+    group.expect_queued_collectives();
   }
 
   ~NcclRanks() override {
@@ -65,7 +65,7 @@ class NcclRanks final : public Communicator {
 
   void all_reduce(Stream& stream, View values) override {
     if (values.elements() == 0) return;
-    team_.count_collective("an all-reduce");
+    group_.count_collective("an all-reduce");
     settle(ncclAllReduce(values.data, values.data, values.elements(), summed_type(values.dtype),
                          ncclSum, comm_, queue_of(stream)),
            "ncclAllReduce");
@@ -84,7 +84,7 @@ class NcclRanks final : public Communicator {
 
   void broadcast(Stream& stream, View values, int root) override {
     if (values.elements() == 0) return;
-    team_.count_collective("a broadcast");
+    group_.count_collective("a broadcast");
     settle(ncclBroadcast(values.data, values.data, values.bytes(), ncclUint8, root, comm_,
                          queue_of(stream)),
            "ncclBroadcast");
@@ -92,14 +92,14 @@ class NcclRanks final : public Communicator {
 
   void all_gather(Stream& stream, ConstView mine, View all) override {
     if (mine.elements() == 0) return;
-    team_.count_collective("an all-gather");
+    group_.count_collective("an all-gather");
     settle(ncclAllGather(mine.data, all.data, mine.bytes(), ncclUint8, comm_, queue_of(stream)),
            "ncclAllGather");
   }
 
   void exchange(Stream& stream, std::span<const Send> sends,
                 std::span<const Receive> receives) override {
-    team_.count_collective("an exchange");
+    group_.count_collective("an exchange");
     cudaStream_t queue = queue_of(stream);
     check_nccl(ncclGroupStart(), "ncclGroupStart");
     for (const auto& [peer, data] : sends) {
@@ -113,10 +113,10 @@ class NcclRanks final : public Communicator {
 
   void barrier(Stream& stream) override {
     stream.synchronize();
-    team_.barrier();
+    group_.barrier();
   }
 
-  void count_replay() override { team_.count_collective("a replayed step"); }
+  void count_replay() override { group_.count_collective("a replayed step"); }
 
  private:
   /// NCCL_COMM_BLOCKING=0 overrides the configuration, and a call may then return before it is
@@ -126,7 +126,7 @@ class NcclRanks final : public Communicator {
     check_nccl(status, call);
   }
 
-  Team& team_;
+  ProcessGroup& group_;
   Stream side_;
   Event fork_, joined_;
   ncclComm_t comm_ = nullptr;
@@ -134,8 +134,8 @@ class NcclRanks final : public Communicator {
 
 }  // namespace
 
-std::unique_ptr<Communicator> connect_nccl(Team& team, Device& device) {
-  return std::make_unique<NcclRanks>(team, device);
+std::unique_ptr<Communicator> connect_nccl(ProcessGroup& group, Device& device) {
+  return std::make_unique<NcclRanks>(group, device);
 }
 
 std::string nccl_version() {

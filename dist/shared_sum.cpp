@@ -33,30 +33,31 @@ pthread_barrier_t* barrier_in(std::byte* memory) {
 
 // The memory has no name in any file system, so a killed run leaves nothing, and /dev/shm's size
 // does not matter. The others reach it through /proc.
-std::unique_ptr<SharedSum> SharedSum::open(Team& team) {
-  if (!team.placement().one_machine) return nullptr;
-  const std::string name = team.broadcast(fmt::format("libunet-{:08x}", std::random_device()()));
-  int file = team.leads() ? memfd_create(name.c_str(), MFD_CLOEXEC) : -1;
-  const bool made = file >= 0 && ftruncate(file, static_cast<off_t>(total_bytes(team.size()))) == 0;
+std::unique_ptr<SharedSum> SharedSum::open(ProcessGroup& group) {
+  if (!group.placement().one_machine) return nullptr;
+  const std::string name = group.broadcast(fmt::format("libunet-{:08x}", std::random_device()()));
+  int file = group.is_root() ? memfd_create(name.c_str(), MFD_CLOEXEC) : -1;
+  const bool made =
+      file >= 0 && ftruncate(file, static_cast<off_t>(total_bytes(group.size()))) == 0;
   const std::string path =
-      team.broadcast(made ? fmt::format("/proc/{}/fd/{}", getpid(), file) : "");
+      group.broadcast(made ? fmt::format("/proc/{}/fd/{}", getpid(), file) : "");
 
   // In another PID namespace, that path would be some other process's file.
   std::error_code error;
   const bool found =
       std::filesystem::read_symlink(path, error).native().starts_with("/memfd:" + name);
-  if (found && !team.leads()) file = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
-  std::byte* const memory = found ? map_file(file, team.size()) : nullptr;
+  if (found && !group.is_root()) file = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
+  std::byte* const memory = found ? map_file(file, group.size()) : nullptr;
   auto sum =
-      memory != nullptr ? std::make_unique<SharedSum>(team.rank(), team.size(), memory) : nullptr;
-  if (sum && team.leads()) {
+      memory != nullptr ? std::make_unique<SharedSum>(group.rank(), group.size(), memory) : nullptr;
+  if (sum && group.is_root()) {
     pthread_barrierattr_t attributes;
     pthread_barrierattr_init(&attributes);
     pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_barrier_init(barrier_in(memory), &attributes, team.size());
+    pthread_barrier_init(barrier_in(memory), &attributes, group.size());
     pthread_barrierattr_destroy(&attributes);
   }
-  const bool all_have_it = std::ranges::count(team.gather(sum ? "mapped" : ""), "") == 0;
+  const bool all_have_it = std::ranges::count(group.gather(sum ? "mapped" : ""), "") == 0;
   if (file >= 0) close(file);
   return all_have_it ? std::move(sum) : nullptr;
 }

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "core/immovable.h"
-#include "dist/team.h"
+#include "dist/process_group.h"
 
 namespace unet::dist {
 
@@ -15,7 +15,7 @@ namespace unet::dist {
 class SharedSum : Immovable {
  public:
   /// Collective. Null on every rank unless all can map rank 0's memory.
-  static std::unique_ptr<SharedSum> open(Team& team);
+  static std::unique_ptr<SharedSum> open(ProcessGroup& group);
 
   SharedSum(int rank, int size, std::byte* memory) : rank_(rank), size_(size), memory_(memory) {}
   ~SharedSum();

@@ -170,9 +170,9 @@ bool Socket::send_some(std::string_view& bytes) const {
   return true;
 }
 
-bool Socket::receive_some(std::string& bytes, size_t most) const {
+bool Socket::receive_some(std::string& bytes, size_t max) const {
   std::array<char, 65536> buffer;
-  const ssize_t count = recv(descriptor_, buffer.data(), std::min(most, buffer.size()), 0);
+  const ssize_t count = recv(descriptor_, buffer.data(), std::min(max, buffer.size()), 0);
   if (count < 0) return errno == EAGAIN || errno == EINTR;
   bytes.append(buffer.data(), count);
   return count > 0;

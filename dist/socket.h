@@ -50,7 +50,7 @@ class Socket {
 
   /// As much as can be done without waiting. False if the other end has gone.
   bool send_some(std::string_view& bytes) const;
-  bool receive_some(std::string& bytes, size_t most) const;
+  bool receive_some(std::string& bytes, size_t max) const;
 
   int descriptor() const { return descriptor_; }
   int port() const;

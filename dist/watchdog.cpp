@@ -11,7 +11,7 @@ std::optional<std::string> Watchdog::advance(double seconds) {
   const auto slowest = std::ranges::min_element(ranks_, {}, &Pace::begun);
   const auto fastest = std::ranges::max_element(ranks_, {}, &Pace::begun);
   const bool level = slowest->begun == fastest->begun;
-  const bool moved = std::exchange(least_begun_, slowest->begun) != slowest->begun;
+  const bool moved = std::exchange(min_begun_, slowest->begun) != slowest->begun;
   const bool waiting = !moved && slowest->begun != kUnhurried && (queued_ || !level);
   waited_ = waiting ? waited_ + seconds : 0;
   if (waited_ < timeout_) return std::nullopt;

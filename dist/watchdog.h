@@ -33,7 +33,7 @@ class Watchdog {
   std::vector<Pace> ranks_;
   double timeout_;
   bool queued_ = false;
-  int64_t least_begun_ = kUnhurried;
+  int64_t min_begun_ = kUnhurried;
   double waited_ = 0;
 };
 

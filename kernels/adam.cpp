@@ -7,13 +7,13 @@
 namespace unet::kernels {
 
 void adam(Stream& stream, const AdamState& state, ConstView gradients, ConstView settings,
-          ConstView loss_scale, ConstView status, double longest) {
-  const ScratchFloats square(stream, Shape::vector(longest > 0 ? 1 : 0));
-  if (longest > 0) dot(stream, gradients, gradients, {square.view(), GradMode::kOverwrite});
+          ConstView loss_scale, ConstView status, double max_norm) {
+  const ScratchFloats square(stream, Shape::vector(max_norm > 0 ? 1 : 0));
+  if (max_norm > 0) dot(stream, gradients, gradients, {square.view(), GradMode::kOverwrite});
   const Buffer scratch = stream.device().allocator().allocate(sizeof(math::AdamFactors));
   const View factors = scratch.view(Shape::vector(scratch.bytes()), DType::kU8);
   Map<math::PrepareAdam>::run(stream, Domain::single(), settings, loss_scale, status, square.view(),
-                              longest, state.steps, factors);
+                              max_norm, state.steps, factors);
   Map<math::Adam>::run(stream, {state.weights.shape, state.half_weights.dtype}, factors, state.tags,
                        gradients, state.mean, state.square, state.weights, state.half_weights);
 }

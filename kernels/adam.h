@@ -19,7 +19,7 @@ inline constexpr uint8_t kTagFrozen = 8;
 /// The values that a schedule sets. They lie in device memory as fp64, so that a step's launches
 /// are the same from one step to the next.
 struct AdamSettings {
-  double rate[kParameterGroups] = {};
+  double lr[kParameterGroups] = {};
   double beta1 = 0.9;
   double beta2 = 0.99;
   double epsilon = 1e-5;
@@ -39,8 +39,8 @@ struct AdamState {
 
 /// fastai's Adam with decoupled weight decay, over all parameters at once. It divides the gradients
 /// by `loss_scale` (fp32 [1]), and changes nothing unless the StepStatus in `status` is usable.
-/// If `longest` is not 0, a gradient whose norm is more than that is scaled down to it.
+/// If `max_norm` is not 0, a gradient whose norm is more than that is scaled down to it.
 void adam(Stream& stream, const AdamState& state, ConstView gradients, ConstView settings,
-          ConstView loss_scale, ConstView status, double longest = 0);
+          ConstView loss_scale, ConstView status, double max_norm = 0);
 
 }  // namespace unet::kernels

@@ -11,7 +11,7 @@ namespace unet::kernels {
 ///
 /// `levels` are y's images before that, whole, in fp32 from 0 to 1. If they are smaller they are
 /// upscaled on the way; if they are absent they are resized from `packed` on the way. Either takes
-/// four times the arithmetic, and spares a band the memory of a whole image.
+/// four times the arithmetic, and spares a shard the memory of a whole image.
 void augment(Stream& stream, ConstView packed, ConstView levels, ConstView normalization, View y,
              const BatchPart& part = {});
 

@@ -7,7 +7,7 @@
 namespace unet::kernels {
 
 /// The largest window whose positions can be numbered in a byte.
-inline constexpr int64_t kLargestPool = 15;
+inline constexpr int64_t kMaxPoolSize = 15;
 
 /// Padding never wins, NaN always does, and a tie goes to the first position, row by row.
 /// `winners`, if present, gets each maximum's place in its window: U8, y's shape with padded

@@ -5,12 +5,12 @@
 
 namespace unet::kernels {
 
-void gather_status(Stream& stream, ConstView loss, ConstView gradients, ConstView wishes,
+void gather_status(Stream& stream, ConstView loss, ConstView gradients, ConstView flags,
                    View status) {
   const Domain domain = Domain::of(gradients);
   const ScratchSums bad(stream, Sum<math::CountNonFinite>::result_shape(domain));
   Sum<math::CountNonFinite>::run(stream, domain, bad.view(), gradients);
-  Map<math::GatherStatus>::run(stream, Domain::single(), loss, bad.view(), wishes, status);
+  Map<math::GatherStatus>::run(stream, Domain::single(), loss, bad.view(), flags, status);
 }
 
 void adapt_loss_scale(Stream& stream, View status, View scale, View clean_steps) {

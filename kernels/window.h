@@ -9,7 +9,7 @@
 
 namespace unet::kernels {
 
-/// Zeros around an image. A band of rows has them only where it meets the image's own edge.
+/// Zeros around an image. A shard of rows has them only where it meets the image's own edge.
 struct Padding {
   int64_t top = 0;
   int64_t bottom = 0;

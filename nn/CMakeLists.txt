@@ -1,16 +1,16 @@
 # All that inference needs: no decoder, no network client.
 unet_layer(unet_nn
-  SOURCES infer/band.cpp infer/folded_network.cpp infer/frame_predictor.cpp
+  SOURCES infer/folded_network.cpp infer/frame_predictor.cpp infer/output_rows.cpp
           infer/planned_predictor.cpp infer/predictor.cpp infer/shared_model.cpp infer/tiles.cpp
           infer/transfer.cpp
           layers/batch_norm.cpp layers/conv.cpp layers/module.cpp layers/parameter.cpp
           layers/parameter_store.cpp
           losses/cross_entropy.cpp losses/dice.cpp losses/distance.cpp losses/loss.cpp
-          metrics/confusion.cpp metrics/likeness.cpp
+          metrics/confusion.cpp metrics/image_quality.cpp
           models/classifier.cpp models/network.cpp models/streamed_tail.cpp
           models/encoders/resnet.cpp models/encoders/vgg.cpp
           models/unet/blocks.cpp models/unet/unet.cpp
-          ops/across_bands.cpp ops/attention.cpp ops/batch_norm.cpp ops/bias.cpp ops/concat.cpp
+          ops/across_shards.cpp ops/attention.cpp ops/batch_norm.cpp ops/bias.cpp ops/concat.cpp
           ops/conv.cpp ops/dropout.cpp ops/epilogue.cpp ops/filter_norm.cpp ops/gram.cpp
           ops/join.cpp ops/max_pool.cpp ops/norm_pass.cpp ops/pixel_shuffle.cpp ops/pools.cpp
           ops/resize_nearest.cpp ops/rows.cpp

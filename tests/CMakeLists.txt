@@ -34,13 +34,13 @@ add_library(unet_test_cases OBJECT
   data/load/augmentation_test.cpp data/load/loader_test.cpp
   data/scan/classes_test.cpp
   data/targets/targets_test.cpp
-  dist/bands_test.cpp dist/launcher_test.cpp dist/ranks_test.cpp
+  dist/launcher_test.cpp dist/ranks_test.cpp dist/spatial_test.cpp
   kernels/cast_test.cpp kernels/division_test.cpp kernels/resize_image_test.cpp
   kernels/restore_test.cpp
   nn/infer/infer_test.cpp
   nn/losses/cross_entropy_test.cpp nn/losses/losses_test.cpp
   nn/metrics/metrics_test.cpp
-  nn/models/savings_test.cpp nn/models/unet_test.cpp
+  nn/models/memory_strategy_test.cpp nn/models/unet_test.cpp
   nn/ops/attention_test.cpp nn/ops/batch_norm_test.cpp nn/ops/bias_test.cpp nn/ops/conv_test.cpp
   nn/ops/filter_norm_test.cpp nn/ops/join_test.cpp nn/ops/layout_test.cpp nn/ops/max_pool_test.cpp
   nn/ops/pools_test.cpp

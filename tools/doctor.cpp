@@ -96,7 +96,7 @@ std::string check_all_reduce(Context& context) {
 }
 
 void print_machine() {
-  const GpuCensus gpus = count_gpus();
+  const GpuList gpus = count_gpus();
   std::vector<std::string> versions = dist::library_versions();
   if constexpr (kHasCuda) versions.push_back(kernels::cuda::cudnn_version());
   if (gpus.count > 0) versions.push_back(gpus.versions);
@@ -120,14 +120,14 @@ Command doctor_command(LaunchArguments& arguments) {
 
 int doctor(const LaunchArguments& arguments) {
   Launch launch(arguments, false);
-  dist::Team& team = launch.team();
+  dist::ProcessGroup& group = launch.group();
   std::unique_ptr<Context> context;
   bool passed = true;
   launch.guard([&] {
-    if (team.leads()) print_machine();
+    if (group.is_root()) print_machine();
     const DeviceId id = launch.device();
     std::unique_ptr<Device> device = id.open({});
-    std::string report = fmt::format("rank {} on {}, {} free\n", team.rank(), device->info().name,
+    std::string report = fmt::format("rank {} on {}, {} free\n", group.rank(), device->info().name,
                                      format_bytes(device->driver().free_bytes()));
 
     // The CPU is checked against itself, which shows only that it runs and repeats.
@@ -136,19 +136,19 @@ int doctor(const LaunchArguments& arguments) {
     if (id.gpu)
       report += check_step(id, device->info().has_bf16 ? Precision::kBf16 : Precision::kFp16, want);
 
-    std::unique_ptr<Communicator> ranks = dist::connect_always(team, *device);
+    std::unique_ptr<Communicator> ranks = dist::connect_always(group, *device);
     context = std::make_unique<Context>(std::move(device), Context::Options{}, std::move(ranks));
-    team.set_unhurried(false);
+    group.pause_watchdog(false);
     report += check_all_reduce(*context);
 
-    for (const std::string& text : team.gather(report)) {
+    for (const std::string& text : group.gather(report)) {
       passed = passed && text.find("FAILED") == std::string::npos;
       std::istringstream lines(text);
-      for (std::string line; team.leads() && std::getline(lines, line);) print_result(line);
+      for (std::string line; group.is_root() && std::getline(lines, line);) print_result(line);
     }
   });
   context.reset();
-  team.finish();
+  group.finish();
   return passed ? 0 : 1;
 }
 

@@ -19,9 +19,9 @@ enum Class : uint8_t { kBackground, kDisc, kSquare, kTriangle };
 using Colour = std::array<double, 3>;
 
 /// Dark for a background, and bright for a shape.
-Colour draw_colour(const Random& random, double least, double range) {
-  return {least + range * random.uniform(0), least + range * random.uniform(1),
-          least + range * random.uniform(2)};
+Colour draw_colour(const Random& random, double min, double range) {
+  return {min + range * random.uniform(0), min + range * random.uniform(1),
+          min + range * random.uniform(2)};
 }
 
 struct Figure {

@@ -5,7 +5,7 @@
 
 namespace unet {
 
-GpuCensus count_gpus() { return {.reason = "this build has no CUDA support"}; }
+GpuList count_gpus() { return {.reason = "this build has no CUDA support"}; }
 
 std::unique_ptr<Driver> make_cuda_driver(int index) {
   throw InputError("there is no GPU {}: {}", index, count_gpus().reason);

@@ -213,7 +213,7 @@ void check_cuda(cudaError_t status, const char* call) {
   throw Error("{} failed: {}{}", call, cudaGetErrorString(status), cure);
 }
 
-GpuCensus count_gpus() {
+GpuList count_gpus() {
   int driver = 0;
   cudaDriverGetVersion(&driver);
   if (driver == 0) return {.reason = "no NVIDIA driver is installed"};
@@ -240,7 +240,7 @@ GpuCensus count_gpus() {
 }
 
 std::unique_ptr<Driver> make_cuda_driver(int index) {
-  const GpuCensus gpus = count_gpus();
+  const GpuList gpus = count_gpus();
   if (gpus.count == 0) throw InputError("there is no GPU {}: {}", index, gpus.reason);
   if (index < 0 || index >= gpus.count) {
     throw InputError("there is no GPU {}: this machine has {}, numbered from 0", index, gpus.count);

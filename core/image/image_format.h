@@ -8,8 +8,8 @@ namespace unet {
 /// How the samples of a set's images become levels from 0 to 1. One serves the whole set.
 struct ImageFormat {
   struct Range {
-    double least = 0;
-    double most = 0;
+    double min = 0;
+    double max = 0;
 
     bool operator==(const Range&) const = default;
   };

@@ -21,6 +21,6 @@ enum class Degradation : uint8_t { kBlur, kNoise, kJpeg };
 template <>
 inline constexpr std::array kNames<Degradation>{"blur", "noise", "jpeg"};
 
-inline constexpr int64_t kLargestScale = 16;
+inline constexpr int64_t kMaxScale = 16;
 
 }  // namespace unet

@@ -7,26 +7,26 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "data/cache/cached_raster.h"
-#include "data/image/canvas.h"
 #include "data/decode/open.h"
+#include "data/image/canvas.h"
 #include "data/packing.h"
 #include "data/scan/sizing.h"
 
 namespace unet::data {
 
 UNET_PACKED(LevelSums, sums, squares)
-UNET_PACKED(SampleRange, least, most)
+UNET_PACKED(SampleRange, min, max)
 
 namespace {
 
 /// Raise it with any change to what an entry holds.
 constexpr int kRecipeVersion = 1;
 /// Smaller images are decoded in less than a millisecond.
-constexpr int64_t kFewestPixelsKept = int64_t{256} * 256;
+constexpr int64_t kMinPixelsKept = int64_t{256} * 256;
 
 void add_row(const RasterInfo& info, const std::byte* row, LevelSums& total) {
   const auto add = [&]<class Level>(const Level* levels) {
-    constexpr double kMost = std::numeric_limits<Level>::max();
+    constexpr double kMax = std::numeric_limits<Level>::max();
     for (int64_t band = 0; band < info.bands; ++band) {
       uint64_t sum = 0;
       uint64_t squares = 0;
@@ -35,8 +35,8 @@ void add_row(const RasterInfo& info, const std::byte* row, LevelSums& total) {
         sum += level;
         squares += level * level;
       }
-      total.sums[band] += static_cast<double>(sum) / kMost;
-      total.squares[band] += static_cast<double>(squares) / (kMost * kMost);
+      total.sums[band] += static_cast<double>(sum) / kMax;
+      total.squares[band] += static_cast<double>(squares) / (kMax * kMax);
     }
   };
   if (info.sample == Sample::kU8) return add(reinterpret_cast<const uint8_t*>(row));
@@ -46,7 +46,7 @@ void add_row(const RasterInfo& info, const std::byte* row, LevelSums& total) {
 }  // namespace
 
 std::string Store::key(const Item& item, const ItemFile& file, const std::string& what) const {
-  if ((item.extent * scale_).pixels() <= kFewestPixelsKept && framing_.mode != ResizeMode::kTile)
+  if ((item.extent * scale_).pixels() <= kMinPixelsKept && framing_.mode != ResizeMode::kTile)
     return "";
   return fmt::format("{} {} {} {:08x} {}", kRecipeVersion,
                      std::filesystem::absolute(file.path).lexically_normal().string(),
@@ -94,8 +94,8 @@ Store::Yield Store::obtain(const Recipe& recipe, const Rect& part) {
 Store::Yield Store::obtain_levels(const Item& item, Side side, const Rect& part) {
   const ItemFile& file = item.file(side);
   std::string what = fmt::format("levels {} {}", canvas_key(item, side), format_.bands);
-  if (const auto [least, most] = format_.floats.value_or(ImageFormat::Range{}); file.wide)
-    what += fmt::format(" {} {} {}", format_.bits, least, most);
+  if (const auto [min, max] = format_.floats.value_or(ImageFormat::Range{}); file.wide)
+    what += fmt::format(" {} {} {}", format_.bits, min, max);
   LevelSums total;
   const auto open = [&] {
     Rows levels = to_levels(open_image(file.path), format_, file.path);
@@ -116,20 +116,20 @@ Store::Yield Store::obtain_levels(const Item& item, Side side, const Rect& part)
 }
 
 Store::Yield Store::obtain_mask(const Item& item, const Rect& part) {
-  // The census depends on the framing even if the canvas does not; all tiles' are alike.
+  // The histogram depends on the framing even if the canvas does not; all tiles' are alike.
   const std::string what =
       fmt::format("mask {} {} {}", item.extent, name_of(framing_.mode),
                   framing_.mode == ResizeMode::kTile ? Extent{} : framing_.size);
-  MaskCensus census;
+  MaskHistogram histogram;
   const auto open = [&] {
     return Canvas(item.extent, framing_)
-        .fit_mask(with_census(open_mask(item.target.path), item.target.path, item.extent, framing_,
-                              census));
+        .fit_mask(with_histogram(open_mask(item.target.path), item.target.path, item.extent,
+                                 framing_, histogram));
   };
-  return obtain({key(item, item.target, what), open, [&] { return census.serialize(); }}, part);
+  return obtain({key(item, item.target, what), open, [&] { return histogram.serialize(); }}, part);
 }
 
-SampleRange Store::survey_range(const Item& item, Side side) {
+SampleRange Store::scan_range(const Item& item, Side side) {
   SampleRange range;
   const auto open = [&] {
     range = find_range(*open_image(item.file(side).path), format_);
@@ -140,11 +140,11 @@ SampleRange Store::survey_range(const Item& item, Side side) {
   return from_packed<SampleRange>(obtain(recipe, {}).notes);
 }
 
-LevelSums Store::survey_image(const Item& item, Side side) {
+LevelSums Store::scan_image(const Item& item, Side side) {
   return from_packed<LevelSums>(obtain_levels(item, side, {}).notes);
 }
-MaskCensus Store::survey_mask(const Item& item) {
-  return MaskCensus::parse(obtain_mask(item, {}).notes);
+MaskHistogram Store::scan_mask(const Item& item) {
+  return MaskHistogram::parse(obtain_mask(item, {}).notes);
 }
 
 Raster Store::read_levels(const Item& item, Side side, const Rect& part) {

@@ -10,11 +10,11 @@
 #include "core/image/framing.h"
 #include "core/image/image_format.h"
 #include "data/cache/cache.h"
-#include "data/image/canvas.h"
-#include "data/scan/census.h"
 #include "data/dataset.h"
-#include "data/item.h"
+#include "data/image/canvas.h"
 #include "data/image/levels.h"
+#include "data/item.h"
+#include "data/scan/mask_histogram.h"
 
 namespace unet::data {
 
@@ -24,7 +24,7 @@ struct LevelSums {
   std::vector<double> squares;
 };
 
-/// Gives parts of items' canvases, and what a survey wants to know of their files.
+/// Gives parts of items' canvases, and what a scan wants to know of their files.
 ///
 /// Whichever is asked for first decodes the file, and leaves both in the cache. With no room there,
 /// the file is decoded each time, to the same result. A file that has changed is a new one. Any
@@ -34,19 +34,19 @@ class Store {
   explicit Store(const Dataset& dataset)
       : cache_(*dataset.cache),
         task_(dataset.task),
-        format_(dataset.survey.format),
-        framing_(dataset.survey.framing),
-        scale_(dataset.survey.scale) {}
+        format_(dataset.stats.format),
+        framing_(dataset.stats.framing),
+        scale_(dataset.stats.scale) {}
 
   Canvas canvas(const Item& item, Side side) const {
     return Canvas(item.extent, framing_).enlarged(scale_of(side));
   }
 
   /// It does not depend on the format's scales.
-  SampleRange survey_range(const Item& item, Side side);
+  SampleRange scan_range(const Item& item, Side side);
   /// Empty for three bands, which have ImageNet's statistics.
-  LevelSums survey_image(const Item& item, Side side);
-  MaskCensus survey_mask(const Item& item);
+  LevelSums scan_image(const Item& item, Side side);
+  MaskHistogram scan_mask(const Item& item);
 
   Raster read_levels(const Item& item, Side side, const Rect& part);
   /// As its file has it.

@@ -16,9 +16,9 @@ Rows open_png(OwnedFile file, Header header);
 Rows open_jpeg(OwnedFile file, Header header);
 Rows open_tiff(OwnedFile file, int& orientation);
 
-/// A level that `ink` and `black` let through, each given as what it leaves of white, up to `most`.
-constexpr uint32_t under_inks(uint32_t ink, uint32_t black, uint32_t most) {
-  return (ink * black + most / 2) / most;
+/// A level that `ink` and `black` let through, each given as what it leaves of white, up to `max`.
+constexpr uint32_t under_inks(uint32_t ink, uint32_t black, uint32_t max) {
+  return (ink * black + max / 2) / max;
 }
 
 }  // namespace unet::data

@@ -29,14 +29,14 @@ void EncodedFile::check_limits(const RasterInfo& info) const {
   const Extent extent = info.extent;
   if (std::min({extent.h, extent.w, info.bands}) <= 0)
     refuse("corrupt: its header gives it no pixels");
-  if (std::max(extent.h, extent.w) > kLongestImageSide || extent.pixels() > kMostPixels) {
+  if (std::max(extent.h, extent.w) > kMaxImageSide || extent.pixels() > kMaxPixels) {
     refuse(fmt::format("its header claims {} pixels; the limits are {} a side and {} in all",
-                       extent, kLongestImageSide, kMostPixels));
+                       extent, kMaxImageSide, kMaxPixels));
   }
-  if (info.bands > kMostBands)
-    refuse(fmt::format("its header claims {} bands, and the limit is {}", info.bands, kMostBands));
+  if (info.bands > kMaxBands)
+    refuse(fmt::format("its header claims {} bands, and the limit is {}", info.bands, kMaxBands));
   if (const int64_t working = std::max(info.working_bytes, info.row_bytes());
-      working > kMostWorkingBytes) {
+      working > kMaxWorkingBytes) {
     refuse(
         fmt::format("its header claims {} pixels, in a form that needs {} of memory at once, and "
                     "the limit is 2 GiB; "
@@ -45,8 +45,8 @@ void EncodedFile::check_limits(const RasterInfo& info) const {
   }
 }
 
-void EncodedFile::check_room(Extent extent, int64_t least_bytes) const {
-  if (least_bytes <= size()) return;
+void EncodedFile::check_room(Extent extent, int64_t min_bytes) const {
+  if (min_bytes <= size()) return;
   refuse(fmt::format("truncated, or its header claims more pixels ({}) than it holds", extent));
 }
 

@@ -10,11 +10,11 @@
 
 namespace unet::data {
 
-inline constexpr int64_t kLongestImageSide = 1'000'000;
-inline constexpr int64_t kMostPixels = int64_t{1} << 35;
-inline constexpr int64_t kMostBands = 1024;
+inline constexpr int64_t kMaxImageSide = 1'000'000;
+inline constexpr int64_t kMaxPixels = int64_t{1} << 35;
+inline constexpr int64_t kMaxBands = 1024;
 /// For the forms that cannot be decoded a few rows at a time.
-inline constexpr int64_t kMostWorkingBytes = (int64_t{1} << 31) - 1;
+inline constexpr int64_t kMaxWorkingBytes = (int64_t{1} << 31) - 1;
 
 /// An image's file, as its header is taken apart.
 class EncodedFile : public InputFile {
@@ -33,7 +33,7 @@ class EncodedFile : public InputFile {
   void check_limits(const RasterInfo& info) const;
   /// Refuses an image that could not be stored in this file, were it compressed as well as its
   /// format allows.
-  void check_room(Extent extent, int64_t least_bytes) const;
+  void check_room(Extent extent, int64_t min_bytes) const;
 };
 
 uint32_t big_endian(std::string_view bytes);

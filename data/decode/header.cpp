@@ -12,7 +12,7 @@ namespace unet::data {
 namespace {
 
 constexpr int64_t kPaletteSize = 256;
-constexpr int64_t kLargestExif = int64_t{1} << 24;
+constexpr int64_t kMaxExifBytes = int64_t{1} << 24;
 
 /// Takes `count` entries of `pitch` bytes, each of which starts with its colour.
 void read_palette(const EncodedFile& file, int64_t offset, int64_t count, int64_t pitch,
@@ -71,7 +71,7 @@ Header read_png_header(const EncodedFile& file) {
     if (type == "IEND") break;
     if (type == "PLTE" && indexed) read_palette(file, at + 8, length / 3, 3, header);
     if (type == "eXIf")
-      header.orientation = exif_orientation(file.bytes(at + 8, std::min(length, kLargestExif)));
+      header.orientation = exif_orientation(file.bytes(at + 8, std::min(length, kMaxExifBytes)));
     at += 12 + length;
   }
   if (indexed && header.info.palette.empty()) file.refuse("corrupt: it lacks its palette");

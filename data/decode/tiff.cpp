@@ -214,10 +214,10 @@ Rows without_inks(Rows rows) {
   out.alpha = false;
   return converted(std::move(rows), out, [in](const std::byte* from, std::byte* to) {
     const auto convert = [&]<class T>(const T* inks, T* levels) {
-      const uint32_t most = (1U << in.bits) - 1;
+      const uint32_t max = (1U << in.bits) - 1;
       for (int64_t x = 0; x < in.extent.w; ++x, inks += in.bands) {
         for (int band = 0; band < 3; ++band)
-          *levels++ = under_inks(most - inks[band], most - inks[3], most);
+          *levels++ = under_inks(max - inks[band], max - inks[3], max);
       }
     };
     if (in.sample == Sample::kU8)
@@ -254,8 +254,8 @@ Rows open_tiff(OwnedFile file, int& orientation) {
   char* end = nullptr;
   if (const double value = std::strtod(no_data.c_str(), &end); end != no_data.c_str()) {
     // The lowest float, printed with too few digits, may round to below itself.
-    constexpr double kMost = std::numeric_limits<float>::max();
-    info.no_data = static_cast<float>(std::clamp(value, -kMost, kMost));
+    constexpr double kMax = std::numeric_limits<float>::max();
+    info.no_data = static_cast<float>(std::clamp(value, -kMax, kMax));
   }
   for (const GeoField& field : kGeoFields) {
     std::string bytes = tiff->foreign_field(field.tag, field.type);

@@ -36,9 +36,9 @@ void unpack_bits(const std::byte* from, int64_t count, int bits, std::byte* to, 
 }  // namespace
 
 bool TiffNumber::is_supported() const {
-  const int least = kind == kFloat ? 16 : 8;
+  const int min = kind == kFloat ? 16 : 8;
   if (kind == kUnsigned && bits >= 1 && bits <= 16) return true;
-  return bits >= least && bits <= 64 && std::has_single_bit(static_cast<unsigned>(bits));
+  return bits >= min && bits <= 64 && std::has_single_bit(static_cast<unsigned>(bits));
 }
 
 Sample TiffNumber::sample() const {

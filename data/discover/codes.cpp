@@ -29,11 +29,11 @@ std::string unquoted(std::string_view field) {
   return std::string(trimmed(text));
 }
 
-std::optional<int> parse_number(std::string_view text, unsigned most, int base = 10) {
+std::optional<int> parse_number(std::string_view text, unsigned max, int base = 10) {
   unsigned value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-  return error == std::errc() && end == text.end() && value <= most ? std::optional<int>(value)
-                                                                    : std::nullopt;
+  return error == std::errc() && end == text.end() && value <= max ? std::optional<int>(value)
+                                                                   : std::nullopt;
 }
 
 /// Where a line may have its number.
@@ -169,9 +169,9 @@ Codes parse_codes(std::string_view text) {
   if (!one_line) take_numbers(codes);
   if (codes.form == Codes::kColours) drop_ids(codes);
   for (std::string& name : codes.names) name = unquoted(trimmed(name, kSeparators));
-  if (std::ssize(codes.names) > kMostClasses)
+  if (std::ssize(codes.names) > kMaxClasses)
     throw InputError("the codes name {} classes, and the limit is {}", codes.names.size(),
-                     kMostClasses);
+                     kMaxClasses);
 
   // In `class 0`, `class 1`, the number is all that tells the names apart.
   if (codes.names.size() > 1 &&
@@ -189,7 +189,7 @@ Codes parse_codes(std::string_view text) {
 }
 
 Codes read_codes(const std::filesystem::path& path) {
-  const std::string text = read_text_file(path, kLargestCodesFile);
+  const std::string text = read_text_file(path, kMaxCodesBytes);
   try {
     return parse_codes(text);
   } catch (const InputError& error) {

@@ -9,7 +9,7 @@
 
 namespace unet::data {
 
-inline constexpr int64_t kLargestCodesFile = int64_t{1} << 20;
+inline constexpr int64_t kMaxCodesBytes = int64_t{1} << 20;
 
 /// The classes that a codes file lists. Its forms are in docs/data.md.
 struct Codes {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/notice.h"
-#include "data/item.h"
 #include "data/discover/layout.h"
+#include "data/item.h"
 
 namespace unet::data {
 

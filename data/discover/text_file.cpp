@@ -8,11 +8,11 @@
 
 namespace unet::data {
 
-std::string read_text_file(const std::filesystem::path& path, int64_t most_bytes) {
+std::string read_text_file(const std::filesystem::path& path, int64_t max_bytes) {
   const InputFile file(path);
-  if (file.size() > most_bytes) {
+  if (file.size() > max_bytes) {
     throw InputError("{}: it has {}, and the limit is {}", path.string(), format_bytes(file.size()),
-                     format_bytes(most_bytes));
+                     format_bytes(max_bytes));
   }
   std::string text = file.read(0, file.size());
   if (text.find('\0') != std::string::npos)

@@ -8,11 +8,10 @@
 
 namespace unet::data {
 
-inline constexpr int64_t kLargestTextFile = int64_t{64} << 20;
+inline constexpr int64_t kMaxTextBytes = int64_t{64} << 20;
 
 /// Throws InputError if the file is past the limit, or unreadable.
-std::string read_text_file(const std::filesystem::path& path,
-                           int64_t most_bytes = kLargestTextFile);
+std::string read_text_file(const std::filesystem::path& path, int64_t max_bytes = kMaxTextBytes);
 
 std::string_view trimmed(std::string_view text, std::string_view unwanted = " \t");
 

@@ -72,9 +72,9 @@ void find_classified(const DataOptions& options, Dataset& dataset, const Notice&
 
   std::map<std::string, int64_t> numbers;
   for (const Found& found : all) numbers[found.image.label];
-  if (std::ssize(numbers) > kMostImageClasses)
+  if (std::ssize(numbers) > kMaxImageClasses)
     throw InputError("{}: it has {} classes, and the limit is {}", root.string(), numbers.size(),
-                     kMostImageClasses);
+                     kMaxImageClasses);
   for (auto& [name, number] : numbers) {
     number = std::ssize(dataset.codes.names);
     dataset.codes.names.push_back(name);

@@ -11,16 +11,16 @@
 namespace unet::data {
 namespace {
 
-double between(double least, double most, const Random& luck) {
-  return least + (most - least) * luck.uniform(0);
+double between(double min, double max, const Random& item_seed) {
+  return min + (max - min) * item_seed.uniform(0);
 }
 
 template <class Level>
-void add_noise(std::span<Level> levels, double deviation, const Random& luck) {
-  constexpr double kMost = std::numeric_limits<Level>::max();
+void add_noise(std::span<Level> levels, double deviation, const Random& item_seed) {
+  constexpr double kMax = std::numeric_limits<Level>::max();
   for (size_t i = 0; i < levels.size(); ++i)
     levels[i] = static_cast<Level>(
-        std::lround(std::clamp(levels[i] + kMost * deviation * luck.normal(i), 0.0, kMost)));
+        std::lround(std::clamp(levels[i] + kMax * deviation * item_seed.normal(i), 0.0, kMax)));
 }
 
 /// By stb, which every build has, so that the result does not depend on the build.
@@ -49,17 +49,19 @@ void compress(Raster& image, int quality) {
 
 }  // namespace
 
-Raster degrade(Rows levels, int64_t scale, const SetOf<Degradation>& steps, const Random& luck) {
+Raster degrade(Rows levels, int64_t scale, const SetOf<Degradation>& steps,
+               const Random& item_seed) {
   const Extent good = levels->info().extent;
   const Extent size = good / scale;
   Raster image = resample(*levels, Rect::all(good), size, Filter::bicubic());
   if (steps.has(Degradation::kBlur))
     image = resample(*rows_of(std::move(image)), Rect::all(size), size,
-                     Filter::gaussian(between(0.3, 1.5, luck.fork("blur"))));
+                     Filter::gaussian(between(0.3, 1.5, item_seed.fork("blur"))));
   if (steps.has(Degradation::kNoise)) {
-    const double deviation = between(2, 20, luck.fork("noise")) / 255;
+    const double deviation = between(2, 20, item_seed.fork("noise")) / 255;
     const auto add = [&]<class Level>(Level* first) {
-      add_noise(std::span(first, size.pixels() * image.info.bands), deviation, luck.fork("grain"));
+      add_noise(std::span(first, size.pixels() * image.info.bands), deviation,
+                item_seed.fork("grain"));
     };
     if (image.info.sample == Sample::kU8) {
       add(reinterpret_cast<uint8_t*>(image.pixels.data()));
@@ -68,7 +70,7 @@ Raster degrade(Rows levels, int64_t scale, const SetOf<Degradation>& steps, cons
     }
   }
   if (steps.has(Degradation::kJpeg))
-    compress(image, static_cast<int>(between(20, 90, luck.fork("jpeg"))));
+    compress(image, static_cast<int>(between(20, 90, item_seed.fork("jpeg"))));
   return image;
 }
 

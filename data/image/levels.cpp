@@ -12,7 +12,7 @@
 namespace unet::data {
 namespace {
 
-constexpr double kMostWide = 65535;
+constexpr double kMaxWide = 65535;
 
 int64_t bands_of(const RasterInfo& info) { return info.palette.empty() ? info.bands : 3; }
 
@@ -57,7 +57,7 @@ Rows through_palette(Rows indices) {
 }
 
 uint16_t wide_level(double share) {
-  return static_cast<uint16_t>(std::lrint(std::clamp(share, 0.0, 1.0) * kMostWide));
+  return static_cast<uint16_t>(std::lrint(std::clamp(share, 0.0, 1.0) * kMaxWide));
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ SampleRange find_range(RowReader& samples, const ImageFormat& format) {
       for (int64_t x = 0; x < info.extent.w; ++x, pixel += info.bands) {
         for (const T sample : std::span(pixel, bands)) {
           if (std::is_integral_v<T> || counts(sample, info))
-            range = {std::min<double>(range.least, sample), std::max<double>(range.most, sample)};
+            range = {std::min<double>(range.min, sample), std::max<double>(range.max, sample)};
         }
       }
     }
@@ -113,22 +113,21 @@ void choose_scales(std::span<const RasterInfo> files, std::span<const SampleRang
   std::optional<SampleRange> floats;
   bool floats_are_sixteen = true;  // Signed, but with nothing negative.
   const auto widen = [](std::optional<SampleRange>& all, const SampleRange& one) {
-    all = {std::min(all.value_or(one).least, one.least),
-           std::max(all.value_or(one).most, one.most)};
+    all = {std::min(all.value_or(one).min, one.min), std::max(all.value_or(one).max, one.max)};
   };
   for (size_t i = 0; i < files.size(); ++i) {
     if (files[i].sample == Sample::kU16) widen(sixteen, ranges[i]);
     if (files[i].sample != Sample::kF32) continue;
     widen(floats, ranges[i]);
-    floats_are_sixteen = floats_are_sixteen && files[i].bits == 16 && ranges[i].least >= 0;
+    floats_are_sixteen = floats_are_sixteen && files[i].bits == 16 && ranges[i].min >= 0;
   }
-  if (floats && floats->least > floats->most) floats = {0, 0};  // No sample counts.
+  if (floats && floats->min > floats->max) floats = {0, 0};  // No sample counts.
   if (floats && floats_are_sixteen) widen(sixteen, *floats);
   if (sixteen)
     format.bits =
-        std::max(static_cast<int>(std::bit_width(static_cast<unsigned>(sixteen->most))), 8);
+        std::max(static_cast<int>(std::bit_width(static_cast<unsigned>(sixteen->max))), 8);
   if (floats && floats_are_sixteen) floats = {0, std::exp2(format.bits) - 1};
-  if (floats) format.floats = {floats->least, floats->most};
+  if (floats) format.floats = {floats->min, floats->max};
 }
 
 Rows to_levels(Rows samples, const ImageFormat& format, const std::filesystem::path& path) {
@@ -140,8 +139,8 @@ Rows to_levels(Rows samples, const ImageFormat& format, const std::filesystem::p
   if (info.sample == Sample::kU8) {
     if (info.bands == format.bands && info.bits == 8 && !info.white_is_zero) return samples;
     std::array<uint8_t, 256> table{};
-    for (int value = 0, most = (1 << info.bits) - 1; value <= most; ++value)
-      table[value] = (value * 255 + most / 2) / most;
+    for (int value = 0, max = (1 << info.bits) - 1; value <= max; ++value)
+      table[value] = (value * 255 + max / 2) / max;
     return mapped<uint8_t>(std::move(samples), format,
                            [table](uint8_t sample) { return table[sample]; });
   }
@@ -157,12 +156,11 @@ Rows to_levels(Rows samples, const ImageFormat& format, const std::filesystem::p
         "is no scale for them",
         path.string());
   }
-  const auto [least, most] = *format.floats;
-  return mapped<float>(
-      std::move(samples), format,
-      [info, least = least, unit = most > least ? 1 / (most - least) : 0](float sample) {
-        return wide_level(counts(sample, info) ? (sample - least) * unit : 0);
-      });
+  const auto [min, max] = *format.floats;
+  return mapped<float>(std::move(samples), format,
+                       [info, min = min, unit = max > min ? 1 / (max - min) : 0](float sample) {
+                         return wide_level(counts(sample, info) ? (sample - min) * unit : 0);
+                       });
 }
 
 Rows to_picture(Rows levels) {

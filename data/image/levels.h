@@ -27,8 +27,8 @@ ImageFormat choose_bands(std::span<const RasterInfo> files, int64_t asked);
 
 /// Of the samples that count, in the kept bands.
 struct SampleRange {
-  double least = std::numeric_limits<double>::infinity();
-  double most = -std::numeric_limits<double>::infinity();
+  double min = std::numeric_limits<double>::infinity();
+  double max = -std::numeric_limits<double>::infinity();
 };
 SampleRange find_range(RowReader& samples, const ImageFormat& format);
 

@@ -24,31 +24,32 @@ Matrix scale_and_shift(double x_scale, double y_scale, double x_shift = 0, doubl
 
 }  // namespace
 
-ChangeDraw ChangeDraw::of(const Changes& changes, const Random& random) {
+AugmentationDraw AugmentationDraw::of(const AugmentationSet& augmentations, const Random& random) {
   // Each has numbers of its own, so leaving one out does not alter the others.
-  const auto spread = [&](Change change, std::string_view name) {
+  const auto spread = [&](AugmentationKind change, std::string_view name) {
     constexpr double kChance = 0.75;
     const Random dice = random.fork(name);
-    return changes.has(change) && dice.uniform(0) < kChance ? std::optional(2 * dice.uniform(1) - 1)
-                                                            : std::nullopt;
+    return augmentations.has(change) && dice.uniform(0) < kChance
+               ? std::optional(2 * dice.uniform(1) - 1)
+               : std::nullopt;
   };
   const uint64_t coins = random.fork("flip").bits(0);
-  const bool dihedral = changes.has(Change::kDihedral);
+  const bool dihedral = augmentations.has(AugmentationKind::kDihedral);
   const Random window = random.fork("zoomed window");
-  return {.flip_x = (dihedral || changes.has(Change::kFlip)) && (coins & 1) != 0,
+  return {.flip_x = (dihedral || augmentations.has(AugmentationKind::kFlip)) && (coins & 1) != 0,
           .flip_y = dihedral && (coins & 2) != 0,
           .transpose = dihedral && (coins & 4) != 0,
-          .degrees = 10 * spread(Change::kRotate, "rotate").value_or(0),
-          .zoom = 1 + 0.05 * (1 + spread(Change::kZoom, "zoom").value_or(-1)),
+          .degrees = 10 * spread(AugmentationKind::kRotate, "rotate").value_or(0),
+          .zoom = 1 + 0.05 * (1 + spread(AugmentationKind::kZoom, "zoom").value_or(-1)),
           .zoom_x = 2 * window.uniform(0) - 1,
           .zoom_y = 2 * window.uniform(1) - 1,
-          .warp_a = 0.2 * spread(Change::kWarp, "warp a").value_or(0),
-          .warp_b = 0.2 * spread(Change::kWarp, "warp b").value_or(0),
-          .brightness = 0.5 + 0.1 * spread(Change::kLighting, "brightness").value_or(0),
-          .contrast = std::pow(1.25, spread(Change::kLighting, "contrast").value_or(0))};
+          .warp_a = 0.2 * spread(AugmentationKind::kWarp, "warp a").value_or(0),
+          .warp_b = 0.2 * spread(AugmentationKind::kWarp, "warp b").value_or(0),
+          .brightness = 0.5 + 0.1 * spread(AugmentationKind::kLighting, "brightness").value_or(0),
+          .contrast = std::pow(1.25, spread(AugmentationKind::kLighting, "contrast").value_or(0))};
 }
 
-kernels::Augmentation ChangeDraw::compose(Extent size) const {
+kernels::Augmentation AugmentationDraw::compose(Extent size) const {
   // These take a result's position to its source's, with ±1 at the corner pixels' centres.
   const double angle = degrees * std::numbers::pi / 180;
   const double window = 1 / zoom;

@@ -2,30 +2,32 @@
 
 #include <cstdint>
 
-#include "core/random.h"
 #include "core/image/task.h"
+#include "core/random.h"
 #include "kernels/packed_item.h"
 
 namespace unet::data {
 
-enum class Change : uint8_t { kFlip, kDihedral, kRotate, kZoom, kWarp, kLighting };
+enum class AugmentationKind : uint8_t { kFlip, kDihedral, kRotate, kZoom, kWarp, kLighting };
 }  // namespace unet::data
 
 template <>
-inline constexpr std::array unet::kNames<unet::data::Change>{"flip", "dihedral", "rotate",
-                                                             "zoom", "warp",     "lighting"};
+inline constexpr std::array unet::kNames<unet::data::AugmentationKind>{
+    "flip", "dihedral", "rotate", "zoom", "warp", "lighting"};
 
 namespace unet::data {
 
 /// The kinds of change that training images get.
-using Changes = SetOf<Change>;
+using AugmentationSet = SetOf<AugmentationKind>;
 
 /// Those of fastai's aug_transforms(): all but kDihedral. Resampling would blur what is to be
 /// restored.
-inline Changes usual_changes(Task task) { return {task == Task::kRestore ? 0b000001U : 0b111101U}; }
+inline AugmentationSet default_augmentations(Task task) {
+  return {task == Task::kRestore ? 0b000001U : 0b111101U};
+}
 
 /// One image's changes, as drawn.
-struct ChangeDraw {
+struct AugmentationDraw {
   bool flip_x = false;
   bool flip_y = false;
   bool transpose = false;
@@ -40,7 +42,7 @@ struct ChangeDraw {
   double contrast = 1;
 
   /// With fastai's chances and ranges.
-  static ChangeDraw of(const Changes& changes, const Random& random);
+  static AugmentationDraw of(const AugmentationSet& augmentations, const Random& random);
 
   /// All in one, for an image of this size, in fastai's order.
   kernels::Augmentation compose(Extent size) const;

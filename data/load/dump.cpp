@@ -43,7 +43,7 @@ bool lies_in(const fs::path& file, const std::set<fs::path>& folders) {
 
 Raster target_of(const Dataset& dataset, const Item& item, const Batch& batch) {
   if (dataset.task == Task::kRestore)
-    return picture_of(batch.targets, 0, dataset.survey.normalization);
+    return picture_of(batch.targets, 0, dataset.stats.normalization);
   const Extent size = batch.images.extent();
   if (dataset.task == Task::kSegment) return Raster::of(size, 1, batch.labels.read<uint8_t>());
   return Raster::of(size, 1, std::vector(size.pixels(), static_cast<uint8_t>(item.label)));
@@ -74,7 +74,7 @@ void dump_items(const Dataset& dataset, int threads, const fs::path& folder) {
   for (size_t i = 0; i < items.size(); ++i) {
     const Batch batch = loader.next();
     write_png(folder / "images" / names[i],
-              picture_of(batch.images, 0, dataset.survey.normalization));
+              picture_of(batch.images, 0, dataset.stats.normalization));
     write_png(folder / "targets" / names[i], target_of(dataset, items[i], batch));
     if (i >= dataset.train.size()) valid_list += names[i] + '\n';
   }

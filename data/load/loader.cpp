@@ -20,15 +20,15 @@ constexpr int64_t kDeviceSlots = 2;
 
 }  // namespace
 
-Loader::Loader(Context& context, const Dataset& dataset, int64_t most_items)
+Loader::Loader(Context& context, const Dataset& dataset, int64_t max_items)
     : context_(context),
       dataset_(dataset),
       packer_(dataset),
-      normalization_(dataset.survey.normalization.on(context)),
+      normalization_(dataset.stats.normalization.on(context)),
       upload_(context.device()),
       readers_(static_cast<int>(
-          std::min<int64_t>(context.device().options().threads, (kHostSlots - 1) * most_items))) {
-  const int64_t capacity = packer_.capacity(most_items);
+          std::min<int64_t>(context.device().options().threads, (kHostSlots - 1) * max_items))) {
+  const int64_t capacity = packer_.capacity(max_items);
   const bool real = context.device().runs_kernels();
   for (int64_t i = 0; i < kHostSlots; ++i)
     host_.emplace_back(context.device(), real ? capacity : 0);
@@ -55,14 +55,14 @@ void Loader::read_ahead(int64_t batch) {
 
   const std::vector<Request> requests = pass_.requests(batch);
   const bool real = context_.device().runs_kernels();
-  Packer::Plan plan = packer_.plan(requests, real ? slot.memory.as<std::byte>() : nullptr);
+  Packer::BatchLayout plan = packer_.plan(requests, real ? slot.memory.as<std::byte>() : nullptr);
   slot.items = std::ssize(requests);
   slot.bytes = plan.bytes;
   for (std::function<void()>& job : plan.jobs)
     slot.reading.push_back(readers_.submit(std::move(job)));
 }
 
-StagedBatch::Contents Loader::send(Extent size, std::shared_ptr<const Bands> bands) {
+StagedBatch::Contents Loader::send(Extent size, std::shared_ptr<const RowPartition> bands) {
   const Span span(context_.stream(), "waiting for data");
   const int64_t index = next_++;
   HostSlot& host = host_slot(index);
@@ -81,7 +81,7 @@ StagedBatch::Contents Loader::send(Extent size, std::shared_ptr<const Bands> ban
   upload_.record(host.sent);
 
   context_.stream().wait(host.sent);
-  const Shape shape{host.items, size.h, size.w, dataset_.survey.format.bands};
+  const Shape shape{host.items, size.h, size.w, dataset_.stats.format.bands};
   read_ahead(index + kHostSlots - 1);
   return {packed, normalization_, shape, std::move(bands), pass_.augments};
 }

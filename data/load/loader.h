@@ -24,12 +24,12 @@ class Loader : Immovable {
   /// Batches to be loaded in turn.
   struct Pass {
     int64_t batches = 0;
-    /// Each has at most `most_items` requests, and may have none.
+    /// Each has at most `max_items` requests, and may have none.
     std::function<std::vector<Request>(int64_t batch)> requests;
     bool augments = false;
   };
 
-  Loader(Context& context, const Dataset& dataset, int64_t most_items);
+  Loader(Context& context, const Dataset& dataset, int64_t max_items);
 
   Context& context() const { return context_; }
 
@@ -37,14 +37,14 @@ class Loader : Immovable {
   void start(Pass pass);
 
   /// Sends the next batch to the device, where it lasts until the next call. Its rows are those of
-  /// this rank's band, if there are bands. Waits for the readers if they are behind. Throws
+  /// this rank's shard, if there are shards. Waits for the readers if they are behind. Throws
   /// InputError if a file has gone bad.
-  StagedBatch::Contents send(std::shared_ptr<const Bands> bands = {}) {
-    return send(dataset_.survey.network_size(), std::move(bands));
+  StagedBatch::Contents send(std::shared_ptr<const RowPartition> partition = {}) {
+    return send(dataset_.stats.network_size(), std::move(partition));
   }
   /// The same, with its labels made.
-  StagedBatch stage(std::shared_ptr<const Bands> bands = {}) {
-    return {dataset_, send(std::move(bands))};
+  StagedBatch stage(std::shared_ptr<const RowPartition> partition = {}) {
+    return {dataset_, send(std::move(partition))};
   }
   /// The same, made into tensors at once; perhaps at another size, to be looked at.
   Batch next() { return stage().all(); }
@@ -77,7 +77,7 @@ class Loader : Immovable {
 
   HostSlot& host_slot(int64_t batch) { return host_[batch % std::ssize(host_)]; }
   void read_ahead(int64_t batch);
-  StagedBatch::Contents send(Extent size, std::shared_ptr<const Bands> bands);
+  StagedBatch::Contents send(Extent size, std::shared_ptr<const RowPartition> partition);
 
   Context& context_;
   const Dataset& dataset_;

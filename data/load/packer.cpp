@@ -10,7 +10,7 @@ namespace unet::data {
 Packer::Packer(const Dataset& dataset)
     : dataset_(dataset),
       store_(dataset),
-      labeller_(dataset.survey.labelling.classes, dataset.survey.labelling.reading) {}
+      labeller_(dataset.stats.labelling.classes, dataset.stats.labelling.reading) {}
 
 int64_t Packer::header_bytes(int64_t items) const {
   if (dataset_.task == Task::kClassify)
@@ -33,7 +33,7 @@ int64_t Packer::capacity(int64_t items) const {
 Packer::Picture Packer::place(const Request& request, Side side, int64_t offset) const {
   if (side == Side::kTarget && dataset_.task != Task::kRestore) return {};
   const Item& item = dataset_.item(request.item);
-  const int64_t scale = side == Side::kTarget ? dataset_.survey.scale : 1;
+  const int64_t scale = side == Side::kTarget ? dataset_.stats.scale : 1;
   const Rect window = request.window * scale;
   const Rect part = window.within(store_.canvas(item, side).extent());
   kernels::PackedItem entry{
@@ -44,10 +44,10 @@ Packer::Picture Packer::place(const Request& request, Side side, int64_t offset)
       .scored = request.scored * scale,
       .augmentation = request.augmentation};
   if (dataset_.makes_inputs) {  // Then the host has to frame the target, to make the input of it.
-    entry.extent = dataset_.survey.framing.size * scale;
+    entry.extent = dataset_.stats.framing.size * scale;
     entry.window = Rect::all(entry.extent);
   }
-  int64_t bytes = entry.extent.pixels() * dataset_.survey.format.bands * (entry.wide ? 2 : 1);
+  int64_t bytes = entry.extent.pixels() * dataset_.stats.format.bands * (entry.wide ? 2 : 1);
   if (dataset_.task == Task::kSegment) {
     entry.mask = offset + bytes;
     bytes += entry.extent.pixels();
@@ -55,10 +55,10 @@ Packer::Picture Packer::place(const Request& request, Side side, int64_t offset)
   return {part, entry, round_up(bytes, 2)};
 }
 
-Packer::Plan Packer::plan(std::span<const Request> requests, std::byte* memory) {
+Packer::BatchLayout Packer::plan(std::span<const Request> requests, std::byte* memory) {
   const int64_t items = std::ssize(requests);
   const int64_t table = table_bytes(items);
-  Plan plan{header_bytes(items)};
+  BatchLayout plan{header_bytes(items)};
   for (int64_t n = 0; n < items; ++n) {
     const Request& request = requests[n];
     const Picture input = place(request, Side::kInput, plan.bytes);
@@ -76,7 +76,7 @@ Packer::Plan Packer::plan(std::span<const Request> requests, std::byte* memory) 
       put(table, n, entry);
     } else if (dataset_.task == Task::kClassify) {
       put(table, n, dataset_.item(request.item).label);
-      put(table, items + n, request.luck);
+      put(table, items + n, request.item_seed);
     }
     plan.jobs.emplace_back(
         [this, request, input, target, memory] { fill(request, input, target, memory); });
@@ -91,14 +91,14 @@ void Packer::fill(const Request& request, const Picture& input, const Picture& t
     std::ranges::copy(levels.pixels, memory + where.entry.image);
   };
   if (dataset_.makes_inputs) {
-    const Rect window = request.window * dataset_.survey.scale;
+    const Rect window = request.window * dataset_.stats.scale;
     Raster good =
         resample(*rows_of(store_.read_levels(item, Side::kTarget, target.part)),
                  {window.top - target.part.top, window.left - target.part.left, window.h, window.w},
                  target.entry.extent, Filter::triangle());
     put(good, target);
-    put(degrade(rows_of(std::move(good)), dataset_.survey.scale, dataset_.degradations,
-                Random(request.luck)),
+    put(degrade(rows_of(std::move(good)), dataset_.stats.scale, dataset_.degradations,
+                Random(request.item_seed)),
         input);
     return;
   }

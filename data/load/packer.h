@@ -4,9 +4,9 @@
 #include <functional>
 #include <span>
 #include <vector>
+#include "data/cache/store.h"
 #include "data/image/mask.h"
 #include "data/load/requests.h"
-#include "data/cache/store.h"
 
 namespace unet::data {
 
@@ -15,7 +15,7 @@ namespace unet::data {
 /// and then the pixels.
 class Packer {
  public:
-  struct Plan {
+  struct BatchLayout {
     int64_t bytes = 0;
     std::vector<std::function<void()>>
         jobs;  ///< One for each item, to fill its pixels in, on any thread.
@@ -29,7 +29,7 @@ class Packer {
   int64_t capacity(int64_t items) const;
 
   /// Writes all but the pixels. With no memory, it only counts.
-  Plan plan(std::span<const Request> requests, std::byte* memory);
+  BatchLayout plan(std::span<const Request> requests, std::byte* memory);
 
  private:
   /// One side of one item.

@@ -41,23 +41,23 @@ std::vector<Span> tile_spans(int64_t length, int64_t tile) {
   return spans;
 }
 
-uint64_t fixed_luck(const Item& item, const Rect& window) {
+uint64_t fixed_item_seed(const Item& item, const Rect& window) {
   return Random(0).fork(item.name).fork(window.top).fork(window.left).bits(0);
 }
 
 }  // namespace
 
 Request central_request(const Dataset& dataset, int64_t item) {
-  const Framing& framing = dataset.survey.framing;
+  const Framing& framing = dataset.stats.framing;
   return {item,
           Canvas(dataset.item(item).extent, framing).centre(),
           Rect::all(framing.size),
           {},
-          fixed_luck(dataset.item(item), {})};
+          fixed_item_seed(dataset.item(item), {})};
 }
 
 std::vector<Request> validation_requests(const Dataset& dataset) {
-  const auto& [size, mode] = dataset.survey.framing;
+  const auto& [size, mode] = dataset.stats.framing;
   std::vector<Request> requests;
   for (int64_t item = std::ssize(dataset.train); item < dataset.size(); ++item) {
     if (mode != ResizeMode::kTile) {
@@ -71,38 +71,39 @@ std::vector<Request> validation_requests(const Dataset& dataset) {
             {item,
              {rows.start, columns.start, size.h, size.w},
              {rows.first_scored, columns.first_scored, rows.scored, columns.scored}});
-        requests.back().luck = fixed_luck(dataset.item(item), requests.back().window);
+        requests.back().item_seed = fixed_item_seed(dataset.item(item), requests.back().window);
       }
     }
   }
   return requests;
 }
 
-TrainingDraws::TrainingDraws(const Dataset& dataset, const Changes& changes)
-    : dataset_(dataset), changes_(changes), count_(std::ssize(dataset.train)) {
-  const Survey& survey = dataset.survey;
-  if (survey.framing.mode != ResizeMode::kTile) return;
+TrainingDraws::TrainingDraws(const Dataset& dataset, const AugmentationSet& augmentations)
+    : dataset_(dataset), augmentations_(augmentations), count_(std::ssize(dataset.train)) {
+  const DatasetStats& stats = dataset.stats;
+  if (stats.framing.mode != ResizeMode::kTile) return;
   int64_t pixels = 0;
   for (const Item& item : dataset.train)
     pixels_through_.push_back(pixels +=
-                              std::max(item.extent.pixels(), survey.framing.size.pixels()));
-  count_ = ceil_div(pixels, survey.framing.size.pixels());
-  for (int64_t index = 0; index < std::ssize(survey.places); ++index) {
-    if (!survey.places[index].empty()) present_classes_.push_back(index);
+                              std::max(item.extent.pixels(), stats.framing.size.pixels()));
+  count_ = ceil_div(pixels, stats.framing.size.pixels());
+  for (int64_t index = 0; index < std::ssize(stats.places); ++index) {
+    if (!stats.places[index].empty()) present_classes_.push_back(index);
   }
 }
 
 Request TrainingDraws::request(int64_t index, const Random& random) const {
-  const Framing& framing = dataset_.survey.framing;
+  const Framing& framing = dataset_.stats.framing;
   const Random dice = random.fork("window");
   Request request = framing.mode == ResizeMode::kTile
                         ? tile(index, dice)
                         : Request{index, Canvas(dataset_.train[index].extent, framing)
                                              .window(dice.uniform(0), dice.uniform(1))};
   request.scored = Rect::all(framing.size);
-  if (changes_.any())
-    request.augmentation = ChangeDraw::of(changes_, random).compose(dataset_.survey.network_size());
-  request.luck = random.fork("luck").bits(0);
+  if (augmentations_.any())
+    request.augmentation =
+        AugmentationDraw::of(augmentations_, random).compose(dataset_.stats.network_size());
+  request.item_seed = random.fork("luck").bits(0);
   return request;
 }
 
@@ -110,7 +111,7 @@ Request TrainingDraws::tile(int64_t index, const Random& random) const {
   Place place;
   if (!present_classes_.empty() && random.uniform(0) < kShareOnClasses) {
     const std::vector<Place>& places =
-        dataset_.survey.places[present_classes_[random.bits(1) % present_classes_.size()]];
+        dataset_.stats.places[present_classes_[random.bits(1) % present_classes_.size()]];
     place = places[random.bits(2) % places.size()];
   } else {
     const int64_t pixel =
@@ -121,7 +122,7 @@ Request TrainingDraws::tile(int64_t index, const Random& random) const {
     place.pixel = below(dataset_.train[place.item].extent.pixels(), random.uniform(2));
   }
   const Extent image = dataset_.train[place.item].extent;
-  const Extent size = dataset_.survey.framing.size;
+  const Extent size = dataset_.stats.framing.size;
   return {
       place.item,
       {start_around(place.pixel / image.w, random.uniform(3), size.h, image.h),

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/random.h"
-#include "data/load/augmentation.h"
 #include "data/dataset.h"
+#include "data/load/augmentation.h"
 
 namespace unet::data {
 
@@ -15,7 +15,8 @@ struct Request {
   Rect window;       ///< In the item's canvas.
   Rect scored;       ///< At the framing's size. The labels outside it are ignored.
   kernels::Augmentation augmentation;
-  uint64_t luck = 0;  ///< Decides its degradation and its dropout. In validation it never changes.
+  uint64_t item_seed =
+      0;  ///< Decides its degradation and its dropout. In validation it never changes.
 };
 
 /// An item's central window.
@@ -29,7 +30,7 @@ std::vector<Request> validation_requests(const Dataset& dataset);
 /// pixels.
 class TrainingDraws {
  public:
-  TrainingDraws(const Dataset& dataset, const Changes& changes);
+  TrainingDraws(const Dataset& dataset, const AugmentationSet& augmentations);
 
   int64_t count() const { return count_; }
 
@@ -40,7 +41,7 @@ class TrainingDraws {
   Request tile(int64_t index, const Random& random) const;
 
   const Dataset& dataset_;
-  Changes changes_;
+  AugmentationSet augmentations_;
   int64_t count_;
   std::vector<int64_t>
       pixels_through_;  // Each training item, counting a small one as a whole tile.

@@ -19,15 +19,16 @@ ConstView StagedBatch::from(int64_t start) const {
   return packed.slice(start, Shape::vector(packed.channels() - start)).view();
 }
 
-Tensor StagedBatch::band(int64_t images, int64_t channels, DType dtype) const {
-  const auto& bands = contents_.bands;
-  const int64_t rows = bands ? bands->of(context_.communicator().rank()).size() : contents_.shape.h;
+Tensor StagedBatch::shard(int64_t images, int64_t channels, DType dtype) const {
+  const auto& partition = contents_.partition;
+  const int64_t rows =
+      partition ? partition->of(context_.communicator().rank()).size() : contents_.shape.h;
   return Tensor::empty(context_, {images, rows, contents_.shape.w, channels}, dtype)
-      .with_bands(bands);
+      .with_partition(partition);
 }
 
-kernels::BatchPart StagedBatch::place_of(const Tensor& band, int64_t first_item) const {
-  return {first_item, band.rows().first, contents_.shape.h};
+kernels::BatchPart StagedBatch::place_of(const Tensor& shard, int64_t first_item) const {
+  return {first_item, shard.rows().first, contents_.shape.h};
 }
 
 Tensor StagedBatch::numbers(int64_t first, Shape shape) const {
@@ -40,7 +41,7 @@ Tensor StagedBatch::numbers(int64_t first, Shape shape) const {
 Tensor StagedBatch::make_labels() const {
   const Span span(context_.stream(), "resizing and augmenting");
   if (dataset_.task == Task::kClassify) return numbers(0, {size(), 1, 1, 1});
-  Tensor labels = band(size(), 1, DType::kU8);
+  Tensor labels = shard(size(), 1, DType::kU8);
   const bool restores = dataset_.task == Task::kRestore;
   const auto make =
       contents_.augments && !restores ? kernels::augment_masks : kernels::resize_masks;
@@ -51,7 +52,7 @@ Tensor StagedBatch::make_labels() const {
 
 Batch StagedBatch::part(Interval images) const {
   const Span span(context_.stream(), "resizing and augmenting");
-  Batch batch{make_images(from(0), images, dataset_.survey.scale), labels_.images(images)};
+  Batch batch{make_images(from(0), images, dataset_.stats.scale), labels_.images(images)};
   if (dataset_.task == Task::kRestore)
     batch.targets = make_images(from(Packer::table_bytes(size())), images, 1);
   if (dataset_.task == Task::kClassify)
@@ -63,7 +64,7 @@ Tensor StagedBatch::make_images(ConstView packed, Interval images, int64_t scale
   Stream& stream = context_.stream();
   const ConstView normalization = contents_.normalization.view();
   const Shape whole = contents_.shape.with_batch(images.size());
-  Tensor result = band(whole.n, whole.c, context_.activation_dtype());
+  Tensor result = shard(whole.n, whole.c, context_.activation_dtype());
   const kernels::BatchPart place = place_of(result, images.first);
 
   Tensor levels;
@@ -81,10 +82,10 @@ Tensor StagedBatch::make_images(ConstView packed, Interval images, int64_t scale
     }
     return result;
   }
-  if (!contents_.bands && scale > 1) {
+  if (!contents_.partition && scale > 1) {
     const Tensor small = std::exchange(levels, Tensor::empty(context_, whole, DType::kF32));
     kernels::upscale(stream, small.view(), {}, levels.mutable_view());
-  } else if (!contents_.bands) {
+  } else if (!contents_.partition) {
     resize_to(whole.extent());
   }
   kernels::augment(stream, packed, levels.view(), normalization, result.mutable_view(), place);

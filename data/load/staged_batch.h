@@ -15,15 +15,15 @@ struct Batch {
 };
 
 /// A batch on the device as whole levels, a quarter of the size of its 16-bit images. Those are
-/// made of it a few at a time: resized, augmented and normalised, and only this rank's band of
+/// made of it a few at a time: resized, augmented and normalised, and only this rank's shard of
 /// them. The labels are made at once, since a mean over pixels needs their count first.
 class StagedBatch {
  public:
   struct Contents {
     Tensor packed;  ///< As a Packer lays it out.
     Tensor normalization;
-    Shape shape;                         ///< Of all its images, whole.
-    std::shared_ptr<const Bands> bands;  ///< Null if they are to be made whole.
+    Shape shape;                                    ///< Of all its images, whole.
+    std::shared_ptr<const RowPartition> partition;  ///< Null if they are to be made whole.
     bool augments = false;
   };
 
@@ -37,9 +37,9 @@ class StagedBatch {
  private:
   /// The packed bytes from `start` on.
   ConstView from(int64_t start) const;
-  /// An unwritten band of so many images.
-  Tensor band(int64_t images, int64_t channels, DType dtype) const;
-  kernels::BatchPart place_of(const Tensor& band, int64_t first_item) const;
+  /// An unwritten shard of so many images.
+  Tensor shard(int64_t images, int64_t channels, DType dtype) const;
+  kernels::BatchPart place_of(const Tensor& shard, int64_t first_item) const;
   /// Of the I64 labels and the seeds that follow them.
   Tensor numbers(int64_t first, Shape shape) const;
   Tensor make_labels() const;

@@ -7,18 +7,18 @@
 #include "core/format.h"
 #include "core/image/labels.h"
 #include "data/discover/files.h"
-#include "data/image/mask.h"
 #include "data/discover/text_file.h"
+#include "data/image/mask.h"
 
 namespace unet::data {
 
-void count_pixels(Dataset& dataset, std::span<const SurveyedMask> masks, const Notice& warn) {
-  Survey& survey = dataset.survey;
-  const auto& [classes, reading] = survey.labelling;
+void count_pixels(Dataset& dataset, std::span<const ScannedMask> masks, const Notice& warn) {
+  DatasetStats& stats = dataset.stats;
+  const auto& [classes, reading] = stats.labelling;
   const Labeller labeller(classes, reading);
-  survey.class_pixels.resize(classes.size());
-  survey.train_pixels.resize(classes.size());
-  survey.places.resize(classes.size());
+  stats.class_pixels.resize(classes.size());
+  stats.train_pixels.resize(classes.size());
+  stats.places.resize(classes.size());
   std::vector<int64_t> masks_with(classes.size());
   std::vector<std::vector<int64_t>> erased_in(classes.size());
 
@@ -27,16 +27,16 @@ void count_pixels(Dataset& dataset, std::span<const SurveyedMask> masks, const N
     for (const auto& [stored, use] : masks[item].stored(reading)) {
       const std::optional<int> index = labeller.class_of(stored);
       if (!index) continue;
-      survey.class_pixels[*index] += use->pixels;
+      stats.class_pixels[*index] += use->pixels;
       if (labeller.label_of(stored) == kIgnoredLabel) continue;
       survives[*index] |= use->survives;
       if (item >= std::ssize(dataset.train)) continue;
-      survey.train_pixels[*index] += use->pixels;
-      for (const int64_t pixel : use->places) survey.places[*index].push_back({item, pixel});
+      stats.train_pixels[*index] += use->pixels;
+      for (const int64_t pixel : use->places) stats.places[*index].push_back({item, pixel});
     }
     for (const auto& [index, seen] : survives) {
       ++masks_with[index];
-      if (!seen && survey.framing.mode != ResizeMode::kTile) erased_in[index].push_back(item);
+      if (!seen && stats.framing.mode != ResizeMode::kTile) erased_in[index].push_back(item);
     }
   }
 
@@ -52,19 +52,19 @@ void count_pixels(Dataset& dataset, std::span<const SurveyedMask> masks, const N
     warn(
         fmt::format("shrinking to {} erases the class {} from {} of the {} masks that have it, "
                     "such as {}; try a larger --size, or --resize tile",
-                    survey.framing.size, classes[index].name, erased.size(), masks_with[index],
+                    stats.framing.size, classes[index].name, erased.size(), masks_with[index],
                     masks[erased[0]].path.string()));
   }
 }
 
 void count_images(Dataset& dataset, const Notice& warn) {
-  Survey& survey = dataset.survey;
+  DatasetStats& stats = dataset.stats;
   const std::vector<std::string>& names = dataset.codes.names;
-  for (const std::string& name : names) survey.labelling.classes.push_back({name});
-  survey.train_pixels.resize(names.size());
-  for (const Item& item : dataset.train) ++survey.train_pixels[item.label];
-  survey.class_pixels = survey.train_pixels;
-  for (const Item& item : dataset.valid) ++survey.class_pixels[item.label];
+  for (const std::string& name : names) stats.labelling.classes.push_back({name});
+  stats.train_pixels.resize(names.size());
+  for (const Item& item : dataset.train) ++stats.train_pixels[item.label];
+  stats.class_pixels = stats.train_pixels;
+  for (const Item& item : dataset.valid) ++stats.class_pixels[item.label];
 
   if (names.size() == 1)
     warn(fmt::format("all images, such as {}, have the one class {}",
@@ -78,7 +78,7 @@ void count_images(Dataset& dataset, const Notice& warn) {
                        name));
   }
   const auto unseen = std::ranges::find(
-      dataset.valid, 0, [&](const Item& item) { return survey.train_pixels[item.label]; });
+      dataset.valid, 0, [&](const Item& item) { return stats.train_pixels[item.label]; });
   if (unseen != dataset.valid.end())
     warn(fmt::format("no training image has the class {}, which {} has", names[unseen->label],
                      unseen->image.path.string()));

@@ -2,15 +2,15 @@
 
 #include <span>
 #include "core/notice.h"
-#include "data/scan/classes.h"
 #include "data/dataset.h"
+#include "data/scan/classes.h"
 
 namespace unet::data {
 
-// Each fills in what the survey says of the classes' sizes, and warns of what bodes ill.
+// Each fills in what the scan says of the classes' sizes, and warns of what bodes ill.
 
 /// `masks` has one for each item.
-void count_pixels(Dataset& dataset, std::span<const SurveyedMask> masks, const Notice& warn);
+void count_pixels(Dataset& dataset, std::span<const ScannedMask> masks, const Notice& warn);
 
 /// Where a whole image has one class. It also names the classes.
 void count_images(Dataset& dataset, const Notice& warn);

@@ -14,7 +14,7 @@
 namespace unet::data {
 namespace {
 
-using Masks = std::span<const SurveyedMask>;
+using Masks = std::span<const ScannedMask>;
 
 constexpr int kWhite = 255;
 
@@ -22,20 +22,20 @@ struct ValueUse {
   int64_t pixels = 0;
   bool fills_square = false;
 };
-using ValueCensus = std::map<int, ValueUse>;
+using ValueCounter = std::map<int, ValueUse>;
 
-bool is_one_bit(const SurveyedMask& mask) { return mask.census.colours[0].pixel.one_bit; }
-bool is_lossy(const SurveyedMask& mask) { return mask.census.lossy; }
+bool is_one_bit(const ScannedMask& mask) { return mask.histogram.colours[0].pixel.one_bit; }
+bool is_lossy(const ScannedMask& mask) { return mask.histogram.lossy; }
 
 bool only_alpha_varies(Masks masks) {
   std::set<int> colours;
   std::set<int> alphas;
   bool within_one = false;
-  for (const auto& [path, census] : masks) {
-    if (census.colours.size() > 1) return false;
-    colours.insert(census.colours[0].pixel.colour);
-    alphas.insert(census.alphas[0].pixel.value);
-    within_one = within_one || census.alphas.size() > 1;
+  for (const auto& [path, histogram] : masks) {
+    if (histogram.colours.size() > 1) return false;
+    colours.insert(histogram.colours[0].pixel.colour);
+    alphas.insert(histogram.alphas[0].pixel.value);
+    within_one = within_one || histogram.alphas.size() > 1;
   }
   return within_one || (alphas.size() > 1 && colours.size() == 1);
 }
@@ -47,12 +47,12 @@ MaskReading::Source choose_source(Masks masks, const Codes& codes) {
   bool has_colours = false;
   bool all_grey = true;
   std::map<int, int> colour_of_index;
-  for (const auto& [path, census] : masks) {
-    has_colours = has_colours || census.rgb;
-    for (const MaskCensus::Use& use : census.colours) {
+  for (const auto& [path, histogram] : masks) {
+    has_colours = has_colours || histogram.rgb;
+    for (const MaskHistogram::Use& use : histogram.colours) {
       const MaskPixel& pixel = use.pixel;
       all_grey = all_grey && pixel.grey >= 0;
-      if (census.palette &&
+      if (histogram.palette &&
           colour_of_index.try_emplace(pixel.value, pixel.colour).first->second != pixel.colour)
         has_colours = true;
     }
@@ -61,9 +61,9 @@ MaskReading::Source choose_source(Masks masks, const Codes& codes) {
   return all_grey ? MaskReading::kGrey : MaskReading::kColour;
 }
 
-ValueCensus count_values(Masks masks, const MaskReading& reading, bool with_one_bit) {
-  ValueCensus values;
-  for (const SurveyedMask& mask : masks) {
+ValueCounter count_values(Masks masks, const MaskReading& reading, bool with_one_bit) {
+  ValueCounter values;
+  for (const ScannedMask& mask : masks) {
     if (is_one_bit(mask) && !with_one_bit) continue;
     for (const auto& [stored, use] : mask.stored(reading)) {
       values[stored].pixels += use->pixels;
@@ -73,12 +73,12 @@ ValueCensus count_values(Masks masks, const MaskReading& reading, bool with_one_
   return values;
 }
 
-bool is_black_and_white(const ValueCensus& values) {
+bool is_black_and_white(const ValueCounter& values) {
   return values.contains(kWhite) && values.size() == 1 + values.count(0);
 }
 
 /// Black and white but for soft edges or a JPEG's noise, with no sign of a third class.
-bool is_soft(const ValueCensus& values, bool lossy) {
+bool is_soft(const ValueCounter& values, bool lossy) {
   constexpr int kNoise = 8;
   int64_t all = 0;
   int64_t extreme = 0;
@@ -124,7 +124,7 @@ std::vector<int> first_numbers(size_t count) {
 }
 
 /// The stored value of each class, where no codes say.
-std::vector<int> guess_class_values(const ValueCensus& values, const MaskReading& reading) {
+std::vector<int> guess_class_values(const ValueCounter& values, const MaskReading& reading) {
   std::vector<int> present;
   int largest = 1;
   for (const auto& [value, use] : values) {
@@ -159,14 +159,14 @@ ClassList name_classes(const std::vector<int>& values, const Codes& codes,
 }
 
 /// The mask with which the classes become too many.
-const SurveyedMask& first_beyond_limit(Masks masks, const MaskReading& reading) {
+const ScannedMask& first_beyond_limit(Masks masks, const MaskReading& reading) {
   std::set<int> seen;
-  const SurveyedMask* last_to_add = &masks.front();
-  for (const SurveyedMask& mask : masks) {
+  const ScannedMask* last_to_add = &masks.front();
+  for (const ScannedMask& mask : masks) {
     for (const auto& [stored, use] : mask.stored(reading)) {
       if (seen.insert(stored).second && stored == *seen.rbegin()) last_to_add = &mask;
     }
-    if (std::ssize(seen) > kMostClasses) return mask;
+    if (std::ssize(seen) > kMaxClasses) return mask;
   }
   return *last_to_add;
 }
@@ -175,7 +175,7 @@ void check_coverage(Masks masks, const Labelling& labelling, const Codes& codes,
                     std::vector<std::string>& faults) {
   const Labeller labeller(labelling.classes, labelling.reading);
   const bool by_colour = labelling.reading.source == MaskReading::kColour;
-  for (const SurveyedMask& mask : masks) {
+  for (const ScannedMask& mask : masks) {
     for (const auto& [stored, use] : mask.stored(labelling.reading)) {
       if (labeller.label_of(stored)) continue;
       const std::string listed = codes.form == Codes::kNames
@@ -194,25 +194,25 @@ void check_coverage(Masks masks, const Labelling& labelling, const Codes& codes,
 
 /// Colours mean nothing to codes that list none.
 void refuse_colours(Masks masks, std::vector<std::string>& faults) {
-  for (const SurveyedMask& mask : masks) {
-    const auto coloured =
-        std::ranges::find(mask.census.colours, -1, [](const auto& use) { return use.pixel.grey; });
-    if (coloured == mask.census.colours.end()) continue;
+  for (const ScannedMask& mask : masks) {
+    const auto coloured = std::ranges::find(mask.histogram.colours, -1,
+                                            [](const auto& use) { return use.pixel.grey; });
+    if (coloured == mask.histogram.colours.end()) continue;
     faults.push_back(fmt::format(
         "{}: it has the {}{}, but the codes list no colours; give each name its own, as in `64 128 "
         "64 road`",
         mask.path.string(), describe_stored(coloured->pixel.colour, {MaskReading::kColour}),
-        mask.census.palette ? ", and the set has no one palette" : ""));
+        mask.histogram.palette ? ", and the set has no one palette" : ""));
   }
 }
 
 }  // namespace
 
-std::vector<std::pair<int, const MaskCensus::Use*>> SurveyedMask::stored(
+std::vector<std::pair<int, const MaskHistogram::Use*>> ScannedMask::stored(
     const MaskReading& reading) const {
-  std::vector<std::pair<int, const MaskCensus::Use*>> uses;
-  for (const MaskCensus::Use& use :
-       reading.source == MaskReading::kAlpha ? census.alphas : census.colours)
+  std::vector<std::pair<int, const MaskHistogram::Use*>> uses;
+  for (const MaskHistogram::Use& use :
+       reading.source == MaskReading::kAlpha ? histogram.alphas : histogram.colours)
     uses.emplace_back(use.pixel.read(reading), &use);
   return uses;
 }
@@ -225,18 +225,18 @@ Labelling choose_labelling(Masks masks, const Codes& codes, const std::vector<st
   const bool by_value = reading.source != MaskReading::kColour;
   const bool lossy = std::ranges::any_of(masks, is_lossy);
 
-  const ValueCensus deep = count_values(masks, reading, false);
+  const ValueCounter deep = count_values(masks, reading, false);
   reading.one_bit_is_white =
       by_value && (is_black_and_white(deep) || is_soft(deep, lossy) ||
                    (deep.size() == deep.count(0) && std::ranges::count(codes.values, kWhite) >
                                                         std::ranges::count(codes.values, 1)));
-  const ValueCensus values = count_values(masks, reading, true);
+  const ValueCounter values = count_values(masks, reading, true);
   const bool two_levels =
       by_value && (is_black_and_white(values) || values.size() == values.count(0));
   const bool soft = by_value && is_soft(values, lossy);
 
   if (lossy && !two_levels && !soft) {
-    for (const SurveyedMask& mask : masks) {
+    for (const ScannedMask& mask : masks) {
       if (is_lossy(mask))
         faults.push_back(
             fmt::format("{}: the mask is a JPEG, which blurs the classes' values; save it as a PNG",
@@ -260,15 +260,15 @@ Labelling choose_labelling(Masks masks, const Codes& codes, const std::vector<st
                                          : first_numbers(codes.names.size());
     }
   }
-  if (std::ssize(class_values) > kMostClasses) {
+  if (std::ssize(class_values) > kMaxClasses) {
     faults.push_back(fmt::format(
         "{}: with this mask there would be {} classes, and the limit is {}",
-        first_beyond_limit(masks, reading).path.string(), class_values.size(), kMostClasses));
+        first_beyond_limit(masks, reading).path.string(), class_values.size(), kMaxClasses));
     return labelling;
   }
   if (reading.threshold) {
     const auto noisiest = std::ranges::max_element(
-        masks, {}, [&](const SurveyedMask& mask) { return mask.stored(reading).size(); });
+        masks, {}, [&](const ScannedMask& mask) { return mask.stored(reading).size(); });
     warn(
         fmt::format("{} has soft edges or JPEG noise; in all masks, values from 128 up are class "
                     "1, and the rest class 0",

@@ -9,17 +9,17 @@
 
 #include "core/image/class_list.h"
 #include "core/notice.h"
-#include "data/scan/census.h"
 #include "data/discover/codes.h"
+#include "data/scan/mask_histogram.h"
 
 namespace unet::data {
 
-struct SurveyedMask {
+struct ScannedMask {
   std::filesystem::path path;
-  MaskCensus census;
+  MaskHistogram histogram;
 
   /// Its uses, by their stored values.
-  std::vector<std::pair<int, const MaskCensus::Use*>> stored(const MaskReading& reading) const;
+  std::vector<std::pair<int, const MaskHistogram::Use*>> stored(const MaskReading& reading) const;
 };
 
 struct Labelling {
@@ -29,7 +29,7 @@ struct Labelling {
 
 /// The one reading of a set's masks, by the rules in docs/data.md. `ignore` has class names or
 /// stored values. A line for each mask that the result does not suit is added to `faults`.
-Labelling choose_labelling(std::span<const SurveyedMask> masks, const Codes& codes,
+Labelling choose_labelling(std::span<const ScannedMask> masks, const Codes& codes,
                            const std::vector<std::string>& ignore, std::vector<std::string>& faults,
                            const Notice& warn);
 

@@ -49,18 +49,18 @@ int64_t scale_between(Extent input, Extent target) {
 }
 
 Extent input_extent(Extent input, Extent target, int64_t scale) {
-  const Extent most = target / scale;
+  const Extent max = target / scale;
   const bool near =
       std::abs(target.h - input.h * scale) < scale && std::abs(target.w - input.w * scale) < scale;
-  return near ? Extent{std::min(input.h, most.h), std::min(input.w, most.w)} : most;
+  return near ? Extent{std::min(input.h, max.h), std::min(input.w, max.w)} : max;
 }
 
 Rows fitted(Rows levels, Extent extent, int64_t slack) {
   RasterInfo info = levels->info();
   const Extent stored = std::exchange(info.extent, extent);
   if (stored == extent) return levels;
-  const auto [least, most] = std::minmax({stored.h - extent.h, stored.w - extent.w});
-  if (least >= 0 && most <= slack) return std::make_unique<Cropped>(std::move(levels), info);
+  const auto [min, max] = std::minmax({stored.h - extent.h, stored.w - extent.w});
+  if (min >= 0 && max <= slack) return std::make_unique<Cropped>(std::move(levels), info);
   return rows_of(resample(*levels, Rect::all(stored), extent, Filter::bicubic()));
 }
 

@@ -14,7 +14,7 @@ namespace unet::kernels::cpu {
 namespace {
 
 constexpr int64_t kBlockPixels = 8 * kMicroRows;
-constexpr int64_t kMostPanels = 8;  // That are multiplied before their sums are written out.
+constexpr int64_t kMaxPanels = 8;  // That are multiplied before their sums are written out.
 
 using Four = float __attribute__((vector_size(16), aligned(4)));
 Four four_at(const float* values) { return *reinterpret_cast<const Four*>(values); }
@@ -101,7 +101,7 @@ void scatter(const Stencil& stencil, const float* sums, Range pixels, const Pane
              Interval which, const Epilogue& epilogue, const View& output) {
   const int64_t origin = panels.first(which.first);
   vectorized([&] {
-    std::array<int64_t, kMostPanels + 1> starts{};
+    std::array<int64_t, kMaxPanels + 1> starts{};
     for (int64_t i = 0; i <= which.size(); ++i) starts[i] = panels.first(which.first + i);
     walk(stencil.grid, pixels.first, pixels.first + pixels.count, [=, &stencil](const Site& site) {
       const int64_t pixel = output.pixel(site.n, site.y * stencil.write_stride + stencil.origin.h,
@@ -139,7 +139,7 @@ void convolve(Device& device, const Stencil& stencil, const ConstView& input, co
 
   const Scratch weights = Scratch::shared(device, depth * panels.total_width());
   const Scratch rows = Scratch::per_thread(device, in_place ? 0 : kBlockPixels * row_step);
-  const Scratch sums = Scratch::per_thread(device, kBlockPixels * kMostPanels * panels.widest());
+  const Scratch sums = Scratch::per_thread(device, kBlockPixels * kMaxPanels * panels.widest());
   if (!device.runs_kernels()) return;
 
   const auto packed = [&](int64_t panel) { return weights.data() + depth * panels.first(panel); };
@@ -155,8 +155,8 @@ void convolve(Device& device, const Stencil& stencil, const ConstView& input, co
     if (!in_place) gather(stencil, input, block, rows.data(thread), row_step);
 
     const Interval mine = division.panels_of(task);
-    for (int64_t first = mine.first; first < mine.end; first += kMostPanels) {
-      const Interval run = mine.within({first, first + kMostPanels});
+    for (int64_t first = mine.first; first < mine.end; first += kMaxPanels) {
+      const Interval run = mine.within({first, first + kMaxPanels});
       for (int64_t panel = run.first; panel < run.end; ++panel) {
         multiply(
             {.rows = block.count,
@@ -194,9 +194,9 @@ void direct_input_grad(Device& device, const Window& window, ConstView dy, const
 // cut into parts, by the shapes alone. Each has sums of its own, which are joined in order.
 void direct_weight_grad(Device& device, const Window& window, ConstView x, ConstView dy,
                         GradView dw) {
-  constexpr int64_t kMostParts = 128;
-  constexpr int64_t kLeastPartPixels = 4 * kDepthBlock;
-  constexpr int64_t kMostSums = int64_t{1} << 22;
+  constexpr int64_t kMaxParts = 128;
+  constexpr int64_t kMinPartPixels = 4 * kDepthBlock;
+  constexpr int64_t kMaxSums = int64_t{1} << 22;
 
   const Stencil stencil = forward_stencil(window, dy.shape);
   const int64_t tap_depth = depth_of(x.shape);
@@ -204,7 +204,7 @@ void direct_weight_grad(Device& device, const Window& window, ConstView x, Const
   const int64_t outputs = dy.shape.c;
   const int64_t pixels = dy.shape.pixels();
   const int64_t parts = std::clamp<int64_t>(
-      std::min(pixels / kLeastPartPixels, kMostSums / (outputs * depth)), 1, kMostParts);
+      std::min(pixels / kMinPartPixels, kMaxSums / (outputs * depth)), 1, kMaxParts);
   const Division division(outputs, round_up(outputs, 2 * kMicroRows), depth, Division::kRows,
                           static_cast<int>(ceil_div(device.options().threads, parts)));
   const Panels& panels = division.panels();

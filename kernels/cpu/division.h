@@ -7,9 +7,9 @@
 
 namespace unet::kernels::cpu {
 
-/// `count` items in the fewest blocks of at most `most`, all about equal and in whole
+/// `count` items in the fewest blocks of at most `max`, all about equal and in whole
 /// micro-kernels.
-int64_t even_block(int64_t count, int64_t most);
+int64_t even_block(int64_t count, int64_t max);
 
 constexpr Range block_of(int64_t index, int64_t size, int64_t count) {
   return {index * size, std::min(size, count - index * size)};
@@ -23,7 +23,7 @@ class Division {
   /// What a task should have all to itself, because it must prepare that first.
   enum Keeps : uint8_t { kRows, kPanel };
 
-  Division(int64_t rows, int64_t most_rows, int64_t columns, Keeps keeps, int threads);
+  Division(int64_t rows, int64_t max_rows, int64_t columns, Keeps keeps, int threads);
 
   const Panels& panels() const { return panels_; }
   int64_t block() const { return block_; }

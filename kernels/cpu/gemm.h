@@ -21,11 +21,11 @@ VectorUnit vector_unit();
 /// Columns cut into panels of whole vectors, as evenly as can be: 7 vectors make 3 + 4.
 class Panels {
  public:
-  /// They are narrower than the micro-kernel if that is the way to have `least`.
-  explicit Panels(int64_t columns, int64_t least = 1)
+  /// They are narrower than the micro-kernel if that is the way to have `min`.
+  explicit Panels(int64_t columns, int64_t min = 1)
       : unit_(vector_unit()),
         vectors_(ceil_div(columns, unit_.lanes)),
-        count_(std::max(ceil_div(vectors_, unit_.panel_vectors), std::min(least, vectors_))) {}
+        count_(std::max(ceil_div(vectors_, unit_.panel_vectors), std::min(min, vectors_))) {}
 
   int64_t count() const { return count_; }
   int64_t first(int64_t panel) const { return vectors_ * panel / count_ * unit_.lanes; }

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int64_t kGradientRows = 54;
 /// Up to this many weights a tap, the 36 planes of sums stay in the last cache.
-constexpr int64_t kMostShallowWeights = int64_t{512} * 512;
+constexpr int64_t kMaxShallowWeights = int64_t{512} * 512;
 
 class WeightGrad {
  public:
@@ -22,7 +22,7 @@ class WeightGrad {
       : device_(device), tiling_(Tiling::of(dy.shape, padding)), x_(x), dy_(dy), dw_(dw) {}
 
   void run() const {
-    if (tiling_.count() >= kDepthBlock && x_.pitch * dy_.pitch <= kMostShallowWeights) {
+    if (tiling_.count() >= kDepthBlock && x_.pitch * dy_.pitch <= kMaxShallowWeights) {
       by_planes();
     } else {
       by_blocks();

@@ -19,13 +19,13 @@ struct Workspace {
 
 /// From 2^31 elements on, cuDNN loses its tensor cores or sums in 16 bits. Its good fp32 engines
 /// copy both activations into the workspace, so there each gets 3/8 of it, and the filter the rest.
-int64_t most_elements(const Device& device, DType dtype) {
+int64_t max_elements(const Device& device, DType dtype) {
   if (dtype != DType::kF32) return (int64_t{1} << 31) - 1;
   return device.options().workspace_bytes * 3 / 8 / size_of(dtype);
 }
 
 ConvPieces cut(const Stream& stream, const Convolution& conv, ConstView x, ConstView y) {
-  return cut_convolution(conv.window, x.shape, y.shape, most_elements(stream.device(), x.dtype));
+  return cut_convolution(conv.window, x.shape, y.shape, max_elements(stream.device(), x.dtype));
 }
 
 ConvCall call_of(ConvPass pass, const Convolution& conv, const ConvPiece& piece, DType dtype) {
@@ -122,9 +122,9 @@ void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstVie
 void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, ConstView w,
                      GradView dx) {
   const ConvPieces parts = cut(stream, conv, dx, dy);
-  if (parts.banded && !dx.adds()) stream.zero(dx);
+  if (parts.by_rows && !dx.adds()) stream.zero(dx);
   for (const ConvPiece& piece : parts.pieces) {
-    run_plain(stream, ConvPass::kInputGrad, conv, piece, parts.banded || dx.adds(), {dx, w, dy});
+    run_plain(stream, ConvPass::kInputGrad, conv, piece, parts.by_rows || dx.adds(), {dx, w, dy});
   }
 }
 

@@ -15,18 +15,19 @@ struct ConvPiece {
   Shape x;
   Shape y;
   Window
-      window;  ///< A band is padded only at the image's own edges, and reads real rows elsewhere.
+      window;  ///< A piece is padded only at the image's own edges, and reads real rows elsewhere.
 };
 
 struct ConvPieces {
   std::vector<ConvPiece> pieces;
-  /// Bands cover y exactly, but in x they share the rows between them, and a stride may skip some.
-  bool banded = false;
+  /// Pieces of rows cover y exactly, but in x they share the rows between them, and a stride may
+  /// skip some.
+  bool by_rows = false;
 };
 
-/// Cuts a convolution so that neither side of a piece has more than `most_elements`, padding
+/// Cuts a convolution so that neither side of a piece has more than `max_elements`, padding
 /// included: by images if one fits, otherwise by rows, down to one row of y.
 ConvPieces cut_convolution(const Window& window, const Shape& x, const Shape& y,
-                           int64_t most_elements);
+                           int64_t max_elements);
 
 }  // namespace unet::kernels::cuda

@@ -130,7 +130,7 @@ class Cudnn : Immovable {
 
   /// Those of the best rank that has any.
   std::vector<Plan> make_plans(const ConvCall& call) {
-    const size_t most = device_.options().tunes ? kTunedEngines : 1;
+    const size_t max = device_.options().autotune ? kTunedEngines : 1;
     const Descriptor graph = describe_operations(handle_on(device_.stream()), call);
     std::vector<Plan> best;
     int best_rank = std::numeric_limits<int>::max();
@@ -139,7 +139,7 @@ class Cudnn : Immovable {
         std::optional<ConvEngine> engine = inspect(config, call);
         if (!engine) continue;
         const int rank = rank_of(*engine, call);
-        if (rank > best_rank || (rank == best_rank && best.size() == most)) continue;
+        if (rank > best_rank || (rank == best_rank && best.size() == max)) continue;
 
         Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
         plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle_)
@@ -150,7 +150,7 @@ class Cudnn : Immovable {
 
         if (rank < std::exchange(best_rank, rank)) best.clear();
         best.push_back({plan, *engine});
-        if (rank == 0 && best.size() == most) return best;
+        if (rank == 0 && best.size() == max) return best;
       }
     }
     return best;
@@ -165,7 +165,7 @@ class Cudnn : Immovable {
 
     std::vector<Plan>& all = plans(call);
     size_t fastest = 0;
-    double least = std::numeric_limits<double>::infinity();
+    double min = std::numeric_limits<double>::infinity();
     for (size_t index = 0; index < all.size() && written; ++index) {
       const Descriptor pointers = describe_pointers(operands, workspace);
       // The first run loads the engine's code.
@@ -173,8 +173,8 @@ class Cudnn : Immovable {
       const Timestamp start(stream);
       for (int run = 0; run < kTunedRuns; ++run)
         check_cudnn(execute(stream, all[index], pointers), call.describe().c_str());
-      if (const double seconds = Timestamp(stream).seconds_since(start); seconds < least) {
-        least = seconds;
+      if (const double seconds = Timestamp(stream).seconds_since(start); seconds < min) {
+        min = seconds;
         fastest = index;
       }
     }

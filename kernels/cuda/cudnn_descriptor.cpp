@@ -40,11 +40,11 @@ Descriptor& Descriptor::finalize() {
 
 std::vector<Descriptor> Descriptor::children(Attribute name,
                                              cudnnBackendDescriptorType_t type) const {
-  int64_t most = 0;
+  int64_t max = 0;
   check_cudnn(
-      cudnnBackendGetAttribute(raw(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, &most, nullptr),
+      cudnnBackendGetAttribute(raw(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, &max, nullptr),
       "cudnnBackendGetAttribute");
-  return most == 0 ? std::vector<Descriptor>() : fetch(name, type, most);
+  return max == 0 ? std::vector<Descriptor>() : fetch(name, type, max);
 }
 
 Descriptor Descriptor::child(Attribute name, cudnnBackendDescriptorType_t type) const {
@@ -52,15 +52,15 @@ Descriptor Descriptor::child(Attribute name, cudnnBackendDescriptorType_t type) 
 }
 
 std::vector<Descriptor> Descriptor::fetch(Attribute name, cudnnBackendDescriptorType_t type,
-                                          int64_t most) const {
+                                          int64_t max) const {
   std::vector<Descriptor> found;
   std::vector<cudnnBackendDescriptor_t> handles;
-  for (int64_t i = 0; i < most; ++i) {
+  for (int64_t i = 0; i < max; ++i) {
     handles.push_back(found.emplace_back(type).raw());
     found.back().state_->needs.push_back(*this);
   }
   int64_t count = 0;  // Often fewer than cuDNN said it might give.
-  check_cudnn(cudnnBackendGetAttribute(raw(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, &count,
+  check_cudnn(cudnnBackendGetAttribute(raw(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, max, &count,
                                        handles.data()),
               "cudnnBackendGetAttribute");
   found.erase(found.begin() + count, found.end());

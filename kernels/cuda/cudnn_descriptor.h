@@ -70,13 +70,13 @@ class Descriptor {
   bool try_finalize() const { return cudnnBackendFinalize(raw()) == CUDNN_STATUS_SUCCESS; }
   Descriptor& finalize();
 
-  /// Up to `most` values of an attribute.
+  /// Up to `max` values of an attribute.
   template <class T>
-  std::vector<T> get(Attribute name, int64_t most = 1) const {
-    std::vector<T> values(most);
+  std::vector<T> get(Attribute name, int64_t max = 1) const {
+    std::vector<T> values(max);
     int64_t count = 0;
     check_cudnn(
-        cudnnBackendGetAttribute(raw(), name, attribute_type<T>(), most, &count, values.data()),
+        cudnnBackendGetAttribute(raw(), name, attribute_type<T>(), max, &count, values.data()),
         "cudnnBackendGetAttribute");
     values.resize(count);
     return values;
@@ -96,7 +96,7 @@ class Descriptor {
   Descriptor& set(Attribute name, cudnnBackendAttributeType_t type, int64_t count,
                   const void* values);
   std::vector<Descriptor> fetch(Attribute name, cudnnBackendDescriptorType_t type,
-                                int64_t most) const;
+                                int64_t max) const;
 
   std::shared_ptr<State> state_;
 };

@@ -22,7 +22,7 @@ struct AdamFactors {
 struct PrepareAdam {
   static UNET_HOST_DEVICE void at(const Site& /*site*/, const ConstView& settings_view,
                                   const ConstView& loss_scale, const ConstView& status,
-                                  const ConstView& square, const double& longest,
+                                  const ConstView& square, const double& max_norm,
                                   const UpdateView& steps, const View& factors_view) {
     const AdamSettings& settings = *settings_view.as<AdamSettings>();
     AdamFactors& factors = *factors_view.as<AdamFactors>();
@@ -33,8 +33,8 @@ struct PrepareAdam {
     const auto t = static_cast<double>(++*steps.as<int64_t>());
     const double debias1 = 1 / (1 - std::pow(settings.beta1, t));
     for (int group = 0; group < kParameterGroups; ++group) {
-      factors.shrink[group] = static_cast<float>(1 - settings.rate[group] * settings.weight_decay);
-      factors.step_size[group] = static_cast<float>(settings.rate[group] * debias1);
+      factors.shrink[group] = static_cast<float>(1 - settings.lr[group] * settings.weight_decay);
+      factors.step_size[group] = static_cast<float>(settings.lr[group] * debias1);
     }
     factors.beta1 = static_cast<float>(settings.beta1);
     factors.rest1 = static_cast<float>(1 - settings.beta1);
@@ -43,10 +43,10 @@ struct PrepareAdam {
     factors.debias2 = static_cast<float>(1 / (1 - std::pow(settings.beta2, t)));
     factors.epsilon = static_cast<float>(settings.epsilon);
     factors.unscale = 1 / *loss_scale.as<float>();
-    if (longest == 0) return;
+    if (max_norm == 0) return;
     const double norm = std::sqrt(*square.as<float>()) * factors.unscale;
     factors.unscale *=
-        static_cast<float>(std::fmin(longest / (norm + 1e-6), 1.0));  // As PyTorch does.
+        static_cast<float>(std::fmin(max_norm / (norm + 1e-6), 1.0));  // As PyTorch does.
   }
 };
 

@@ -13,11 +13,11 @@ struct CountNonFinite {
 
 struct GatherStatus {
   static UNET_HOST_DEVICE void at(const Site& /*site*/, const ConstView& loss,
-                                  const ConstView& bad_counts, const ConstView& wishes,
+                                  const ConstView& bad_counts, const ConstView& flags,
                                   const View& status) {
     double bad = 0;
     for (int64_t i = 0; i < bad_counts.elements(); ++i) bad += bad_counts.as<double>()[i];
-    *status.as<StepStatus>() = {*loss.as<float>(), bad, *wishes.as<Wishes>(), 0};
+    *status.as<StepStatus>() = {*loss.as<float>(), bad, *flags.as<ControlFlags>(), 0};
   }
 };
 
@@ -30,7 +30,7 @@ struct AdaptLossScale {
     if (!status.usable()) {
       scale /= 2;
       clean_steps = 0;
-    } else if (++clean_steps == kCleanStepsToDouble) {
+    } else if (++clean_steps == kGrowthInterval) {
       scale *= 2;
       clean_steps = 0;
     }

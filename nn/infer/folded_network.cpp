@@ -5,11 +5,12 @@
 
 namespace unet {
 
-FoldedNetwork::FoldedNetwork(Context& context, const ModelInfo& info, const FoldedNetwork* lender)
+FoldedNetwork::FoldedNetwork(Context& context, const ModelInfo& info,
+                             const FoldedNetwork* shared_weights)
     : info_(info),
       network_(Network::make(info_.network())),
       store_(context, *network_, ParameterStore::Use::kInference,
-             lender != nullptr ? &lender->store_ : nullptr) {
+             shared_weights != nullptr ? &shared_weights->store_ : nullptr) {
   for (const auto& [name, conv] : network_->all<Conv>()) conv->use_folded_weights();
 }
 

@@ -9,9 +9,10 @@ namespace unet {
 /// A network on one device, for inference alone: each convolution has its norm in its weights.
 class FoldedNetwork : Immovable {
  public:
-  /// With weights of zero; or with those of `lender`, which is on the same device in the same
-  /// precision, and must outlive it.
-  FoldedNetwork(Context& context, const ModelInfo& info, const FoldedNetwork* lender = nullptr);
+  /// With weights of zero; or with those of `shared_weights`, which is on the same device in the
+  /// same precision, and must outlive it.
+  FoldedNetwork(Context& context, const ModelInfo& info,
+                const FoldedNetwork* shared_weights = nullptr);
 
   /// Once. Throws InputError if the file is not that of such a model.
   void load(const SafetensorsReader& file);

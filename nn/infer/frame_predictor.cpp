@@ -2,15 +2,15 @@
 
 #include "core/error.h"
 #include "core/format.h"
-#include "kernels/likeness.h"
+#include "kernels/image_quality.h"
 #include "nn/infer/tiles.h"
 
 namespace unet {
 namespace {
 
 /// Far beyond any memory, and far below the counts of bytes that would overflow.
-constexpr int64_t kMostPixels = int64_t{1} << 38;
-constexpr size_t kMostPlans = 1024;
+constexpr int64_t kMaxPixels = int64_t{1} << 38;
+constexpr size_t kMaxPlans = 1024;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ std::unique_ptr<Context> FramePredictor::open(const ModelInfo& model, DeviceId d
                                               const Options& options) {
   std::unique_ptr<Device> opened =
       device.open({.memory_limit = options.memory_limit, .threads = options.threads});
-  const Precision precision = options.precision.value_or(usual_precision(model, opened->info()));
+  const Precision precision = options.precision.value_or(default_precision(model, opened->info()));
   return std::make_unique<Context>(std::move(opened), Context::Options{precision});
 }
 
@@ -35,10 +35,10 @@ Shape FramePredictor::shape_of(Result result, const Shape& input) const {
   const ModelInfo& model = info();
   const int64_t bands = model.normalization.bands();
   if (input.c != bands) throw InputError("the model takes {} bands, not {}", bands, input.c);
-  if (std::min({input.n, input.h, input.w}) < 1 || std::max(input.h, input.w) > kLongestSide ||
-      input.n > kMostPixels / input.extent().pixels()) {
-    throw InputError("expected at least one image with sides from 1 to {}, got {} of {}",
-                     kLongestSide, input.n, input.extent());
+  if (std::min({input.n, input.h, input.w}) < 1 || std::max(input.h, input.w) > kMaxSide ||
+      input.n > kMaxPixels / input.extent().pixels()) {
+    throw InputError("expected at least one image with sides from 1 to {}, got {} of {}", kMaxSide,
+                     input.n, input.extent());
   }
   const bool restores = model.task == Task::kRestore;
   const bool suits = result == Result::kLabels
@@ -86,16 +86,16 @@ void FramePredictor::prepare_and_run(const Job& job) {
   if (known == plans_.end()) {
     const ModelInfo& model = info();
     Extent seen = input.shape.extent() * model.scale;
-    int64_t most = input.shape.n;
+    int64_t max = input.shape.n;
     if (job.result != Result::kLogits) {
       seen = works_in_tiles(model) ? model.framing.size
                                    : whole_framing(model, input.shape.extent()).size;
-      if (works_in_tiles(model)) most = usual_batch_size(seen, context_->device().backend());
+      if (works_in_tiles(model)) max = default_batch_size(seen, context_->device().backend());
     }
-    const auto plan = planned_.prepare(seen, most, [&](const Predictor& stand_in, int64_t at_once) {
+    const auto plan = planned_.prepare(seen, max, [&](const Predictor& stand_in, int64_t at_once) {
       run(stand_in, job, at_once);
     });
-    if (plans_.size() == kMostPlans) plans_.clear();
+    if (plans_.size() == kMaxPlans) plans_.clear();
     known = plans_.emplace(key, plan).first;
   }
   planned_.adopt(known->second);
@@ -112,7 +112,7 @@ void FramePredictor::run(const Predictor& predictor, const Job& job, int64_t at_
     }
     return;
   }
-  const auto sink = [&](const Band& band) { deliver_band(predictor, band, job); };
+  const auto sink = [&](const OutputRows& output) { deliver_rows(predictor, output, job); };
   const Extent image = input.shape.extent();
   if (works_in_tiles(model)) {
     return predict_in_tiles(predictor, {image, [&](Interval rows) { return input.rows(rows); }},
@@ -121,22 +121,22 @@ void FramePredictor::run(const Predictor& predictor, const Job& job, int64_t at_
   const Framing framing = whole_framing(model, image);
   const Frame frame{input, framing.window(image)};
   const Extent result = job.output.shape.extent();
-  stretch_into_bands(predictor.logits({&frame, 1}, framing.size),
-                     model.task == Task::kClassify ? Rect::all(result) : frame.window, result,
-                     sink);
+  stretch_into_rows(predictor.logits({&frame, 1}, framing.size),
+                    model.task == Task::kClassify ? Rect::all(result) : frame.window, result, sink);
 }
 
-void FramePredictor::deliver_band(const Predictor& predictor, const Band& band, const Job& job) {
-  const Samples place = job.output.rows({band.top, band.top + band.extent.h});
-  if (job.result == Result::kLabels) return deliver(band.labels_on_device(), place);
-  if (job.result == Result::kProbabilities) return deliver(band.probabilities_on_device(), place);
+void FramePredictor::deliver_rows(const Predictor& predictor, const OutputRows& output,
+                                  const Job& job) {
+  const Samples place = job.output.rows({output.top, output.top + output.extent.h});
+  if (job.result == Result::kLabels) return deliver(output.labels_on_device(), place);
+  if (job.result == Result::kProbabilities) return deliver(output.probabilities_on_device(), place);
 
-  const auto most = static_cast<float>(
+  const auto max = static_cast<float>(
       place.type == Sample::kU8 ? 255 : (1 << predictor.info().image_format.bits) - 1);
-  const Tensor levels = Tensor::empty(predictor.context(), band.logits.shape(), DType::kF32);
-  kernels::to_levels(predictor.context().stream(), band.logits.view(),
-                     predictor.normalization().view(), most, levels.mutable_view());
-  deliver(levels, place, most);
+  const Tensor levels = Tensor::empty(predictor.context(), output.logits.shape(), DType::kF32);
+  kernels::to_levels(predictor.context().stream(), output.logits.view(),
+                     predictor.normalization().view(), max, levels.mutable_view());
+  deliver(levels, place, max);
 }
 
 }  // namespace unet

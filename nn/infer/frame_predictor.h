@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 #include <tuple>
-#include "nn/infer/band.h"
+#include "nn/infer/output_rows.h"
 #include "nn/infer/planned_predictor.h"
 #include "nn/infer/shared_model.h"
 
@@ -49,13 +49,13 @@ class FramePredictor : Immovable {
 
   void prepare_and_run(const Job& job);
   void run(const Predictor& predictor, const Job& job, int64_t at_once) const;
-  static void deliver_band(const Predictor& predictor, const Band& band, const Job& job);
+  static void deliver_rows(const Predictor& predictor, const OutputRows& output, const Job& job);
 
   std::shared_ptr<const FoldedNetwork> weights_;
   std::unique_ptr<Context> context_;
   PlannedPredictor planned_;
   Event handover_;
-  std::map<std::tuple<Shape, Shape, Sample, bool, bool, Result>, PlannedPredictor::Plan> plans_;
+  std::map<std::tuple<Shape, Shape, Sample, bool, bool, Result>, PlannedPredictor::Batching> plans_;
 };
 
 }  // namespace unet

@@ -22,22 +22,21 @@ PlannedPredictor::PlannedPredictor(Context& context, const ModelInfo& info,
   real_ = std::make_unique<Predictor>(context, info, options);
 }
 
-PlannedPredictor::Plan PlannedPredictor::prepare(Extent seen, int64_t most_at_once,
-                                                 const Rehearsal& rehearse) {
+PlannedPredictor::Batching PlannedPredictor::prepare(Extent seen, int64_t max_at_once,
+                                                     const DryRun& dry_run) {
   const auto attempt = [&](int64_t at_once, int64_t strip_rows) {
     Allocator& arena = planning_.device().allocator();
     arena.reset_peak();
     stand_in_.set_strip_rows(strip_rows);
-    rehearse(stand_in_, at_once);
-    return Plan{at_once, strip_rows, arena.peak()};
+    dry_run(stand_in_, at_once);
+    return Batching{at_once, strip_rows, arena.peak()};
   };
 
-  Plan plan = attempt(most_at_once, 0);
+  Batching plan = attempt(max_at_once, 0);
   while (plan.peak_bytes > budget_ && plan.at_once > 1)
     plan = attempt(ceil_div(plan.at_once, 2), 0);
-  for (int64_t rows = seen.h / 2; plan.peak_bytes > budget_ && rows >= kFewestStripRows;
-       rows /= 2) {
-    if (const Plan streamed = attempt(1, rows); streamed.peak_bytes < plan.peak_bytes)
+  for (int64_t rows = seen.h / 2; plan.peak_bytes > budget_ && rows >= kMinStripRows; rows /= 2) {
+    if (const Batching streamed = attempt(1, rows); streamed.peak_bytes < plan.peak_bytes)
       plan = streamed;
   }
   if (plan.peak_bytes > budget_) {
@@ -51,7 +50,7 @@ PlannedPredictor::Plan PlannedPredictor::prepare(Extent seen, int64_t most_at_on
   return plan;
 }
 
-void PlannedPredictor::adopt(const Plan& plan) {
+void PlannedPredictor::adopt(const Batching& plan) {
   Device& device = real_->context().device();
   real_->set_strip_rows(plan.strip_rows);
   if (Allocator& arena = device.allocator(); arena.reserved() < plan.peak_bytes) {

@@ -6,16 +6,16 @@
 
 namespace unet {
 
-/// A predictor that keeps to a budget of memory. Each job is rehearsed on a plan device first,
+/// A predictor that keeps to a budget of memory. Each job is run on a plan device first,
 /// which says how much to take at a time and how large an arena that needs.
 class PlannedPredictor : Immovable {
  public:
   /// Does a job, or one with the same shapes, taking so many images or tiles at once.
-  using Rehearsal = std::function<void(const Predictor&, int64_t at_once)>;
+  using DryRun = std::function<void(const Predictor&, int64_t at_once)>;
 
-  struct Plan {
+  struct Batching {
     int64_t at_once = 1;
-    int64_t strip_rows = 0;  ///< See Savings.
+    int64_t strip_rows = 0;  ///< See MemoryStrategy.
     int64_t peak_bytes = 0;
   };
 
@@ -29,9 +29,9 @@ class PlannedPredictor : Immovable {
   /// Makes the predictor and its arena ready for a job on inputs that the network sees at that
   /// size. Fewer at once cost no work, so they come before strips. Throws DoesNotFit if nothing
   /// fits.
-  Plan prepare(Extent seen, int64_t most_at_once, const Rehearsal& rehearse);
+  Batching prepare(Extent seen, int64_t max_at_once, const DryRun& dry_run);
   /// The same for a job that has been planned before.
-  void adopt(const Plan& plan);
+  void adopt(const Batching& plan);
 
  private:
   Context planning_;

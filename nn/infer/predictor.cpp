@@ -5,7 +5,7 @@
 #include <vector>
 #include "kernels/blend.h"
 #include "kernels/conv.h"
-#include "kernels/likeness.h"
+#include "kernels/image_quality.h"
 #include "kernels/packed_item.h"
 #include "kernels/resize_image.h"
 #include "kernels/upscale.h"
@@ -15,7 +15,7 @@ namespace unet {
 Predictor::Predictor(Context& context, const ModelInfo& info, const Options& options)
     : context_(context),
       flips_(options.flips),
-      model_(context, info, options.lender),
+      model_(context, info, options.shared_weights),
       normalization_(info.normalization.on(context)) {
   kernels::reserve_conv_workspace(context.stream());
 }
@@ -87,7 +87,7 @@ Tensor Predictor::pack(std::span<const Frame> frames) const {
 Tensor Predictor::forward(const Tensor& images) const {
   if (!flips_) return model_.network().forward(images);
   Stream& stream = context_.stream();
-  const int views = info().any_way_up ? 4 : 2;
+  const int views = info().vertical_flips ? 4 : 2;
   Tensor mean;
   for (int view = 0; view < views; ++view) {
     const kernels::Flip how{.vertical = view >= 2, .horizontal = view % 2 == 1};
@@ -101,7 +101,7 @@ Tensor Predictor::forward(const Tensor& images) const {
   return mean;
 }
 
-int64_t usual_batch_size(Extent size, Backend backend) {
+int64_t default_batch_size(Extent size, Backend backend) {
   const int64_t pixels = int64_t{1} << (backend == Backend::kCpu ? 17 : 21);
   return std::clamp<int64_t>(pixels / size.pixels(), 1, 16);
 }

@@ -25,14 +25,15 @@ class Predictor {
     /// Logits are the mean over an image's mirror images: left to right, and also top to bottom if
     /// the model was trained any way up.
     bool flips = false;
-    const FoldedNetwork* lender = nullptr;  ///< Of the weights. Without one, they are to be loaded.
+    const FoldedNetwork* shared_weights =
+        nullptr;  ///< Of the weights. Without one, they are to be loaded.
   };
 
   Predictor(Context& context, const ModelInfo& info, const Options& options);
 
   void load(const SafetensorsReader& file) { model_.load(file); }
-  /// See Savings.
-  void set_strip_rows(int64_t rows) { model_.network().set_savings({.strip_rows = rows}); }
+  /// See MemoryStrategy.
+  void set_strip_rows(int64_t rows) { model_.network().set_memory_strategy({.strip_rows = rows}); }
 
   Context& context() const { return context_; }
   const ModelInfo& info() const { return model_.info(); }
@@ -61,10 +62,10 @@ inline bool works_in_tiles(const ModelInfo& model) {
 }
 
 /// The images or tiles of that size which keep a device busy.
-int64_t usual_batch_size(Extent size, Backend backend);
+int64_t default_batch_size(Extent size, Backend backend);
 
 /// That of its training, if the device has it.
-inline Precision usual_precision(const ModelInfo& model, const DeviceInfo& device) {
+inline Precision default_precision(const ModelInfo& model, const DeviceInfo& device) {
   return supports(device, model.precision) ? model.precision : Precision::kFp32;
 }
 

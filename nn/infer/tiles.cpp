@@ -19,7 +19,7 @@ class TiledPrediction {
             context_, {1, tile_.h * scale_, image.extent.w * scale_, predictor.info().outputs()},
             DType::kF32)) {}
 
-  void run(int64_t batch_size, const BandSink& sink) const {
+  void run(int64_t batch_size, const RowSink& sink) const {
     const std::vector<int64_t> tops = tile_starts(image_.extent.h, tile_.h);
     const std::vector<int64_t> lefts = tile_starts(image_.extent.w, tile_.w);
     for (size_t row = 0; row < tops.size(); ++row) {
@@ -48,12 +48,12 @@ class TiledPrediction {
   }
 
   /// Hands over rows that no later tile reaches, and clears their place in the ring.
-  void emit(int64_t top, int64_t end, const BandSink& sink) const {
+  void emit(int64_t top, int64_t end, const RowSink& sink) const {
     const auto [height, width] = ring_.extent();
     while (top < end) {
       const int64_t place = top % height;
-      const Extent extent{std::min({end - top, height - place, band_rows(width, ring_.channels())}),
-                          width};
+      const Extent extent{
+          std::min({end - top, height - place, rows_at_once(width, ring_.channels())}), width};
       const Tensor rows =
           ring_.slice(place * width * ring_.view().pitch, ring_.shape().with_extent(extent));
       sink({top, extent, rows, {extent}});
@@ -87,7 +87,7 @@ RowSource RowSource::sliding(Shape image, Sample type, std::function<const std::
 }
 
 void predict_in_tiles(const Predictor& predictor, const RowSource& image, Extent tile,
-                      int64_t batch_size, const BandSink& sink) {
+                      int64_t batch_size, const RowSink& sink) {
   TiledPrediction(predictor, image, tile).run(batch_size, sink);
 }
 

@@ -11,13 +11,13 @@ class BatchNorm : public Module {
  public:
   struct Options {
     int64_t channels;
-    double first_bias = 0;
-    double first_gain = 1;
+    double beta_init = 0;
+    double gamma_init = 1;
   };
 
   explicit BatchNorm(const Options& options)
-      : weight_{Parameter::kVector, {options.channels}, Init::constant(options.first_gain)},
-        bias_{Parameter::kVector, {options.channels}, Init::constant(options.first_bias)},
+      : weight_{Parameter::kVector, {options.channels}, Init::constant(options.gamma_init)},
+        bias_{Parameter::kVector, {options.channels}, Init::constant(options.beta_init)},
         mean_{Parameter::kStatistic, {options.channels}, Init::constant(0)},
         variance_{Parameter::kStatistic, {options.channels}, Init::constant(1)},
         batches_{Parameter::kCounter, {}, Init::constant(0)} {

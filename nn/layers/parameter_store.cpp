@@ -55,11 +55,11 @@ Tensor bind_untrained(Context& context, std::vector<NamedParameter> parameters,
 }  // namespace
 
 ParameterStore::ParameterStore(Context& context, const Module& module, Use use,
-                               const ParameterStore* lender)
+                               const ParameterStore* shared_weights)
     : context_(context), parameters_(module.parameters()), slots_(lay_out(parameters_)) {
   if (use == Use::kTraining) kernels::reserve_conv_workspace(context.stream());
   const auto lent = [&](Tensor ParameterStore::*part) {
-    return lender != nullptr ? lender->*part : Tensor();
+    return shared_weights != nullptr ? shared_weights->*part : Tensor();
   };
 
   const int64_t elements = slots_.empty() ? 0 : slots_.back().offset + slots_.back().size;

@@ -26,10 +26,11 @@ class ParameterStore : Immovable {
     std::shared_ptr<Gradient> gradient;
   };
 
-  /// All values start as zeros. The module must outlive the store. With a `lender`, which holds the
-  /// same kind of module on the same device, they are that one's, and must not be written.
+  /// All values start as zeros. The module must outlive the store. With a `shared_weights`, which
+  /// holds the same kind of module on the same device, they are that one's, and must not be
+  /// written.
   ParameterStore(Context& context, const Module& module, Use use,
-                 const ParameterStore* lender = nullptr);
+                 const ParameterStore* shared_weights = nullptr);
   ~ParameterStore();
 
   Context& context() const { return context_; }

@@ -11,8 +11,8 @@ void check(const Op& op, const Tensor& logits, const Tensor& labels, const Tenso
            const Tensor& weights) {
   op.require(labels.defined() && count.defined(), "the labels or their count are undefined");
   const bool wide = labels.dtype() == DType::kI64;
-  op.require(wide || logits.channels() <= kMostClasses, "expected at most {} classes, got {}",
-             kMostClasses, logits.channels());
+  op.require(wide || logits.channels() <= kMaxClasses, "expected at most {} classes, got {}",
+             kMaxClasses, logits.channels());
   op.expect("labels", labels, logits.shape().with_channels(1), wide ? DType::kI64 : DType::kU8);
   op.expect("a count", count, kernels::kCountShape, DType::kF64);
   op.expect("class weights", weights, Shape::vector(logits.channels()), DType::kF32);

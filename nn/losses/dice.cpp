@@ -16,10 +16,10 @@ Tensor dice_loss(const Tensor& logits, const Tensor& labels, const Tensor& weigh
   const Tensor overlaps = op.output(kernels::overlaps_shape(logits.shape()), DType::kF64);
   kernels::dice_overlaps(op.stream(), logits.view(), labels.view(), overlaps.mutable_view());
   Communicator& ranks = op.context().communicator();
-  if (logits.bands()) ranks.all_reduce(op.stream(), overlaps.mutable_view());
+  if (logits.partition()) ranks.all_reduce(op.stream(), overlaps.mutable_view());
   kernels::dice_loss(op.stream(), overlaps.view(), weights.view(), factor, loss.mutable_view(),
                      slopes.mutable_view());
-  if (logits.bands() && ranks.rank() > 0) op.stream().zero(loss.mutable_view());
+  if (logits.partition() && ranks.rank() > 0) op.stream().zero(loss.mutable_view());
 
   op.on_backward(loss, [saved = op.save(logits), labels, slopes](Backward& pass) {
     kernels::dice_backward(pass.stream(), saved.view(), labels.view(), slopes.view(),

@@ -109,8 +109,8 @@ Loss::Value Loss::with_features(const Vgg16& network, const Tensor& output, cons
   std::vector<Tensor> parts{pixel_distance(output, truth, false)};
   for (size_t k = 0; k < got.size(); ++k)
     parts.push_back(mean_l1(got[k], wanted[k], kFeatureWeights[k], truth.batch_size));
-  // With bands, every rank has the whole Gram matrices, and takes an equal share of their terms.
-  const int64_t copies = output.bands() ? output.bands()->ranks() : 1;
+  // With shards, every rank has the whole Gram matrices, and takes an equal share of their terms.
+  const int64_t copies = output.partition() ? output.partition()->ranks() : 1;
   for (size_t k = 0; k < got.size(); ++k) {
     const Tensor wanted_gram = gram(wanted[k]);
     parts.push_back(mean_l1(gram(got[k]), wanted_gram,

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 #include "core/image/class_list.h"
-#include "core/named.h"
 #include "core/image/task.h"
+#include "core/named.h"
 #include "nn/layers/parameter_store.h"
 #include "nn/models/encoders/vgg.h"
 
@@ -45,7 +45,7 @@ struct Truth {
 using OwnLoss = std::function<Tensor(const Tensor& output, const Truth& truth)>;
 
 /// Any of the losses, on one context. A value is a share of the whole batch's, so the
-/// values and their gradients add up over ranks, bands and micro-batches.
+/// values and their gradients add up over ranks, shards and micro-batches.
 class Loss : Immovable {
  public:
   struct Options {

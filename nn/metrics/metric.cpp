@@ -66,11 +66,11 @@ constexpr std::array<Pooled, 5> kPooled{{
     {"jaccard", class_mean<iou>},
 }};
 
-template <double (Likeness::*kOfImage)() const>
-double image_mean(const Evidence& evidence) {
+template <double (ImageQuality::*kOfImage)() const>
+double image_mean(const MetricState& metric_state) {
   double sum = 0;
   int64_t count = 0;
-  for (const Likeness& image : evidence.images) {
+  for (const ImageQuality& image : metric_state.images) {
     if (std::isnan((image.*kOfImage)())) continue;
     sum += (image.*kOfImage)();
     ++count;
@@ -103,7 +103,7 @@ void check_metric_name(const std::string& name, Task task, std::span<const OwnMe
                    joined(known));
 }
 
-std::vector<std::string> usual_metrics(Task task, std::span<const OwnMetric> own) {
+std::vector<std::string> default_metrics(Task task, std::span<const OwnMetric> own) {
   const std::vector<std::string_view> all = metrics_for(task);
   std::vector<std::string> names(all.begin(), all.end());
   if (task == Task::kSegment) names = {"accuracy", "dice", "jaccard"};
@@ -117,21 +117,24 @@ Metric metric_named(const std::string& name, const ClassList& classes, Task task
                     std::span<const OwnMetric> own) {
   check_metric_name(name, task, own);
   if (const auto found = std::ranges::find(own, name, &OwnMetric::name); found != own.end())
-    return {name,
-            [score = found->score](const Evidence& evidence) { return score(evidence.confusion); }};
-  if (name == "psnr") return {name, image_mean<&Likeness::psnr>};
-  if (name == "ssim") return {name, image_mean<&Likeness::ssim>};
+    return {name, [score = found->score](const MetricState& metric_state) {
+              return score(metric_state.confusion);
+            }};
+  if (name == "psnr") return {name, image_mean<&ImageQuality::psnr>};
+  if (name == "ssim") return {name, image_mean<&ImageQuality::ssim>};
   if (!name.starts_with(kOneClass)) {
     const auto score = std::ranges::find(kPooled, name, &Pooled::name)->score;
-    return {name, [=](const Evidence& evidence) { return score(evidence.confusion, classes); }};
+    return {name, [=](const MetricState& metric_state) {
+              return score(metric_state.confusion, classes);
+            }};
   }
   const auto found = std::ranges::find(classes, name.substr(kOneClass.size()), &ClassInfo::name);
   if (found == classes.end()) {
     throw InputError("the metric '{}' names no class; they are {}", name, join_names(classes));
   }
   if (found->ignored) throw InputError("the metric '{}' names an ignored class", name);
-  return {name, [c = found - classes.begin()](const Evidence& evidence) {
-            return iou(evidence.confusion, c);
+  return {name, [c = found - classes.begin()](const MetricState& metric_state) {
+            return iou(metric_state.confusion, c);
           }};
 }
 

@@ -9,20 +9,20 @@
 #include "core/image/class_list.h"
 #include "core/image/task.h"
 #include "nn/metrics/confusion.h"
-#include "nn/metrics/likeness.h"
+#include "nn/metrics/image_quality.h"
 
 namespace unet {
 
 /// What scores are worked out from: one or the other, by the task.
-struct Evidence {
+struct MetricState {
   ConfusionMatrix confusion;
-  std::vector<Likeness> images;
+  std::vector<ImageQuality> images;
 };
 
 /// A score of a whole validation set. It is NaN if the set has no pixel that it could be about.
 struct Metric {
   std::string name;
-  std::function<double(const Evidence&)> score;
+  std::function<double(const MetricState&)> score;
 };
 
 struct OwnMetric {
@@ -43,7 +43,7 @@ Metric metric_named(const std::string& name, const ClassList& classes, Task task
 void check_metric_name(const std::string& name, Task task, std::span<const OwnMetric> own = {});
 
 /// With all of a program's own.
-std::vector<std::string> usual_metrics(Task task, std::span<const OwnMetric> own = {});
+std::vector<std::string> default_metrics(Task task, std::span<const OwnMetric> own = {});
 
 /// Each is NaN if it would be a share of no pixels.
 struct ClassScores {

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string_view>
 #include "core/image/task.h"
-#include "nn/models/unet/blocks.h"
 #include "nn/models/encoders/resnet.h"
-#include "nn/models/savings.h"
+#include "nn/models/memory_strategy.h"
+#include "nn/models/unet/blocks.h"
 
 namespace unet {
 
@@ -41,11 +41,11 @@ class Network : public Module {
   }
 
   /// Its passes take those that concern it: the strips and the recomputed parts.
-  void set_savings(const Savings& savings) { savings_ = savings; }
-  const Savings& savings() const { return savings_; }
+  void set_memory_strategy(const MemoryStrategy& strategy) { strategy_ = strategy; }
+  const MemoryStrategy& strategy() const { return strategy_; }
 
  private:
-  Savings savings_;
+  MemoryStrategy strategy_;
 };
 
 /// An encoder and what a task puts on it, with fastai's parameter names.
@@ -61,7 +61,7 @@ class FastaiNetwork : public Network {
       : encoder_name_(encoder_name),
         encoder_(*this, encoder_name, {options.architecture, options.bands}) {}
 
-  bool recomputes(Recomputed part) const { return savings().recomputed.has(part); }
+  bool recomputes(Recomputed part) const { return strategy().recomputed.has(part); }
   ResNet::Features encode(const Tensor& images) const {
     return encoder_(images, recomputes(Recomputed::kEncoder));
   }

@@ -5,17 +5,17 @@
 
 namespace unet {
 
-std::vector<Strip> strips_of(int64_t images, Interval rows, int64_t most) {
+std::vector<Strip> strips_of(int64_t images, Interval rows, int64_t max) {
   std::vector<Strip> strips;
-  if (most >= rows.size() || images == 0) {
+  if (max >= rows.size() || images == 0) {
     const int64_t count =
-        std::max<int64_t>(ceil_div(images, std::max<int64_t>(most / rows.size(), 1)), 1);
+        std::max<int64_t>(ceil_div(images, std::max<int64_t>(max / rows.size(), 1)), 1);
     for (int64_t i = 0; i < count; ++i)
       strips.push_back({Interval{0, images}.part(i, count), rows});
     return strips;
   }
   const Interval pairs{rows.first / 2, ceil_div(rows.end, 2)};
-  const int64_t count = ceil_div(pairs.size(), std::max<int64_t>(most / 2, 1));
+  const int64_t count = ceil_div(pairs.size(), std::max<int64_t>(max / 2, 1));
   for (int64_t n = 0; n < images; ++n) {
     for (int64_t i = 0; i < count; ++i) {
       const Interval part = pairs.part(i, count);
@@ -32,9 +32,9 @@ StreamedTail::StreamedTail(const UNet& network, const Tensor& images, const Tens
     : network_(network),
       like_(images),
       resize_{2 * features.whole_extent().h, images.whole_extent().h},
-      images_(images, [&](int rank) { return image_rows(images.bands()->of(rank)); }),
-      features_(features, [&](int rank) { return feature_rows(images.bands()->of(rank)); }),
-      strips_(strips_of(images.shape().n, images.rows(), network.savings().strip_rows)) {}
+      images_(images, [&](int rank) { return image_rows(images.partition()->of(rank)); }),
+      features_(features, [&](int rank) { return feature_rows(images.partition()->of(rank)); }),
+      strips_(strips_of(images.shape().n, images.rows(), network.strategy().strip_rows)) {}
 
 // Two 3×3 convolutions reach two rows.
 Interval StreamedTail::image_rows(Interval output) const {
@@ -64,7 +64,7 @@ Tensor StreamedTail::whole() const {
   const auto forward = [&] {
     Tensor output =
         Tensor::empty(context, like_.shape().with_channels(network_.outputs()), like_.dtype())
-            .with_bands(like_.bands());
+            .with_partition(like_.partition());
     for (size_t index = 0; index < strips_.size(); ++index) {
       const Tensor part = (*this)(index);
       kernels::cast(context.stream(), part.view(), view_of(output, strips_[index]).mutable_view());
@@ -75,7 +75,7 @@ Tensor StreamedTail::whole() const {
     for (size_t index = 0; index < self.strips_.size(); ++index) {
       Tape tape(context);
       Tape::seed(self(index),
-                 view_of(output_grad.with_bands(self.like_.bands()), self.strips_[index]));
+                 view_of(output_grad.with_partition(self.like_.partition()), self.strips_[index]));
       tape.backward();
     }
   });

@@ -6,10 +6,10 @@
 
 namespace unet {
 
-/// Divides a batch's `rows` into strips of at most `most` rows, or into runs of whole images that
+/// Divides a batch's `rows` into strips of at most `max` rows, or into runs of whole images that
 /// have no more together. Strips start on even rows, as the half-size map's do. There is always
 /// one.
-std::vector<Strip> strips_of(int64_t images, Interval rows, int64_t most);
+std::vector<Strip> strips_of(int64_t images, Interval rows, int64_t max);
 
 /// A U-Net's body, run on a batch, and its tail, to be run on a strip of that at a time. Each strip
 /// is widened by the rows that its output depends on, so it gets exactly its share of the whole.

@@ -110,7 +110,7 @@ void attention_backward(const Saved& saved, Backward& pass) {
 
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, int64_t block) {
   const Op op("attention", {query, key, value});
-  op.require(!query.bands(), "it needs whole images, not bands");
+  op.require(!query.partition(), "it needs whole images, and not some rows of them");
   op.expect("keys", key, query.shape(), query.dtype());
   op.expect("values", value, query.shape().with_channels(value.channels()), query.dtype());
   const int64_t pixels = query.extent().pixels();

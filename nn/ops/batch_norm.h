@@ -15,8 +15,8 @@ struct BatchNormOperands {
 };
 
 /// relu(norm(x) + residual), as far as asked. The context's mode says which statistics it uses and
-/// whether it updates the running ones. If the context syncs batch norm or x is a band, a pass that
-/// uses the batch's statistics makes one collective in each direction, also on a rank with no
+/// whether it updates the running ones. If the context syncs batch norm or x is a shard, a pass
+/// that uses the batch's statistics makes one collective in each direction, also on a rank with no
 /// image.
 Tensor batch_norm(const Tensor& x, const BatchNormOperands& operands, const Finish& finish = {});
 

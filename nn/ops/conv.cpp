@@ -1,7 +1,7 @@
 #include "nn/ops/conv.h"
 
 #include "kernels/conv.h"
-#include "nn/ops/across_bands.h"
+#include "nn/ops/across_shards.h"
 
 namespace unet {
 
@@ -40,12 +40,12 @@ Tensor conv_of_rows(const Tensor& x, const ConvOperands& operands, const Finish&
 }  // namespace
 
 Tensor conv2d(const Tensor& x, const ConvOperands& operands, const Finish& finish) {
-  return across_bands(x, operands.window, finish.residual,
-                      [&](const Tensor& rows, const Window& window, const Tensor& residual) {
-                        return conv_of_rows(
-                            rows, {operands.out_channels, window, operands.filter, operands.bias},
-                            {residual, finish.relu});
-                      });
+  return across_shards(x, operands.window, finish.residual,
+                       [&](const Tensor& rows, const Window& window, const Tensor& residual) {
+                         return conv_of_rows(
+                             rows, {operands.out_channels, window, operands.filter, operands.bias},
+                             {residual, finish.relu});
+                       });
 }
 
 }  // namespace unet

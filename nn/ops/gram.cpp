@@ -15,13 +15,13 @@ Tensor gram(const Tensor& x) {
   Tensor y = op.output({x.shape().n, 1, x.channels(), x.channels()}, DType::kF32);
   kernels::matmul(op.stream(), {kernels::transposed(x.view()), {x.view()}, factor, tf32},
                   {y.mutable_view(), GradMode::kOverwrite});
-  const bool banded = x.bands() != nullptr;
-  if (banded) op.context().communicator().all_reduce(op.stream(), y.mutable_view());
+  const bool sharded = x.partition() != nullptr;
+  if (sharded) op.context().communicator().all_reduce(op.stream(), y.mutable_view());
 
   // Half of the factor goes before the rounding to 16 bits and half after, which keeps a scaled
   // gradient away from both ends of fp16's range.
-  op.on_backward(y, [input = op.save(x), root = std::sqrt(factor), tf32, banded](Backward& pass) {
-    if (banded) pass.context().communicator().all_reduce(pass.stream(), pass.output_grad());
+  op.on_backward(y, [input = op.save(x), root = std::sqrt(factor), tf32, sharded](Backward& pass) {
+    if (sharded) pass.context().communicator().all_reduce(pass.stream(), pass.output_grad());
     const Tensor both = Tensor::empty(pass.context(), pass.output_grad().shape, input.dtype());
     kernels::symmetrize(pass.stream(), pass.output_grad(), root, both.mutable_view());
     kernels::matmul(pass.stream(), {{input.view()}, {both.view()}, root, tf32}, pass.input_grad(0));

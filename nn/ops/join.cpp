@@ -65,9 +65,9 @@ Tensor upsample(const Upsampled& deep) {
 }
 
 bool joins_at_once(const Upsampled& deep, const Tensor& skip) {
-  // A blur would need a row of the band above.
+  // A blur would need a row of the shard above.
   return deep.value.whole_extent() * 2 == skip.whole_extent() &&
-         deep.value.channels() % (int64_t{4} * kPackSize) == 0 && !(deep.blur && skip.bands());
+         deep.value.channels() % (int64_t{4} * kPackSize) == 0 && !(deep.blur && skip.partition());
 }
 
 Tensor join(Upsampled deep, const Tensor& skip, const BatchNormOperands* norm) {

@@ -2,7 +2,7 @@
 
 #include "core/op.h"
 #include "kernels/max_pool.h"
-#include "nn/ops/across_bands.h"
+#include "nn/ops/across_shards.h"
 
 namespace unet {
 
@@ -11,9 +11,9 @@ namespace {
 Tensor max_pool_of_rows(const Tensor& x, const kernels::Window& window,
                         const Tensor& /*residual*/) {
   const Op op("max_pool", {x});
-  op.require(window.fits(x.extent()) && window.size <= kernels::kLargestPool,
+  op.require(window.fits(x.extent()) && window.size <= kernels::kMaxPoolSize,
              "a window of {} with its padding does not fit {}, or is wider than {}", window.size,
-             x.shape(), kernels::kLargestPool);
+             x.shape(), kernels::kMaxPoolSize);
 
   Tensor y = op.output(x.shape().with_extent(window.output(x.extent())));
   const Tensor winners = op.records()
@@ -31,7 +31,7 @@ Tensor max_pool_of_rows(const Tensor& x, const kernels::Window& window,
 }  // namespace
 
 Tensor max_pool(const Tensor& x, const kernels::Window& window) {
-  return across_bands(x, window, {}, max_pool_of_rows);
+  return across_shards(x, window, {}, max_pool_of_rows);
 }
 
 }  // namespace unet

@@ -28,7 +28,7 @@ Tensor statistics_for(const Op& op, const Tensor& x, const BatchNormOperands& op
 
 NormPass::NormPass(const Op& op, const Tensor& x, const BatchNormOperands& operands,
                    const Finish& finish)
-    : sync_((op.context().sync_batch_norm() || x.bands()) &&
+    : sync_((op.context().sync_batch_norm() || x.partition()) &&
             op.context().mode() != Mode::kEvaluate),
       relu_(finish.relu),
       has_residual_(finish.residual.defined()),

@@ -16,7 +16,8 @@ Tensor pixel_shuffle(const Tensor& x) {
   op.on_backward(y, [](Backward& pass) {
     kernels::pixel_shuffle_backward(pass.stream(), pass.output_grad(), pass.input_grad(0));
   });
-  return x.bands() ? y.with_bands(x.bands()->scaled(2, 1, 2 * x.bands()->height())) : y;
+  return x.partition() ? y.with_partition(x.partition()->scaled(2, 1, 2 * x.partition()->height()))
+                       : y;
 }
 
 }  // namespace unet

@@ -3,7 +3,7 @@
 #include "core/op.h"
 #include "kernels/global_pool.h"
 #include "kernels/mean_pool.h"
-#include "nn/ops/across_bands.h"
+#include "nn/ops/across_shards.h"
 
 namespace unet {
 
@@ -27,14 +27,14 @@ Tensor mean_pool_of_rows(const Tensor& x, const kernels::Window& window,
 }  // namespace
 
 Tensor mean_pool(const Tensor& x, const kernels::Window& window) {
-  return across_bands(x, window, {}, mean_pool_of_rows);
+  return across_shards(x, window, {}, mean_pool_of_rows);
 }
 
 Tensor global_pool(const Tensor& x) {
   const Op op("global_pool", {x});
   op.require(x.channels() % kPackSize == 0, "expected a multiple of 8 channels, got {}", x.shape());
 
-  op.require(!x.bands(), "it needs whole images, not bands");
+  op.require(!x.partition(), "it needs whole images, and not some rows of them");
   const Shape pooled = x.shape().with_extent({1, 1});
   Tensor y = op.output(pooled.with_channels(2 * pooled.c));
   const Tensor winners = op.records() ? op.output(pooled, DType::kF32) : Tensor();

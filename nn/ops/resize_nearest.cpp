@@ -23,22 +23,23 @@ Tensor resize_nearest(const Tensor& x, Extent size, const kernels::NearestRows& 
   return y;
 }
 
-Tensor resize_nearest(const Tensor& x, Extent size, const std::shared_ptr<const Bands>& bands) {
+Tensor resize_nearest(const Tensor& x, Extent size,
+                      const std::shared_ptr<const RowPartition>& partition) {
   kernels::NearestRows rows{x.whole_extent().h, size.h};
-  if (!bands) return resize_nearest(x, size, rows);
+  if (!partition) return resize_nearest(x, size, rows);
 
   // With all of its own rows among those that a rank needs, it seldom has to copy them.
   const auto needs = [&](int rank) {
-    const Interval own = x.bands()->of(rank);
-    const Interval read = rows.reach(bands->of(rank));
+    const Interval own = x.partition()->of(rank);
+    const Interval read = rows.reach(partition->of(rank));
     return read.empty() ? own
                         : Interval{std::min(own.first, read.first), std::max(own.end, read.end)};
   };
   const int me = x.context().communicator().rank();
   rows.x_top = needs(me).first;
-  rows.y_top = bands->of(me).first;
-  return resize_nearest(WithHalo(x, needs).cut(needs(me)), {bands->of(me).size(), size.w}, rows)
-      .with_bands(bands);
+  rows.y_top = partition->of(me).first;
+  return resize_nearest(WithHalo(x, needs).cut(needs(me)), {partition->of(me).size(), size.w}, rows)
+      .with_partition(partition);
 }
 
 }  // namespace unet

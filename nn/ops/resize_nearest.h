@@ -7,11 +7,12 @@ namespace unet {
 
 // Each gives x itself if there is nothing to change.
 
-/// If x is a band, `size` is that of the whole images, and `bands` divides them.
-Tensor resize_nearest(const Tensor& x, Extent size, const std::shared_ptr<const Bands>& bands = {});
+/// If x is a shard, `size` is that of the whole images, and `partition` divides them.
+Tensor resize_nearest(const Tensor& x, Extent size,
+                      const std::shared_ptr<const RowPartition>& partition = {});
 
 inline Tensor resize_like(const Tensor& x, const Tensor& other) {
-  return resize_nearest(x, other.whole_extent(), other.bands());
+  return resize_nearest(x, other.whole_extent(), other.partition());
 }
 
 /// From some rows of an image to some rows, of that size, of the resized one.

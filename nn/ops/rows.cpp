@@ -30,19 +30,19 @@ struct Transfer {
 };
 
 struct Transfers {
-  std::vector<Transfer> lent;      // From the band.
+  std::vector<Transfer> lent;      // From the shard.
   std::vector<Transfer> borrowed;  // Into the halo.
   bool any_rank_borrows = false;
 
-  static Transfers of(const Bands& bands, int me, const WithHalo::Needs& needs) {
+  static Transfers of(const RowPartition& partition, int me, const WithHalo::Needs& needs) {
     Transfers all;
-    const HaloLayout mine = HaloLayout::of(needs(me), bands.of(me));
-    for (int peer = 0; peer < bands.ranks(); ++peer) {
-      all.any_rank_borrows = all.any_rank_borrows || !bands.of(peer).covers(needs(peer));
+    const HaloLayout mine = HaloLayout::of(needs(me), partition.of(me));
+    for (int peer = 0; peer < partition.ranks(); ++peer) {
+      all.any_rank_borrows = all.any_rank_borrows || !partition.of(peer).covers(needs(peer));
       if (peer == me) continue;
-      if (const Interval rows = needs(peer).within(bands.of(me)); !rows.empty())
-        all.lent.push_back({peer, rows.from(bands.of(me).first)});
-      if (const Interval rows = needs(me).within(bands.of(peer)); !rows.empty())
+      if (const Interval rows = needs(peer).within(partition.of(me)); !rows.empty())
+        all.lent.push_back({peer, rows.from(partition.of(me).first)});
+      if (const Interval rows = needs(me).within(partition.of(peer)); !rows.empty())
         all.borrowed.push_back({peer, rows.from(mine.origin_for(rows))});
     }
     return all;
@@ -101,10 +101,10 @@ void each_part(const Run& run, int64_t first_image, View input, View strip, cons
 }  // namespace
 
 WithHalo::WithHalo(Tensor x, const Needs& needs) : own_(std::move(x)) {
-  if (!own_.bands()) return;
+  if (!own_.partition()) return;
   const Op op("halo", {own_}, Op::Takes::kFp32Too);
   const int me = op.context().communicator().rank();
-  const Transfers transfers = Transfers::of(*own_.bands(), me, needs);
+  const Transfers transfers = Transfers::of(*own_.partition(), me, needs);
   if (!transfers.any_rank_borrows) return;
 
   const HaloLayout layout = HaloLayout::of(needs(me), own_.rows());
@@ -121,7 +121,7 @@ WithHalo::WithHalo(Tensor x, const Needs& needs) : own_(std::move(x)) {
 Tensor WithHalo::cut(const Strip& strip) const {
   const Interval own = own_.rows();
   if (strip.rows == own && strip.images == Interval{0, own_.shape().n})
-    return own_.with_bands(nullptr);
+    return own_.with_partition(nullptr);
 
   const Op op("cut", {own_, halo_}, Op::Takes::kFp32Too);
   std::vector<Run> runs;

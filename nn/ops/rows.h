@@ -11,18 +11,18 @@ struct Strip {
   Interval rows;
 };
 
-/// A tensor, with those rows of other ranks' bands that this rank needs beside it.
+/// A tensor, with those rows of other ranks' shards that this rank needs beside it.
 class WithHalo {
  public:
   /// The rows that a rank needs. Every rank must give the same answers.
   using Needs = std::function<Interval(int rank)>;
 
   explicit WithHalo(Tensor x) : own_(std::move(x)) {}
-  /// If x is a band and some rank needs rows of another's, it makes one exchange, and the backward
+  /// If x is a shard and some rank needs rows of another's, it makes one exchange, and the backward
   /// pass one more, which adds the halo's gradient to its owner's.
   WithHalo(Tensor x, const Needs& needs);
 
-  /// A tensor with no bands: a copy, unless the strip is just what this rank holds.
+  /// A tensor with no shards: a copy, unless the strip is just what this rank holds.
   Tensor cut(const Strip& strip) const;
   Tensor cut(Interval rows) const { return cut({{0, own_.shape().n}, rows}); }
 

@@ -8,8 +8,8 @@
 
 namespace unet {
 
-Adam::Adam(const ParameterStore& store, double longest_gradient)
-    : store_(store), longest_gradient_(longest_gradient) {
+Adam::Adam(const ParameterStore& store, double max_grad_norm)
+    : store_(store), max_grad_norm_(max_grad_norm) {
   Context& context = store.context();
   const Shape flat = store.weights().shape();
   state_ = {.mean = Tensor::empty(context, flat, DType::kF32),
@@ -26,7 +26,7 @@ void Adam::restart() {
     store_.context().stream().zero(part->mutable_view());
   }
   std::vector<float> scale(kPackSize);
-  scale[0] = scales_loss() ? kernels::kFirstLossScale : 1;
+  scale[0] = scales_loss() ? kernels::kInitialLossScale : 1;
   state_.loss_scale.write(scale);
 
   std::vector<uint8_t> tags(tags_.channels());
@@ -50,7 +50,7 @@ void Adam::step(const Tensor& settings, const Tensor& status) const {
                  .steps = state_.steps.mutable_view(),
                  .tags = tags_.view()},
                 store_.gradients().view(), settings.view(), state_.loss_scale.view(), status.view(),
-                longest_gradient_);
+                max_grad_norm_);
   if (scales_loss()) {
     kernels::adapt_loss_scale(stream, status.mutable_view(), state_.loss_scale.mutable_view(),
                               state_.clean_steps.mutable_view());

@@ -17,8 +17,8 @@ class Adam {
     Tensor clean_steps;  ///< I64 [1].
   };
 
-  /// A gradient whose norm is over `longest_gradient`, unless that is 0, is scaled down to it.
-  explicit Adam(const ParameterStore& store, double longest_gradient = 0);
+  /// A gradient whose norm is over `max_grad_norm`, unless that is 0, is scaled down to it.
+  explicit Adam(const ParameterStore& store, double max_grad_norm = 0);
 
   /// Forgets all earlier steps, and takes note of what the store has frozen. Waits for the device.
   void restart();
@@ -32,7 +32,7 @@ class Adam {
   bool scales_loss() const { return store_.context().precision() == Precision::kFp16; }
 
   const ParameterStore& store_;
-  double longest_gradient_;
+  double max_grad_norm_;
   State state_;
   Tensor tags_;
 };

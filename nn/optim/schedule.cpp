@@ -16,17 +16,17 @@ std::vector<Phase> fine_tune(const ScheduleOptions& options) {
   if (options.freeze) {
     throw InputError("--freeze does not go with --schedule fine-tune, which has --freeze-epochs");
   }
-  if (options.rate && options.rate->spread) {
+  if (options.lr && options.lr->spread) {
     throw InputError("--schedule fine-tune spreads the rate itself; give --lr one number");
   }
-  const double rate = options.rate ? options.rate->high : options.default_rate();
+  const double lr = options.lr ? options.lr->high : options.default_lr();
   return {{.epochs = options.freeze_epochs,
            .frozen = true,
-           .peak = LearningRate{.high = rate, .spread = true}.by_group(),
+           .peak = LearningRate{.high = lr, .spread = true}.by_group(),
            .cycle = Phase::Cycle{0.99, 25},
            .weight_decay = options.weight_decay},
           {.epochs = options.epochs,
-           .peak = LearningRate{.high = rate / 2, .low = rate / 200, .spread = true}.by_group(),
+           .peak = LearningRate{.high = lr / 2, .low = lr / 200, .spread = true}.by_group(),
            .cycle = Phase::Cycle{options.pct_start.value_or(options.default_pct_start()), 5},
            .weight_decay = options.weight_decay}};
 }
@@ -34,7 +34,7 @@ std::vector<Phase> fine_tune(const ScheduleOptions& options) {
 Phase single_phase(const ScheduleOptions& options) {
   Phase phase{.epochs = options.epochs,
               .frozen = options.freeze,
-              .peak = options.rate.value_or(LearningRate{options.default_rate()}).by_group(),
+              .peak = options.lr.value_or(LearningRate{options.default_lr()}).by_group(),
               .weight_decay = options.weight_decay};
   if (options.kind == ScheduleKind::kOneCycle)
     phase.cycle = {options.pct_start.value_or(options.default_pct_start()), 25};
@@ -43,7 +43,7 @@ Phase single_phase(const ScheduleOptions& options) {
 
 }  // namespace
 
-GroupRates LearningRate::by_group() const {
+GroupLrs LearningRate::by_group() const {
   if (!spread) return {high, high, high};
   if (!low) return {high / 10, high / 10, high};
   return {*low, std::sqrt(*low * high), high};
@@ -64,7 +64,7 @@ kernels::AdamSettings Phase::at(int64_t step, int64_t steps) const {
       settings.beta1 = cosine(0.85, 0.95, position);
     }
   }
-  for (size_t group = 0; group < peak.size(); ++group) settings.rate[group] = peak[group] * share;
+  for (size_t group = 0; group < peak.size(); ++group) settings.lr[group] = peak[group] * share;
   return settings;
 }
 

@@ -12,7 +12,7 @@ namespace unet {
 enum class ScheduleKind : uint8_t { kFineTune, kOneCycle, kConstant };
 
 /// A rate for each parameter group, from the first layers to the decoder.
-using GroupRates = std::array<double, kernels::kParameterGroups>;
+using GroupLrs = std::array<double, kernels::kParameterGroups>;
 
 /// One rate for all layers, or a spread as fastai's `slice` makes it.
 struct LearningRate {
@@ -20,7 +20,7 @@ struct LearningRate {
   std::optional<double> low;
   bool spread = false;  ///< Without `low`, the encoder gets a tenth of `high`.
 
-  GroupRates by_group() const;
+  GroupLrs by_group() const;
 };
 
 /// A run of epochs that starts with a fresh optimiser.
@@ -34,7 +34,7 @@ struct Phase {
 
   int64_t epochs = 0;
   bool frozen = false;
-  GroupRates peak{};
+  GroupLrs peak{};
   std::optional<Cycle> cycle;  ///< Without one, the rate stays at its peak.
   double weight_decay = 0;
 
@@ -47,11 +47,11 @@ struct ScheduleOptions {
   int64_t epochs = 10;
   int64_t freeze_epochs = 1;  ///< Of kFineTune.
   bool freeze = false;        ///< Of the other two.
-  std::optional<LearningRate> rate;
+  std::optional<LearningRate> lr;
   std::optional<double> pct_start;
   double weight_decay = 0.01;
 
-  double default_rate() const { return kind == ScheduleKind::kFineTune ? 2e-3 : 1e-3; }
+  double default_lr() const { return kind == ScheduleKind::kFineTune ? 2e-3 : 1e-3; }
   double default_pct_start() const { return kind == ScheduleKind::kFineTune ? 0.3 : 0.25; }
 };
 

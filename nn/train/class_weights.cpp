@@ -21,17 +21,17 @@ std::vector<float> choose_class_weights(const std::vector<double>& asked, const 
 
   double total = 0;
   double roots = 0;
-  double fewest = INFINITY;
+  double min_count = INFINITY;
   for (const int64_t count : pixels) {
     total += static_cast<double>(count);
     roots += std::sqrt(count);
-    if (count > 0) fewest = std::min(fewest, static_cast<double>(count));
+    if (count > 0) min_count = std::min(min_count, static_cast<double>(count));
   }
   std::vector<float> weights(pixels.size(), 1);
   if (total == 0) return weights;
   // A class that only the validation set has counts as the rarest does.
   std::ranges::transform(pixels, weights.begin(), [&](int64_t count) {
-    return total / roots / std::sqrt(std::max(static_cast<double>(count), fewest));
+    return total / roots / std::sqrt(std::max(static_cast<double>(count), min_count));
   });
   return weights;
 }

@@ -5,19 +5,19 @@
 #include "data/encode/png.h"
 #include "data/image/reduce.h"
 #include "kernels/argmax.h"
-#include "nn/infer/band.h"
+#include "nn/infer/output_rows.h"
 #include "nn/ops/resize_nearest.h"
 #include "nn/ops/rows.h"
-#include "nn/train/plan/share.h"
+#include "nn/train/plan/shard.h"
 
 namespace unet {
 namespace {
 
-constexpr int64_t kLongest = 192;
+constexpr int64_t kMaxLength = 192;
 
 Extent thumbnail_of(Extent size) {
-  const int64_t longest = std::max({size.h, size.w, kLongest});
-  return {ceil_div(size.h * kLongest, longest), ceil_div(size.w * kLongest, longest)};
+  const int64_t longest = std::max({size.h, size.w, kMaxLength});
+  return {ceil_div(size.h * kMaxLength, longest), ceil_div(size.w * kMaxLength, longest)};
 }
 
 data::Raster in_colour(const Tensor& labels) {
@@ -30,14 +30,15 @@ data::Raster in_colour(const Tensor& labels) {
 Tensor gathered(const Tensor& image, Interval rows) {
   const auto needs = [&](int rank) { return rank == 0 ? rows : Interval{}; };
   return WithHalo(image, needs)
-      .cut(needs(image.bands() ? image.context().communicator().rank() : 0));
+      .cut(needs(image.partition() ? image.context().communicator().rank() : 0));
 }
 
 /// Shrinking would hide what has been restored.
 data::Raster middle_of(const Tensor& whole_image, const Normalization& normalization) {
   const Extent whole = whole_image.whole_extent();
   Rect part =
-      Rect{(whole.h - kLongest) / 2, (whole.w - kLongest) / 2, kLongest, kLongest}.within(whole);
+      Rect{(whole.h - kMaxLength) / 2, (whole.w - kMaxLength) / 2, kMaxLength, kMaxLength}.within(
+          whole);
   const Tensor image = gathered(whole_image, {part.top, part.top + part.h});
   if (image.shape().h == 0) return {};
   part.top = 0;
@@ -47,42 +48,42 @@ data::Raster middle_of(const Tensor& whole_image, const Normalization& normaliza
 
 }  // namespace
 
-Example make_example(const Setup& setup, const Network& network, data::Loader& loader,
+Example make_example(const RunConfig& config, const Network& network, data::Loader& loader,
                      int64_t view) {
-  const ModelInfo& model = setup.model;
-  data::Request request = setup.valid_views[view];
+  const ModelInfo& model = config.model;
+  data::Request request = config.valid_views[view];
   request.scored = Rect::all(model.framing.size);
-  const data::Item& item = setup.dataset.item(request.item);
+  const data::Item& item = config.dataset.item(request.item);
   Example example{item.name};
-  const Rect in_file = request.window * (setup.dataset.makes_inputs ? model.scale : 1);
+  const Rect in_file = request.window * (config.dataset.makes_inputs ? model.scale : 1);
   if (model.framing.mode == ResizeMode::kTile)
     example.name += fmt::format(" at x {}, y {}", in_file.left, in_file.top);
 
   loader.start({model.task == Task::kRestore ? 1 : 2,
                 [request](int64_t /*batch*/) { return std::vector{request}; }});
-  const auto bands = Share::of(setup, loader.context().communicator(), 1).bands;
+  const auto partition = Shard::of(config, loader.context().communicator(), 1).partition;
   if (model.task == Task::kRestore) {
-    const data::Batch batch = loader.stage(bands).all();
+    const data::Batch batch = loader.stage(partition).all();
     for (const Tensor& image : {batch.images, network.forward(batch.images), batch.targets})
       example.pictures.push_back(middle_of(image, model.normalization));
     return example;
   }
 
-  Tensor logits = network.forward(loader.stage(bands).all().images);
+  Tensor logits = network.forward(loader.stage(partition).all().images);
   const Extent thumbnail = thumbnail_of(model.framing.size);
-  if (bands) {
-    logits =
-        resize_nearest(logits, thumbnail, bands->scaled(thumbnail.h, bands->height(), thumbnail.h));
+  if (partition) {
+    logits = resize_nearest(logits, thumbnail,
+                            partition->scaled(thumbnail.h, partition->height(), thumbnail.h));
     logits = gathered(logits, {0, thumbnail.h});
     if (logits.shape().h == 0) return example;
   }
   const data::Batch small = loader.next(thumbnail);
   example.pictures.push_back(data::picture_of(small.images, 0, model.normalization));
   if (model.task == Task::kClassify) {
-    const std::vector<float> chances = Band{0, {1, 1}, logits, {{1, 1}}}.probabilities();
-    const auto most = std::ranges::max_element(chances);
-    example.verdict = fmt::format("is {}, taken for {} at {:.0f}%", model.classes[item.label].name,
-                                  model.classes[most - chances.begin()].name, 100 * *most);
+    const std::vector<float> chances = OutputRows{0, {1, 1}, logits, {{1, 1}}}.probabilities();
+    const auto max = std::ranges::max_element(chances);
+    example.caption = fmt::format("is {}, taken for {} at {:.0f}%", model.classes[item.label].name,
+                                  model.classes[max - chances.begin()].name, 100 * *max);
     return example;
   }
   const Tensor predicted = Tensor::empty(logits.context(), small.labels.shape(), DType::kU8);

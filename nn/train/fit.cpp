@@ -15,44 +15,44 @@ using dist::Clock;
 using dist::seconds_since;
 
 /// Gradients that overflow fp16 even when scaled down are not a matter of scale.
-constexpr double kLeastLossScale = 1.0 / 1024;
+constexpr double kMinLossScale = 1.0 / 1024;
 constexpr double kCheckpointSeconds = 600;
 /// Until a save has been timed, the disk is taken to be this slow.
 constexpr double kDiskBytesPerSecond = 100e6;
 constexpr int64_t kProfiledSteps = 10;
 
-bool phase_is_over(const Setup& setup, const RunState& state) {
-  return state.phase_epochs >= setup.phases[state.phase].epochs ||
-         setup.monitor.exhausted(state.monitor);
+bool phase_is_over(const RunConfig& config, const RunState& state) {
+  return state.phase_epochs >= config.phases[state.phase].epochs ||
+         config.monitor.exhausted(state.monitor);
 }
 
 class Fit {
  public:
-  Fit(Rank& rank, dist::Team& team, const Setup& setup, RunRecord& record,
+  Fit(Trainer& trainer, dist::ProcessGroup& group, const RunConfig& config, RunRecord& record,
       const FitOptions& options, Observer& observer)
-      : rank_(rank),
-        team_(team),
-        setup_(setup),
+      : trainer_(trainer),
+        group_(group),
+        config_(config),
         record_(record),
         state_(record.state),
         options_(options),
         observer_(observer),
-        on_cpu_(rank.context().device().backend() == Backend::kCpu),
-        save_seconds_(3 * static_cast<double>(rank.learner().store().weights().view().bytes()) /
+        on_cpu_(trainer.context().device().backend() == Backend::kCpu),
+        save_seconds_(3 * static_cast<double>(trainer.learner().store().weights().view().bytes()) /
                       kDiskBytesPerSecond) {}
 
   std::optional<Interruption> run() {
     // A run with no epochs is saved as it starts. One that was killed while saving catches up.
     const bool never_saved = options_.folder != nullptr && !exists(options_.folder->checkpoint());
-    save(setup_.phases.empty() && never_saved);
+    save(config_.phases.empty() && never_saved);
 
-    while (!is_finished(setup_, state_)) {
-      if (phase_is_over(setup_, state_)) begin_next_phase();
+    while (!is_finished(config_, state_)) {
+      if (phase_is_over(config_, state_)) begin_next_phase();
       if (!train_epoch() || !end_epoch()) {
         save(true);
         break;
       }
-      if (!is_finished(setup_, state_) && agree_to_stop()) break;
+      if (!is_finished(config_, state_) && agree_to_stop()) break;
     }
     finish_profile();
     return interruption_;
@@ -60,11 +60,11 @@ class Fit {
 
  private:
   void train_step(const kernels::AdamSettings& settings) {
-    const auto step = [&] { rank_.train_step(settings, wishes()); };
+    const auto step = [&] { trainer_.train_step(settings, flags()); };
     if (!options_.profile || profiled_ > kProfiledSteps) return step();
     // The first step pays for page faults and for choosing engines, so it counts only if it is
     // alone.
-    if (profiled_++ < 2) profiler_ = std::make_unique<Profiler>(rank_.context().device());
+    if (profiled_++ < 2) profiler_ = std::make_unique<Profiler>(trainer_.context().device());
     profiler_->record("step", step);
     if (profiled_ > kProfiledSteps) finish_profile();
   }
@@ -77,15 +77,15 @@ class Fit {
     ++state_.phase;
     state_.phase_epochs = 0;
     state_.monitor.begin_phase();
-    rank_.learner().begin_phase(setup_.phases[state_.phase].frozen);
+    trainer_.learner().begin_phase(config_.phases[state_.phase].frozen);
   }
 
   /// False if the ranks have agreed to stop.
   bool train_epoch() {
-    const Phase& phase = setup_.phases[state_.phase];
-    const std::vector<data::BatchIndices> batches = setup_.sampler.batches(state_.epochs_done());
+    const Phase& phase = config_.phases[state_.phase];
+    const std::vector<data::BatchIndices> batches = config_.sampler.batches(state_.epochs_done());
     const int64_t steps = std::ssize(batches);
-    rank_.start_training(batches, state_.epochs_done(), state_.epoch.steps);
+    trainer_.start_training(batches, state_.epochs_done(), state_.epoch.steps);
     pass_start_ = Clock::now();
     show_progress();
 
@@ -110,10 +110,10 @@ class Fit {
 
   void read_statuses(const std::vector<data::BatchIndices>& batches, int64_t newer) {
     RunState::Epoch& epoch = state_.epoch;
-    while (const auto status = rank_.learner().take_status(newer)) {
+    while (const auto status = trainer_.learner().take_status(newer)) {
       const auto images = static_cast<double>(batches[epoch.steps++].size());
       check(*status);
-      agreed_ = {agreed_.stop + status->wishes.stop, agreed_.save + status->wishes.save};
+      agreed_ = {agreed_.stop + status->flags.stop, agreed_.save + status->flags.save};
       const double seconds = seconds_since(std::exchange(lap_, Clock::now()));
       step_seconds_ = std::max(seconds, 0.9 * step_seconds_);
       epoch.loss_sum += status->loss * images;
@@ -125,13 +125,14 @@ class Fit {
 
   void show_progress() const {
     const RunState::Epoch& epoch = state_.epoch;
-    observer_.on_progress({.epoch = state_.epochs_done() + 1,
-                           .step = epoch.steps,
-                           .steps = setup_.sampler.steps(),
-                           .loss = epoch.loss_sum / std::max(epoch.images, 1.0),
-                           .images = epoch.images,
-                           .seconds = epoch.seconds,
-                           .waiting_share = rank_.waited_seconds() / seconds_since(pass_start_)});
+    observer_.on_progress(
+        {.epoch = state_.epochs_done() + 1,
+         .step = epoch.steps,
+         .steps = config_.sampler.steps(),
+         .loss = epoch.loss_sum / std::max(epoch.images, 1.0),
+         .images = epoch.images,
+         .seconds = epoch.seconds,
+         .waiting_share = trainer_.waited_seconds() / seconds_since(pass_start_)});
   }
 
   /// Validates and saves. False if the ranks have agreed to stop first.
@@ -141,9 +142,9 @@ class Fit {
                        .train_loss = state_.epoch.loss_sum / state_.epoch.images,
                        .images_per_second = state_.epoch.images / state_.epoch.seconds};
     std::optional<Validation> validation;
-    if (!setup_.valid_views.empty()) {
-      const std::vector<data::BatchIndices> batches = setup_.valid_batches();
-      validation = rank_.validate(batches, [&](int64_t batch) {
+    if (!config_.valid_views.empty()) {
+      const std::vector<data::BatchIndices> batches = config_.valid_batches();
+      validation = trainer_.validate(batches, [&](int64_t batch) {
         observer_.on_task("validating", batch, std::ssize(batches));
         // Asking drains a GPU's queue, so there it is done seldom.
         return (on_cpu_ || batch % 16 == 15) && agree_to_stop();
@@ -152,7 +153,7 @@ class Fit {
       if (!std::isfinite(validation->loss))
         diverged("the validation loss is NaN or infinite after");
       result.valid_loss = validation->loss;
-      result.metrics = agree_on_scores(validation->evidence);
+      result.metrics = agree_on_scores(validation->metric_state);
       std::ranges::copy(validation->parts, std::back_inserter(result.metrics));
     }
     result.seconds = state_.epoch.seconds + seconds_since(start);
@@ -160,56 +161,56 @@ class Fit {
     state_.epoch = {};
     ++state_.phase_epochs;
     state_.history.push_back(result);
-    setup_.monitor.observe(result, state_.monitor);
-    team_.set_unhurried(true);
-    std::optional<Findings> findings;
-    if (validation && (team_.leads() || setup_.parallel == Parallel::kSpatial))
-      findings = look_into(*validation);
-    if (team_.leads()) observer_.on_findings(result, findings);
+    config_.monitor.observe(result, state_.monitor);
+    group_.pause_watchdog(true);
+    std::optional<ValidationReport> report;
+    if (validation && (group_.is_root() || config_.parallel == Parallel::kSpatial))
+      report = make_report(*validation);
+    if (group_.is_root()) observer_.on_report(result, report);
     save(true);
     observer_.on_epoch(result);
-    if (setup_.monitor.exhausted(state_.monitor) &&
-        state_.phase_epochs < setup_.phases[state_.phase].epochs) {
+    if (config_.monitor.exhausted(state_.monitor) &&
+        state_.phase_epochs < config_.phases[state_.phase].epochs) {
       observer_.on_note(fmt::format("stopping {}early: {} has not improved for {} epochs",
-                                    is_finished(setup_, state_) ? "" : "the frozen phase ",
-                                    setup_.monitor.column(), state_.monitor.stale_epochs));
+                                    is_finished(config_, state_) ? "" : "the frozen phase ",
+                                    config_.monitor.column(), state_.monitor.stale_epochs));
     }
     return true;
   }
 
   /// A program's own metric may take its time, and may be there only on rank 0.
-  std::vector<double> agree_on_scores(const Evidence& evidence) {
-    team_.set_unhurried(true);
-    std::vector<double> scores(setup_.metrics.size());
-    for (size_t i = 0; i < scores.size() && team_.leads(); ++i)
-      scores[i] = setup_.metrics[i].score(evidence);
+  std::vector<double> agree_on_scores(const MetricState& metric_state) {
+    group_.pause_watchdog(true);
+    std::vector<double> scores(config_.metrics.size());
+    for (size_t i = 0; i < scores.size() && group_.is_root(); ++i)
+      scores[i] = config_.metrics[i].score(metric_state);
     auto* const bytes = reinterpret_cast<char*>(scores.data());
-    std::ranges::copy(team_.broadcast(std::string(bytes, scores.size() * sizeof(double))), bytes);
+    std::ranges::copy(group_.broadcast(std::string(bytes, scores.size() * sizeof(double))), bytes);
     return scores;
   }
 
-  Findings look_into(const Validation& validation) {
-    constexpr int64_t kMostExamples = 4;
+  ValidationReport make_report(const Validation& validation) {
+    constexpr int64_t kMaxExamples = 4;
     std::vector<std::pair<double, int64_t>> ranked;
     for (int64_t view = 0; view < std::ssize(validation.errors); ++view) {
       if (!std::isnan(validation.errors[view])) ranked.emplace_back(validation.errors[view], view);
     }
     std::ranges::sort(ranked);
     const auto example = [&](int64_t place) {
-      Example made = rank_.example(ranked[place].second);
+      Example made = trainer_.example(ranked[place].second);
       const double error = ranked[place].first;
-      if (setup_.model.task == Task::kSegment)
-        made.verdict = fmt::format("cross-entropy {:.4f}", error);
-      if (setup_.model.task == Task::kRestore)
-        made.verdict = fmt::format("PSNR {:+.2f} dB from the input's", -10 * std::log10(error));
+      if (config_.model.task == Task::kSegment)
+        made.caption = fmt::format("cross-entropy {:.4f}", error);
+      if (config_.model.task == Task::kRestore)
+        made.caption = fmt::format("PSNR {:+.2f} dB from the input's", -10 * std::log10(error));
       return made;
     };
-    Findings findings{validation.evidence.confusion};
-    for (int64_t i = 0, last = std::ssize(ranked) - 1; i < kMostExamples && i <= last - i; ++i) {
-      findings.worst.push_back(example(last - i));
-      if (i < last - i) findings.best.push_back(example(i));
+    ValidationReport report{validation.metric_state.confusion};
+    for (int64_t i = 0, last = std::ssize(ranked) - 1; i < kMaxExamples && i <= last - i; ++i) {
+      report.worst.push_back(example(last - i));
+      if (i < last - i) report.best.push_back(example(i));
     }
-    return findings;
+    return report;
   }
 
   /// Soon enough for the steps in flight and a save.
@@ -219,20 +220,20 @@ class Fit {
            dist::after(steps * step_seconds_ + 1.5 * save_seconds_) > *options_.deadline;
   }
 
-  kernels::Wishes wishes() {
+  kernels::ControlFlags flags() {
     wants_stop_ = wants_stop_ || dist::stop_signal() != 0 || out_of_time();
     const bool overdue =
         options_.checkpoint_steps == 0 && seconds_since(last_save_) > kCheckpointSeconds;
-    return {wants_stop_ ? 1.0 : 0.0, overdue && team_.leads() ? 1.0 : 0.0};
+    return {wants_stop_ ? 1.0 : 0.0, overdue && group_.is_root() ? 1.0 : 0.0};
   }
 
   /// A collective on the host, which also tells every rank the signal.
   bool agree_to_stop() {
-    rank_.context().stream().synchronize();
-    for (const std::string& wish :
-         team_.gather(wishes().stop > 0 ? std::to_string(dist::stop_signal()) : "")) {
-      if (!wish.empty() && (!interruption_ || interruption_->signal == 0))
-        interruption_ = {std::stoi(wish)};
+    trainer_.context().stream().synchronize();
+    for (const std::string& flag :
+         group_.gather(flags().stop > 0 ? std::to_string(dist::stop_signal()) : "")) {
+      if (!flag.empty() && (!interruption_ || interruption_->signal == 0))
+        interruption_ = {std::stoi(flag)};
     }
     return interruption_.has_value();
   }
@@ -240,24 +241,24 @@ class Fit {
   /// The checkpoint comes first. The models follow from it, so a kill in between loses nothing.
   void save(bool with_checkpoint) {
     const Clock::time_point start = Clock::now();
-    rank_.context().stream().synchronize();
-    rank_.context().device().allocator().verify();
-    team_.set_unhurried(true);
+    trainer_.context().stream().synchronize();
+    trainer_.context().device().allocator().verify();
+    group_.pause_watchdog(true);
     if (const RunFolder* folder = options_.folder) {
       if (with_checkpoint)
-        save_checkpoint(folder->checkpoint(), rank_.learner(), setup_.model, record_);
+        save_checkpoint(folder->checkpoint(), trainer_.learner(), config_.model, record_);
       const int64_t epoch = state_.epochs_done();
       const auto update = [&](const std::filesystem::path& path) {
         if (!with_checkpoint && epoch_of(path) == epoch) return;
-        save_model(path, rank_.learner().store(), setup_.model, epoch);
+        save_model(path, trainer_.learner().store(), config_.model, epoch);
       };
-      if (state_.epoch.steps == 0 && (epoch > 0 || setup_.phases.empty())) {
+      if (state_.epoch.steps == 0 && (epoch > 0 || config_.phases.empty())) {
         if (epoch > 0 && state_.monitor.best_epoch == epoch) update(folder->best());
         update(folder->model());
       }
     }
-    team_.barrier();
-    team_.set_unhurried(false);
+    group_.barrier();
+    group_.pause_watchdog(false);
     last_save_ = Clock::now();
     if (with_checkpoint) save_seconds_ = seconds_since(start);
   }
@@ -266,7 +267,7 @@ class Fit {
   /// scale.
   void check(const kernels::StepStatus& status) const {
     if (!std::isfinite(status.loss)) diverged("the loss became NaN or infinite at");
-    if (!status.usable() && status.loss_scale < kLeastLossScale)
+    if (!status.usable() && status.loss_scale < kMinLossScale)
       diverged("the gradients became NaN or infinite at");
   }
 
@@ -274,21 +275,21 @@ class Fit {
     const int64_t done = state_.epochs_done();
     throw Error("{} step {} of epoch {}; try a lower --lr{} or a larger --batch-size. {}", what,
                 state_.epoch.steps, done + 1,
-                setup_.model.precision == Precision::kFp16 ? ", --precision bf16 or fp32," : "",
+                config_.model.precision == Precision::kFp16 ? ", --precision bf16 or fp32," : "",
                 done == 0 ? "No model was saved"
                           : fmt::format("The model is still that of epoch {}", done));
   }
 
-  Rank& rank_;
-  dist::Team& team_;
-  const Setup& setup_;
+  Trainer& trainer_;
+  dist::ProcessGroup& group_;
+  const RunConfig& config_;
   const RunRecord& record_;
   RunState& state_;
   const FitOptions& options_;
   Observer& observer_;
   bool on_cpu_;
 
-  kernels::Wishes agreed_;
+  kernels::ControlFlags agreed_;
   bool wants_stop_ = false;
   std::optional<Interruption> interruption_;
   Clock::time_point pass_start_;
@@ -302,14 +303,15 @@ class Fit {
 
 }  // namespace
 
-bool is_finished(const Setup& setup, const RunState& state) {
-  return setup.phases.empty() ||
-         (state.phase + 1 == std::ssize(setup.phases) && phase_is_over(setup, state));
+bool is_finished(const RunConfig& config, const RunState& state) {
+  return config.phases.empty() ||
+         (state.phase + 1 == std::ssize(config.phases) && phase_is_over(config, state));
 }
 
-std::optional<Interruption> fit(Rank& rank, dist::Team& team, const Setup& setup, RunRecord& record,
+std::optional<Interruption> fit(Trainer& trainer, dist::ProcessGroup& group,
+                                const RunConfig& config, RunRecord& record,
                                 const FitOptions& options, Observer& observer) {
-  return Fit(rank, team, setup, record, options, observer).run();
+  return Fit(trainer, group, config, record, options, observer).run();
 }
 
 }  // namespace unet

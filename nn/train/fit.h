@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "dist/team.h"
-#include "nn/train/observer.h"
-#include "nn/train/rank.h"
+#include "dist/process_group.h"
 #include "nn/train/checkpoint/run_folder.h"
 #include "nn/train/checkpoint/run_record.h"
+#include "nn/train/observer.h"
+#include "nn/train/trainer.h"
 
 namespace unet {
 
@@ -24,14 +24,15 @@ struct Interruption {
 };
 
 /// Whether a run in this state has no epoch left.
-bool is_finished(const Setup& setup, const RunState& state);
+bool is_finished(const RunConfig& config, const RunState& state);
 
 /// Trains from `record.state` on, in the phase that the learner has begun. The ranks decide
 /// everything together: they see the same statuses at the same steps, and the same scores.
 ///
 /// If the loss or the gradients stop being finite, it throws Error with the step, and leaves the
 /// files as they were.
-std::optional<Interruption> fit(Rank& rank, dist::Team& team, const Setup& setup, RunRecord& record,
+std::optional<Interruption> fit(Trainer& trainer, dist::ProcessGroup& group,
+                                const RunConfig& config, RunRecord& record,
                                 const FitOptions& options, Observer& observer);
 
 }  // namespace unet

@@ -9,24 +9,24 @@
 namespace unet {
 
 using kernels::AdamSettings;
+using kernels::ControlFlags;
 using kernels::StepStatus;
-using kernels::Wishes;
 
 static_assert(sizeof(AdamSettings) == AdamSettings::kShape.bytes(DType::kF64));
 static_assert(sizeof(StepStatus) == StepStatus::kShape.bytes(DType::kF64));
 
 Learner::Learner(Context& context, const Network::Options& network, const Loss::Options& loss,
-                 double longest_gradient, const Savings& savings)
+                 double max_grad_norm, const MemoryStrategy& strategy)
     : context_(context),
       model_(Network::make(network)),
       store_(context, *model_, ParameterStore::Use::kTraining),
-      adam_(store_, longest_gradient),
+      adam_(store_, max_grad_norm),
       loss_(context, loss),
-      controls_(Tensor::empty(context, Shape::vector(AdamSettings::kShape.c + Wishes::kShape.c),
-                              DType::kF64)),
+      controls_(Tensor::empty(
+          context, Shape::vector(AdamSettings::kShape.c + ControlFlags::kShape.c), DType::kF64)),
       status_(Tensor::empty(context, StepStatus::kShape, DType::kF64)),
       loss_sum_(Tensor::empty(context, Shape::vector(1), DType::kF32)) {
-  model_->set_savings(savings);
+  model_->set_memory_strategy(strategy);
   for (int64_t i = 0; i <= kStatusDelay; ++i) mailboxes_.emplace_back(context.device());
   make_buckets();
 }
@@ -63,13 +63,14 @@ void Learner::share_state() const {
   }
 }
 
-void Learner::step(const StepInput& input, const AdamSettings& settings, const Wishes& wishes) {
-  queue_step(settings, wishes, [&] { update(input); });
+void Learner::step(const StepInput& input, const AdamSettings& settings,
+                   const ControlFlags& flags) {
+  queue_step(settings, flags, [&] { update(input); });
 }
 
 void Learner::replay_step(const void* source, const std::function<StepInput()>& input,
-                          const AdamSettings& settings, const Wishes& wishes) {
-  queue_step(settings, wishes, [&] {
+                          const AdamSettings& settings, const ControlFlags& flags) {
+  queue_step(settings, flags, [&] {
     Device& device = context_.device();
     const auto compute = [&] { update(input()); };
     // A graph has no spans to time.
@@ -90,12 +91,12 @@ void Learner::forget_steps() {
   warm_ = false;
 }
 
-void Learner::queue_step(const AdamSettings& settings, const Wishes& wishes,
+void Learner::queue_step(const AdamSettings& settings, const ControlFlags& flags,
                          const std::function<void()>& compute) {
   if (queued_ - read_ > kStatusDelay) throw Error("step: an earlier step's status is still unread");
   Stream& stream = context_.stream();
   Mailbox& box = mailbox(queued_++);
-  *box.controls.as<Controls>() = {settings, wishes};
+  *box.controls.as<Controls>() = {settings, flags};
   stream.upload(box.controls.as<void>(), controls_.mutable_view());
   compute();
   stream.download(status_.view(), box.status.as<void>());
@@ -108,7 +109,7 @@ void Learner::update(const StepInput& input) {
   {
     const Span span(stream, "overflow check");
     kernels::gather_status(stream, loss_sum_.view(), store_.gradients().view(),
-                           controls_.slice(AdamSettings::kShape.c, Wishes::kShape).view(),
+                           controls_.slice(AdamSettings::kShape.c, ControlFlags::kShape).view(),
                            status_.mutable_view());
     context_.communicator().all_reduce(stream, status_.mutable_view());
   }

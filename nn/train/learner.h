@@ -11,13 +11,13 @@
 #include "core/pinned_buffer.h"
 #include "core/tape.h"
 #include "data/load/loader.h"
-#include "nn/optim/buckets.h"
 #include "kernels/adam.h"
 #include "kernels/step_status.h"
 #include "nn/losses/loss.h"
 #include "nn/models/network.h"
 #include "nn/models/unet/unet.h"
 #include "nn/optim/adam.h"
+#include "nn/optim/buckets.h"
 
 namespace unet {
 
@@ -46,7 +46,7 @@ class Learner : Immovable {
   static constexpr int64_t kStatusDelay = 2;
 
   Learner(Context& context, const Network::Options& network, const Loss::Options& loss = {},
-          double longest_gradient = 0, const Savings& savings = {});
+          double max_grad_norm = 0, const MemoryStrategy& strategy = {});
 
   const Network& model() const { return *model_; }
   const ParameterStore& store() const { return store_; }
@@ -62,13 +62,13 @@ class Learner : Immovable {
 
   /// Queues a step.
   void step(const StepInput& input, const kernels::AdamSettings& settings,
-            const kernels::Wishes& wishes);
+            const kernels::ControlFlags& flags);
 
   /// The same, for steps whose input lies at `source` and which differ in nothing but what is
   /// stored there. On a GPU the first runs as usual, the next from each source is captured, with
   /// the work of `input`, and from then on a step's whole compute is one launch.
   void replay_step(const void* source, const std::function<StepInput()>& input,
-                   const kernels::AdamSettings& settings, const kernels::Wishes& wishes);
+                   const kernels::AdamSettings& settings, const kernels::ControlFlags& flags);
   /// Must come between such steps if anything else about them, or the arena, changes.
   void forget_steps();
 
@@ -79,7 +79,7 @@ class Learner : Immovable {
  private:
   struct Controls {
     kernels::AdamSettings settings;
-    kernels::Wishes wishes;
+    kernels::ControlFlags flags;
   };
 
   /// What passes between host and device for one step in flight.
@@ -97,7 +97,7 @@ class Learner : Immovable {
   Mailbox& mailbox(int64_t step) { return mailboxes_[step % std::ssize(mailboxes_)]; }
   void make_buckets();
   /// Around `compute`, what passes between host and device.
-  void queue_step(const kernels::AdamSettings& settings, const kernels::Wishes& wishes,
+  void queue_step(const kernels::AdamSettings& settings, const kernels::ControlFlags& flags,
                   const std::function<void()>& compute);
   void update(const StepInput& input);
   void compute_gradients(const StepInput& input);

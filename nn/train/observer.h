@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 #include "core/profiler.h"
-#include "nn/train/findings.h"
+#include "nn/train/validation_report.h"
 
 namespace unet {
 
@@ -39,10 +39,10 @@ class Observer {
   virtual void on_progress(const Progress& /*progress*/) {}
   /// Of work besides training, such as reading the files. It may come from any one thread.
   virtual void on_task(std::string_view /*what*/, int64_t /*done*/, int64_t /*count*/) {}
-  /// Before the epoch is saved, since a checkpoint does not hold the findings: after a kill in
-  /// between, the same epoch comes again. There are no findings without a validation set.
-  virtual void on_findings(const EpochResult& /*result*/,
-                           const std::optional<Findings>& /*findings*/) {}
+  /// Before the epoch is saved, since a checkpoint does not hold the report: after a kill in
+  /// between, the same epoch comes again. There is no report without a validation set.
+  virtual void on_report(const EpochResult& /*result*/,
+                         const std::optional<ValidationReport>& /*report*/) {}
   /// Of a few steps, each of which is a span with no parent.
   virtual void on_profile(const std::vector<TimedSpan>& /*spans*/) {}
   /// After the epoch has been saved.

@@ -5,7 +5,7 @@
 #include "core/format.h"
 #include "nn/metrics/metric.h"
 #include "nn/train/monitor.h"
-#include "nn/train/plan/share.h"
+#include "nn/train/plan/shard.h"
 
 namespace unet {
 namespace {
@@ -50,7 +50,7 @@ void refuse_for_other_tasks(const TrainOptions& options) {
 }  // namespace
 
 std::vector<std::string> TrainOptions::columns() const {
-  std::vector<std::string> names = metrics.value_or(usual_metrics(data.task));
+  std::vector<std::string> names = metrics.value_or(default_metrics(data.task));
   if (loss) std::ranges::copy(part_names(*loss), std::back_inserter(names));
   return names;
 }
@@ -73,13 +73,13 @@ void TrainOptions::settle() {
         "other, on one device");
   sync_batch_norm = sync_batch_norm || parallel == Parallel::kSpatial;
   if (data.size) require_size_for_loss(*data.size);
-  if (find_rate && (resume || dry_run))
+  if (lr_find && (resume || dry_run))
     throw InputError("--lr-find does not go with {}: it trains afresh, and keeps no model",
                      resume ? "--resume" : "--dry-run");
 
   if (recipe.network.make) architecture = recipe.network.name;
   for (const std::string& name :
-       metrics.emplace(metrics.value_or(usual_metrics(data.task, recipe.metrics))))
+       metrics.emplace(metrics.value_or(default_metrics(data.task, recipe.metrics))))
     check_metric_name(name, data.task, recipe.metrics);
   if (!monitor.empty()) static_cast<void>(Monitor(monitor, columns(), 0, 0));
 }
@@ -89,18 +89,18 @@ Architecture TrainOptions::encoder() const {
 }
 
 void TrainOptions::require_size_to_split(Extent size, int ranks) const {
-  const int64_t least = least_height_to_split(ranks, loss.value());
-  if (parallel == Parallel::kData || size.h >= least) return;
+  const int64_t min = min_height_to_split(ranks, loss.value());
+  if (parallel == Parallel::kData || size.h >= min) return;
   throw InputError(
-      "images of {} are too short for --parallel spatial on {} ranks: bands start on multiples of "
-      "{} rows, so the height must be at least {}",
-      size, ranks, kBandUnit, least);
+      "images of {} are too short for --parallel spatial on {} ranks: each rank's rows start at a "
+      "multiple of "
+      "{}, so the height must be at least {}",
+      size, ranks, kRowUnit, min);
 }
 
 void TrainOptions::require_size_for_loss(Extent size) const {
-  if (loss == LossKind::kFeature && std::min(size.h, size.w) < Vgg16::kLeastSide)
-    throw InputError("--loss feature needs a --size of at least {}, not {}", Vgg16::kLeastSide,
-                     size);
+  if (loss == LossKind::kFeature && std::min(size.h, size.w) < Vgg16::kMinSide)
+    throw InputError("--loss feature needs a --size of at least {}, not {}", Vgg16::kMinSide, size);
 }
 
 }  // namespace unet

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "core/context.h"
-#include "data/load/augmentation.h"
 #include "data/dataset.h"
-#include "nn/models/unet/blocks.h"
+#include "data/load/augmentation.h"
 #include "nn/losses/loss.h"
+#include "nn/models/unet/blocks.h"
 #include "nn/optim/schedule.h"
 #include "nn/train/plan/planner.h"
 #include "nn/train/recipe.h"
@@ -22,7 +22,7 @@ struct TrainOptions {
   Recipe recipe;
   data::DataOptions data;
   uint64_t seed = 42;
-  std::optional<data::Changes> changes;
+  std::optional<data::AugmentationSet> augmentations;
   int64_t batch_size = 16;
   int64_t steps_per_epoch = 0;
   bool shuffle = true;
@@ -37,7 +37,7 @@ struct TrainOptions {
   std::optional<std::vector<double>> class_weights;  ///< Empty: from the pixel counts.
   std::optional<LossKind> loss;
   std::string feature_weights;  ///< Empty: the hub's.
-  double longest_gradient = 0;  ///< 0: any.
+  double max_grad_norm = 0;     ///< 0: any.
   std::optional<std::vector<std::string>> metrics;
 
   /// Empty: the validation loss, or without a validation set the training loss.
@@ -49,10 +49,10 @@ struct TrainOptions {
   bool sync_batch_norm = false;
   Parallel parallel = Parallel::kData;
   int64_t memory_limit = 0;
-  SavingsRequest savings;
+  StrategyRequest strategy;
   int threads = 0;
-  bool replays = true;
-  bool tunes = false;
+  bool cuda_graphs = true;
+  bool autotune = false;
   bool profile = false;
 
   std::filesystem::path out;
@@ -60,7 +60,7 @@ struct TrainOptions {
   int64_t checkpoint_every = 0;
   double time_limit_seconds = 0;
   bool dry_run = false;
-  bool find_rate = false;
+  bool lr_find = false;
 
   /// Fills in the task's loss and metrics. Throws InputError, with the reason, if options make no
   /// sense together.

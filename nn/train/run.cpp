@@ -6,11 +6,11 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/thread_pool.h"
-#include "data/scan/survey.h"
+#include "data/scan/scan.h"
 #include "dist/connect.h"
 #include "dist/devices.h"
-#include "nn/train/class_weights.h"
 #include "nn/train/checkpoint/resume.h"
+#include "nn/train/class_weights.h"
 #include "nn/weights/pth_file.h"
 #include "nn/weights/vgg_file.h"
 
@@ -18,10 +18,10 @@ namespace unet {
 namespace {
 
 /// Far beyond any memory, and far below the counts of bytes that would overflow.
-constexpr int64_t kMostBatchPixels = int64_t{1} << 38;
+constexpr int64_t kMaxBatchPixels = int64_t{1} << 38;
 /// Below this, a batch norm's statistics are too noisy.
-constexpr int64_t kFewestImagesForNorm = 4;
-constexpr int64_t kFewestUsefulSteps = 100;
+constexpr int64_t kMinImagesForNorm = 4;
+constexpr int64_t kMinUsefulSteps = 100;
 
 Precision choose_precision(std::optional<Precision> asked, const DeviceInfo& device,
                            const Notice& warn) {
@@ -39,15 +39,15 @@ Precision choose_precision(std::optional<Precision> asked, const DeviceInfo& dev
 }
 
 /// Stops the run if this rank's settings or data are not rank 0's.
-void require_agreement(dist::Team& team, const RunRecord& mine) {
-  if (team.size() == 1) return;
-  const RunRecord leaders =
-      RunRecord::from_json(team.broadcast(team.leads() ? mine.to_json() : ""));
-  for (const auto& difference : {first_difference(mine.settings, leaders.settings, "on rank 0"),
-                                 first_difference(mine.data, leaders.data, "on rank 0")}) {
+void require_agreement(dist::ProcessGroup& group, const RunRecord& mine) {
+  if (group.size() == 1) return;
+  const RunRecord roots =
+      RunRecord::from_json(group.broadcast(group.is_root() ? mine.to_json() : ""));
+  for (const auto& difference : {first_difference(mine.settings, roots.settings, "on rank 0"),
+                                 first_difference(mine.data, roots.data, "on rank 0")}) {
     if (difference) throw InputError("the ranks differ: {}", *difference);
   }
-  team.barrier();
+  group.barrier();
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ void require_agreement(dist::Team& team, const RunRecord& mine) {
 Run::Run(TrainOptions options, Surroundings surroundings)
     : options_(std::move(options)),
       around_(std::move(surroundings)),
-      team_(around_.team),
+      group_(around_.group),
       note_([this](const std::string& text) { around_.observer.on_note(text); }),
       warn_([this](const std::string& text) { around_.observer.on_warning(text); }),
       precision_is_auto_(!options_.precision) {}
@@ -65,8 +65,8 @@ void Run::check() {
   if (options_.data.size) options_.require_size_to_split(*options_.data.size, ranks());
   choose_schedule();
   open_device();
-  require_agreement(team_, {.settings = around_.settings(options_, Scope::kRanks)});
-  if (team_.leads()) {
+  require_agreement(group_, {.settings = around_.settings(options_, Scope::kRanks)});
+  if (group_.is_root()) {
     open_folder();
     check_named_weights();
   }
@@ -83,24 +83,24 @@ void Run::choose_schedule() {
   source_ = WeightSource::choose(options_.init, options_.pretrained, options_.encoder());
   ScheduleOptions& schedule = options_.schedule;
   // --freeze and a spread rate mean something only to the other schedules.
-  const bool by_hand = schedule.freeze || (schedule.rate && schedule.rate->spread);
+  const bool by_hand = schedule.freeze || (schedule.lr && schedule.lr->spread);
   const bool fine_tune = source_.kind != WeightSource::kRandom && !by_hand;
   schedule.kind = options_.schedule_kind.value_or(fine_tune ? ScheduleKind::kFineTune
                                                             : ScheduleKind::kOneCycle);
   options_.schedule_kind = schedule.kind;
-  schedule.rate = schedule.rate.value_or(LearningRate{schedule.default_rate()});
+  schedule.lr = schedule.lr.value_or(LearningRate{schedule.default_lr()});
   schedule.pct_start = schedule.pct_start.value_or(schedule.default_pct_start());
-  setup_.phases = make_phases(schedule);
-  setup_.seed = options_.seed;
+  config_.phases = make_phases(schedule);
+  config_.seed = options_.seed;
 }
 
 void Run::open_device() {
   const DeviceId id = around_.device;
-  dist::HostShare share = dist::share_host(team_, warn_);
+  dist::HostShare share = dist::share_host(group_, warn_);
   if (options_.dry_run) share = {std::max(share.threads / ranks(), 1), ranks()};
   device_options_ = {.memory_limit = options_.memory_limit,
                      .threads = options_.threads > 0 ? options_.threads : share.threads,
-                     .tunes = options_.tunes};
+                     .autotune = options_.autotune};
 
   // With cores to spare, the scheduler does better left alone.
   if (!id.gpu && std::ssize(share.cpus) == device_options_.threads) own_cpus_ = share.cpus;
@@ -114,7 +114,7 @@ void Run::open_device() {
     free_bytes_ = device_->driver().free_bytes() / (id.gpu ? 1 : share.ranks);
   }
   options_.precision = choose_precision(options_.precision, device_info_, warn_);
-  setup_.model = {.architecture = options_.architecture, .precision = *options_.precision};
+  config_.model = {.architecture = options_.architecture, .precision = *options_.precision};
 }
 
 void Run::open_folder() {
@@ -150,102 +150,104 @@ void Run::open_feature_weights() {
 }
 
 void Run::keep_to_first_format() {
-  const bool plain = checkpoint_ && checkpoint_->record().began_plain;
-  record_.began_plain = !team_.broadcast(plain ? "plain" : "").empty();
-  options_.data.reads_valid_list = !record_.began_plain;
-  setup_.changes = options_.changes.value_or(
-      record_.began_plain ? data::Changes{} : data::usual_changes(options_.data.task));
-  options_.changes = setup_.changes;
+  const bool plain = checkpoint_ && checkpoint_->record().legacy_format;
+  record_.legacy_format = !group_.broadcast(plain ? "plain" : "").empty();
+  options_.data.reads_valid_list = !record_.legacy_format;
+  config_.augmentations = options_.augmentations.value_or(
+      record_.legacy_format ? data::AugmentationSet{}
+                            : data::default_augmentations(options_.data.task));
+  options_.augmentations = config_.augmentations;
 }
 
 void Run::read_data() {
-  data::Dataset& dataset = setup_.dataset;
+  data::Dataset& dataset = config_.dataset;
   dataset = data::find_dataset(options_.data, options_.seed, device_options_.threads, warn_);
   record_.data = DataListing::of(dataset);
-  require_agreement(team_, {.data = record_.data});
+  require_agreement(group_, {.data = record_.data});
 
   // The files are the same everywhere, so rank 0 decodes them, on the cores that the others leave
   // idle.
   const int threads = options_.threads > 0 ? options_.threads : available_cpus();
-  if (team_.leads()) {
-    data::survey_files(dataset, options_.data, threads, warn_, [this](int64_t done, int64_t count) {
+  if (group_.is_root()) {
+    data::scan_files(dataset, options_.data, threads, warn_, [this](int64_t done, int64_t count) {
       around_.observer.on_task("reading the files", done, count);
     });
   }
-  if (team_.size() > 1)
-    data::unpack_survey(team_.broadcast(team_.leads() ? data::pack_survey(dataset) : ""), dataset);
-  options_.data.size = dataset.survey.network_size();
-  options_.data.resize = dataset.survey.framing.mode;
-  options_.require_size_for_loss(dataset.survey.network_size());
-  options_.require_size_to_split(dataset.survey.network_size(), ranks());
+  if (group_.size() > 1)
+    data::unpack_stats(group_.broadcast(group_.is_root() ? data::pack_stats(dataset) : ""),
+                       dataset);
+  options_.data.size = dataset.stats.network_size();
+  options_.data.resize = dataset.stats.framing.mode;
+  options_.require_size_for_loss(dataset.stats.network_size());
+  options_.require_size_to_split(dataset.stats.network_size(), ranks());
 }
 
 void Run::describe_model() {
-  const data::Survey& survey = setup_.dataset.survey;
-  ModelInfo& model = setup_.model;
-  model.classes = survey.labelling.classes;
-  model.task = setup_.dataset.task;
+  const data::DatasetStats& stats = config_.dataset.stats;
+  ModelInfo& model = config_.model;
+  model.classes = stats.labelling.classes;
+  model.task = config_.dataset.task;
   model.decoder = options_.decoder;
   if (options_.recipe.network.make)
     model.own_network = std::make_shared<OwnNetwork>(options_.recipe.network);
-  model.scale = survey.scale;
-  if (setup_.dataset.makes_inputs) model.degradations = setup_.dataset.degradations;
-  model.framing = {survey.network_size(), survey.framing.mode};
-  model.normalization = survey.normalization;
-  model.image_format = survey.format;
-  model.mask_reading = survey.labelling.reading;
-  model.any_way_up = setup_.changes.has(data::Change::kDihedral);
+  model.scale = stats.scale;
+  if (config_.dataset.makes_inputs) model.degradations = config_.dataset.degradations;
+  model.framing = {stats.network_size(), stats.framing.mode};
+  model.normalization = stats.normalization;
+  model.image_format = stats.format;
+  model.mask_reading = stats.labelling.reading;
+  model.vertical_flips = config_.augmentations.has(data::AugmentationKind::kDihedral);
   std::vector<uint64_t>& validated = model.validation_items.emplace();
-  if (setup_.dataset.has_valid_folder) return;
-  for (const data::Item& item : setup_.dataset.valid) validated.push_back(name_hash(item.name));
+  if (config_.dataset.has_valid_folder) return;
+  for (const data::Item& item : config_.dataset.valid) validated.push_back(name_hash(item.name));
   std::ranges::sort(validated);
 }
 
 void Run::choose_batches_and_scores() {
-  const data::Dataset& dataset = setup_.dataset;
-  const bool tiles = setup_.model.framing.mode == ResizeMode::kTile;
+  const data::Dataset& dataset = config_.dataset;
+  const bool tiles = config_.model.framing.mode == ResizeMode::kTile;
   const int64_t items = data::TrainingDraws(dataset, {}).count();
   if (items < options_.batch_size) {
     warn_(fmt::format("there are only {} training {}, so the batch size is {} and not {}", items,
                       tiles ? "tiles" : "images", items, options_.batch_size));
     options_.batch_size = items;
   }
-  if (options_.batch_size > kMostBatchPixels / setup_.model.framing.size.pixels()) {
+  if (options_.batch_size > kMaxBatchPixels / config_.model.framing.size.pixels()) {
     throw InputError("{} images of {} fit in no memory; lower --batch-size or --size",
-                     options_.batch_size, setup_.model.framing.size);
+                     options_.batch_size, config_.model.framing.size);
   }
   if (dataset.task == Task::kClassify &&
       options_.batch_size / (options_.sync_batch_norm ? 1 : ranks()) < 2) {
     throw InputError("a classifier's batch norm needs two images or more; raise --batch-size{}",
                      ranks() > 1 ? ", or pass --sync-bn" : "");
   }
-  if (const int64_t least = options_.batch_size / ranks();
-      ranks() > 1 && !options_.sync_batch_norm && least < kFewestImagesForNorm) {
+  if (const int64_t min = options_.batch_size / ranks();
+      ranks() > 1 && !options_.sync_batch_norm && min < kMinImagesForNorm) {
     warn_(
         fmt::format("a rank gets only {} of each batch's {} images, too few for batch norm; pass "
                     "--sync-bn, or a larger --batch-size",
-                    least, options_.batch_size));
+                    min, options_.batch_size));
   }
-  setup_.sampler = {.items = items,
-                    .batch_size = options_.batch_size,
-                    .shuffle = options_.shuffle,
-                    .seed = options_.seed,
-                    .fixed_steps = options_.steps_per_epoch};
+  config_.sampler = {.items = items,
+                     .batch_size = options_.batch_size,
+                     .shuffle = options_.shuffle,
+                     .seed = options_.seed,
+                     .fixed_steps = options_.steps_per_epoch};
 
-  setup_.valid_views = data::validation_requests(dataset);
+  config_.valid_views = data::validation_requests(dataset);
   if (options_.class_weights) {
-    setup_.class_weights = choose_class_weights(*options_.class_weights, setup_.model.classes,
-                                                dataset.survey.train_pixels);
+    config_.class_weights = choose_class_weights(*options_.class_weights, config_.model.classes,
+                                                 dataset.stats.train_pixels);
   }
-  setup_.parallel = options_.parallel;
-  setup_.replays = options_.replays;
-  setup_.loss = options_.loss.value();
-  setup_.own_loss = options_.recipe.loss;
-  setup_.longest_gradient = options_.longest_gradient;
+  config_.parallel = options_.parallel;
+  config_.cuda_graphs = options_.cuda_graphs;
+  config_.loss = options_.loss.value();
+  config_.own_loss = options_.recipe.loss;
+  config_.max_grad_norm = options_.max_grad_norm;
   for (const std::string& name : options_.metrics.value())
-    setup_.metrics.push_back(
-        metric_named(name, setup_.model.classes, dataset.task, options_.recipe.metrics));
-  const bool validates = !setup_.dataset.valid.empty();
+    config_.metrics.push_back(
+        metric_named(name, config_.model.classes, dataset.task, options_.recipe.metrics));
+  const bool validates = !config_.dataset.valid.empty();
   if (options_.monitor.empty())
     options_.monitor = validates || options_.patience > 0 ? "valid_loss" : "train_loss";
   if (!validates && options_.monitor != "train_loss") {
@@ -253,7 +255,7 @@ void Run::choose_batches_and_scores() {
         "there is no validation set to measure {} on; add one, or pass --monitor train_loss",
         options_.monitor);
   }
-  setup_.monitor =
+  config_.monitor =
       Monitor(options_.monitor, options_.columns(), options_.patience, options_.min_delta);
 }
 
@@ -262,9 +264,9 @@ void Run::choose_start() {
   record_.epochs = options_.schedule.epochs;
   record_.ranks = ranks();
   record_.sync_batch_norm = options_.sync_batch_norm;
-  record_.precision = setup_.model.precision;
-  if (team_.leads()) record_.first_weights = source_.fingerprint();
-  if (team_.leads() && setup_.loss == LossKind::kFeature && !feature_weights_)
+  record_.precision = config_.model.precision;
+  if (group_.is_root()) record_.first_weights = source_.fingerprint();
+  if (group_.is_root() && config_.loss == LossKind::kFeature && !feature_weights_)
     open_feature_weights();
   if (feature_weights_)
     record_.settings["--feature-weights"] =
@@ -275,38 +277,38 @@ void Run::choose_start() {
     const RunRecord& saved = checkpoint_->record();
     check_resume(
         record_, saved,
-        {checkpoint_->name(), options_.schedule, setup_.sampler.steps(), precision_is_auto_}, note_,
-        warn_);
+        {checkpoint_->name(), options_.schedule, config_.sampler.steps(), precision_is_auto_},
+        note_, warn_);
     record_.first_weights = saved.first_weights;
-    resumed = RunRecord{.savings = saved.savings, .state = saved.state}.to_json();
-  } else if (team_.leads()) {
-    weights_.emplace(source_.kind, source_.locate(!options_.dry_run, note_), setup_.model.network(),
-                     warn_);
+    resumed = RunRecord{.strategy = saved.strategy, .state = saved.state}.to_json();
+  } else if (group_.is_root()) {
+    weights_.emplace(source_.kind, source_.locate(!options_.dry_run, note_),
+                     config_.model.network(), warn_);
   }
-  resumed = team_.broadcast(resumed);
+  resumed = group_.broadcast(resumed);
   resumes_ = !resumed.empty();
   if (!resumes_) return;
   const RunRecord saved = RunRecord::from_json(resumed);
-  record_.savings = saved.savings;
+  record_.strategy = saved.strategy;
   record_.state = saved.state;
 }
 
 void Run::make_plan() {
-  plan_ = plan_memory(setup_,
+  plan_ = plan_memory(config_,
                       {.device = device_info_,
                        .options = device_options_,
                        .ranks = ranks(),
                        .free_bytes = free_bytes_,
                        .dry_run = options_.dry_run,
-                       .savings = options_.savings,
-                       .saved = resumes_ ? std::optional(record_.savings) : std::nullopt},
-                      team_, note_, warn_);
-  record_.savings = setup_.savings = plan_.savings;
+                       .strategy = options_.strategy,
+                       .saved = resumes_ ? std::optional(record_.strategy) : std::nullopt},
+                      group_, note_, warn_);
+  record_.strategy = config_.strategy = plan_.strategy;
 }
 
 void Run::warn_if_short() const {
-  const int64_t steps = setup_.epochs() * setup_.sampler.steps();
-  if (steps == 0 || steps >= kFewestUsefulSteps || resumes_ || options_.find_rate) return;
+  const int64_t steps = config_.epochs() * config_.sampler.steps();
+  if (steps == 0 || steps >= kMinUsefulSteps || resumes_ || options_.lr_find) return;
   warn_(
       fmt::format("the whole run has only {} steps, too few to learn much; raise --epochs or "
                   "--steps-per-epoch, or lower --batch-size",
@@ -315,17 +317,17 @@ void Run::warn_if_short() const {
 
 void Run::prepare() {
   if (!own_cpus_.empty()) dist::pin_process(own_cpus_);
-  std::unique_ptr<Communicator> communicator = dist::connect(team_, *device_);
+  std::unique_ptr<Communicator> communicator = dist::connect(group_, *device_);
   context_ = std::make_unique<Context>(
-      std::move(device_), Context::Options{setup_.model.precision, options_.sync_batch_norm},
+      std::move(device_), Context::Options{config_.model.precision, options_.sync_batch_norm},
       std::move(communicator));
   context_->device().allocator().reserve(plan_.own_peak_bytes);
-  rank_ = std::make_unique<Rank>(*context_, setup_);
+  trainer_ = std::make_unique<Trainer>(*context_, config_);
 
-  Learner& learner = rank_->learner();
-  if (!setup_.phases.empty()) learner.begin_phase(setup_.phases.at(state().phase).frozen);
+  Learner& learner = trainer_->learner();
+  if (!config_.phases.empty()) learner.begin_phase(config_.phases.at(state().phase).frozen);
   if (checkpoint_) checkpoint_->restore(learner);
-  if (weights_) weights_->load(learner.store(), setup_.seed);
+  if (weights_) weights_->load(learner.store(), config_.seed);
   if (feature_weights_) load_vgg(*learner.loss().feature_store(), *feature_weights_);
   checkpoint_.reset();  // Or its space on the disk would stay taken when it is replaced.
   context_->communicator().barrier(context_->stream());
@@ -344,8 +346,8 @@ std::optional<Interruption> Run::train() {
   if (options_.time_limit_seconds > 0) {
     fit_options.deadline = dist::after(options_.time_limit_seconds - dist::seconds_since(started_));
   }
-  team_.defer_signals();
-  return fit(*rank_, team_, setup_, record_, fit_options, around_.observer);
+  group_.defer_signals();
+  return fit(*trainer_, group_, config_, record_, fit_options, around_.observer);
 }
 
 }  // namespace unet

@@ -5,25 +5,25 @@
 #include <optional>
 
 #include "core/device_list.h"
-#include "dist/team.h"
+#include "dist/process_group.h"
 #include "nn/train/checkpoint/checkpoint.h"
 #include "nn/train/fit.h"
-#include "nn/train/plan/memory_plan.h"
+#include "nn/train/lr_finder.h"
 #include "nn/train/options.h"
-#include "nn/train/rate_sweep.h"
+#include "nn/train/plan/memory_plan.h"
 #include "nn/train/starting_weights.h"
 
 namespace unet {
 
 /// One rank's part in a run, from its options to its model. Its methods are collective, and only
-/// rank 0 reads weights or writes. If one throws, the team must fail before the run is destroyed,
+/// rank 0 reads weights or writes. If one throws, the group must fail before the run is destroyed,
 /// since destroying a communicator waits for the other ranks.
 class Run : Immovable {
  public:
   struct Surroundings {
-    dist::Team& team;
+    dist::ProcessGroup& group;
     DeviceId device;
-    int ranks = 1;  ///< A dry run has a team of one, and plans for this many.
+    int ranks = 1;  ///< A dry run has a group of one, and plans for this many.
     /// The options of that scope and those before it.
     std::function<Settings(const TrainOptions&, Scope)> settings;
     Observer& observer;
@@ -41,11 +41,11 @@ class Run : Immovable {
 
   std::optional<Interruption> train();
   /// In place of training.
-  Sweep find_rate() { return sweep_rates(*rank_, setup_, around_.observer); }
+  LrFindResult lr_find() { return find_lr(*trainer_, config_, around_.observer); }
 
   /// With the defaults resolved.
   const TrainOptions& options() const { return options_; }
-  const Setup& setup() const { return setup_; }
+  const RunConfig& config() const { return config_; }
   const MemoryPlan& plan() const { return plan_; }
   const WeightSource& weight_source() const { return source_; }
   const DeviceInfo& device() const { return device_info_; }
@@ -71,7 +71,7 @@ class Run : Immovable {
 
   TrainOptions options_;
   Surroundings around_;
-  dist::Team& team_;
+  dist::ProcessGroup& group_;
   Notice note_, warn_;
   dist::Clock::time_point started_ = dist::Clock::now();
   bool precision_is_auto_;
@@ -81,7 +81,7 @@ class Run : Immovable {
   DeviceOptions device_options_;
   int64_t free_bytes_ = 0;  // This rank's share; 0 for a GPU that is absent.
   std::vector<int> own_cpus_;
-  Setup setup_;
+  RunConfig config_;
   MemoryPlan plan_;
   RunRecord record_;
   bool resumes_ = false;
@@ -92,7 +92,7 @@ class Run : Immovable {
   std::unique_ptr<SafetensorsReader> feature_weights_;
   std::unique_ptr<Device> device_;  // Until the context takes it.
   std::unique_ptr<Context> context_;
-  std::unique_ptr<Rank> rank_;
+  std::unique_ptr<Trainer> trainer_;
 };
 
 }  // namespace unet

@@ -5,8 +5,8 @@
 
 #include <array>
 #include "core/error.h"
-#include "core/json.h"
 #include "core/image/labels.h"
+#include "core/json.h"
 
 namespace unet {
 namespace {
@@ -23,13 +23,12 @@ bool is_sound(const ModelInfo& info) {
   const ImageFormat& image = info.image_format;
   return info.classes.empty() == (info.task == Task::kRestore) &&
          std::ssize(info.classes) <=
-             (info.task == Task::kClassify ? kMostImageClasses : kMostClasses) &&
-         info.scale >= 1 && info.scale <= (info.task == Task::kRestore ? kLargestScale : 1) &&
+             (info.task == Task::kClassify ? kMaxImageClasses : kMaxClasses) &&
+         info.scale >= 1 && info.scale <= (info.task == Task::kRestore ? kMaxScale : 1) &&
          size.h % info.scale == 0 && size.w % info.scale == 0 && std::min(size.h, size.w) > 0 &&
-         std::max(size.h, size.w) <= kLongestSide && !mean.empty() &&
-         deviation.size() == mean.size() &&
+         std::max(size.h, size.w) <= kMaxSide && !mean.empty() && deviation.size() == mean.size() &&
          std::ranges::all_of(deviation, [](float value) { return value > 0; }) && image.bits >= 8 &&
-         image.bits <= 16 && (!image.floats || image.floats->least <= image.floats->most) &&
+         image.bits <= 16 && (!image.floats || image.floats->min <= image.floats->max) &&
          static_cast<size_t>(info.mask_reading.source) < kMaskSources.size() &&
          (!info.mask_reading.threshold || info.classes.size() == 2);
 }
@@ -46,7 +45,7 @@ void write_later_fields(const ModelInfo& info, Json& model) {
   model["images"] = {
       {"all_bands", image.all_bands},
       {"bits", image.bits},
-      {"floats", image.floats ? Json{image.floats->least, image.floats->most} : Json()}};
+      {"floats", image.floats ? Json{image.floats->min, image.floats->max} : Json()}};
   model["masks"] = {{"source", kMaskSources[masks.source]},
                     {"one_bit_is_white", masks.one_bit_is_white},
                     {"threshold", masks.threshold},
@@ -56,7 +55,7 @@ void write_later_fields(const ModelInfo& info, Json& model) {
   model["self_attention"] = info.decoder.self_attention;
   model["scale"] = info.scale;
   model["degrade"] = info.degradations ? Json(info.degradations->names()) : Json();
-  model["any_way_up"] = info.any_way_up;
+  model["any_way_up"] = info.vertical_flips;
   model["validation_items"] = info.validation_items ? Json(*info.validation_items) : Json();
 }
 
@@ -78,7 +77,7 @@ void read_later_fields(const Json& model, ModelInfo& info) {
     SetOf<Degradation>& chosen = info.degradations.emplace();
     for (const Json& step : steps) chosen.add(enum_in<Degradation>(step));
   }
-  info.any_way_up = model.at("any_way_up");
+  info.vertical_flips = model.at("any_way_up");
   if (const Json& items = model.at("validation_items"); !items.is_null())
     info.validation_items = items.get<std::vector<uint64_t>>();
 }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "core/image/class_list.h"
 #include "core/context.h"
+#include "core/image/class_list.h"
 #include "core/image/framing.h"
 #include "core/image/image_format.h"
 #include "core/image/normalization.h"
@@ -27,7 +27,7 @@ struct ModelInfo {
   Precision precision = Precision::kFp32;  ///< Of its training.
   ImageFormat image_format;
   MaskReading mask_reading;
-  bool any_way_up = false;  ///< It was trained on images that were turned over, too.
+  bool vertical_flips = false;  ///< It was trained on images that were turned over, too.
   /// The name_hash() of each item that was set aside for validation, in rising order; none if
   /// those had a folder of their own. Unknown in format 1.
   std::optional<std::vector<uint64_t>> validation_items;
@@ -61,7 +61,7 @@ struct ModelInfo {
 constexpr uint64_t name_hash(std::string_view name) { return Random(0).fork(name).bits(0); }
 
 /// The longest side that a network may work at. It keeps every size in bytes far below 2^63.
-inline constexpr int64_t kLongestSide = 100'000;
+inline constexpr int64_t kMaxSide = 100'000;
 
 /// `epoch` counts those that the weights have finished.
 Metadata to_metadata(const ModelInfo& info, int64_t epoch);

@@ -22,7 +22,7 @@ class Pickle::Reader {
  private:
   static constexpr char kStop = '.';
   /// A state dict with its optimiser's has some tens of thousands.
-  static constexpr size_t kMostNodes = 2'000'000;
+  static constexpr size_t kMaxNodes = 2'000'000;
 
   bool read_value(char code) {
     switch (code) {
@@ -145,7 +145,7 @@ class Pickle::Reader {
   }
 
   void push(Node node) {
-    if (nodes_.size() == kMostNodes) throw InputError("its pickle has over {} values", kMostNodes);
+    if (nodes_.size() == kMaxNodes) throw InputError("its pickle has over {} values", kMaxNodes);
     stack_.push_back(nodes_.size());
     nodes_.push_back(std::move(node));
   }

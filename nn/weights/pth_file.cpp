@@ -12,7 +12,7 @@ namespace {
 using Node = Pickle::Node;
 
 /// Tied weights are written once and named several times, but not this often.
-constexpr int64_t kMostGrowth = 8;
+constexpr int64_t kMaxGrowth = 8;
 
 struct StoredTensor {
   StorageId storage;
@@ -22,11 +22,11 @@ struct StoredTensor {
 };
 
 std::vector<int64_t> counts_in(const Pickle& pickle, const Node& tuple) {
-  constexpr size_t kMostAxes = 8;
+  constexpr size_t kMaxAxes = 8;
   std::vector<int64_t> counts;
   for (size_t i = 0; i < tuple.items.size(); ++i) {
     counts.push_back(pickle.item(tuple, i, Node::kInteger).integer);
-    if (counts.back() < 0 || i == kMostAxes)
+    if (counts.back() < 0 || i == kMaxAxes)
       throw InputError("it has a tensor of an impossible shape");
   }
   return counts;
@@ -128,7 +128,7 @@ std::string convert(const PthContainer& container, const InputFile& file) {
   const Pickle& pickle = container.pickle();
   const Node& state = state_dict_in(pickle, file.path());
   std::vector<TensorSource> tensors;
-  int64_t room = kMostGrowth * file.size();
+  int64_t room = kMaxGrowth * file.size();
   for (size_t i = 0; state.kind != Node::kSequence && i + 1 < state.items.size(); i += 2) {
     const Node& key = pickle[state.items[i]];
     const Node* const arguments = tensor_arguments(pickle, pickle[state.items[i + 1]]);

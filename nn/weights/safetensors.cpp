@@ -48,7 +48,7 @@ std::string read_header(const InputFile& file) {
   }
   int64_t length = 0;
   std::memcpy(&length, start.data(), kLengthBytes);
-  if (length <= 0 || length > SafetensorsReader::kLargestHeader) {
+  if (length <= 0 || length > SafetensorsReader::kMaxHeaderBytes) {
     throw InputError("{}: corrupt: its header claims {} bytes", name, length);
   }
   if (length > file.size() - kLengthBytes) throw InputError("{}: the file is truncated", name);

@@ -22,7 +22,7 @@ using Metadata = std::map<std::string, std::string>;
 /// Keys lose the `module.` and `_orig_mod.` that PyTorch's wrappers put into them.
 class SafetensorsReader {
  public:
-  static constexpr int64_t kLargestHeader = int64_t{100} << 20;
+  static constexpr int64_t kMaxHeaderBytes = int64_t{100} << 20;
 
   struct Entry {
     std::string dtype;

@@ -83,12 +83,12 @@ TEST_F(Scan, SplitsByTheSeedAndSizesByTheMedian) {
   EXPECT_EQ(scan(quarter).train.size(), 15U);
   EXPECT_EQ(names(scan(quarter).valid), names(scan(quarter).valid));
   EXPECT_NE(names(scan(quarter).valid), names(scan(quarter, 1).valid));
-  EXPECT_EQ(scan().survey.framing.size, (Extent{20, 40}));
+  EXPECT_EQ(scan().stats.framing.size, (Extent{20, 40}));
 }
 
 TEST_F(Scan, ALargeMedianIsShrunk) {
   put_item("a.png", 0, {512, 2048});
-  EXPECT_EQ(scan().survey.framing.size, (Extent{256, 1024}));
+  EXPECT_EQ(scan().stats.framing.size, (Extent{256, 1024}));
 }
 
 TEST_F(Scan, ReportsEveryBadFileAtOnce) {

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "core/tape.h"
-#include "nn/optim/buckets.h"
 #include "nn/ops/batch_norm.h"
 #include "nn/ops/bias.h"
+#include "nn/optim/buckets.h"
 #include "tests/support/array.h"
 #include "tests/support/ranks.h"
 #include "tests/support/training.h"

@@ -3,7 +3,7 @@
 # Usage: run.sh BUILD_FOLDER SECONDS_EACH
 set -euo pipefail
 mkdir -p "$1/tests/fuzz/corpus/pth"
-cp "$(dirname "$0")"/../nn/pth/*.pth "$1/tests/fuzz/corpus/pth"
+cp "$(dirname "$0")"/../nn/weights/pth/*.pth "$1/tests/fuzz/corpus/pth"
 cd "$1/tests/fuzz"
 
 ./unet_fuzz_seeds corpus

@@ -12,16 +12,16 @@ namespace {
 using kernels::cpu::Division;
 using kernels::cpu::kMicroRows;
 
-int64_t between(int64_t least, int64_t most) {
-  return *rc::gen::resize(100, rc::gen::inRange<int64_t>(least, most + 1));
+int64_t between(int64_t min, int64_t max) {
+  return *rc::gen::resize(100, rc::gen::inRange<int64_t>(min, max + 1));
 }
 
 RC_GTEST_PROP(Division, CoversTheResultOnceAndGivesEveryThreadATaskIfThereIsWorkForOne, ()) {
   const int64_t rows = between(1, 40) * between(1, 40);
-  const int64_t most_rows = kMicroRows * between(2, 11);
+  const int64_t max_rows = kMicroRows * between(2, 11);
   const int64_t columns = 8 * between(1, 128);
   const int64_t threads = between(1, 64);
-  const Division division(rows, most_rows, columns,
+  const Division division(rows, max_rows, columns,
                           *rc::gen::element(Division::kRows, Division::kPanel),
                           static_cast<int>(threads));
 
@@ -29,7 +29,7 @@ RC_GTEST_PROP(Division, CoversTheResultOnceAndGivesEveryThreadATaskIfThereIsWork
   for (int64_t task = 0; task < division.tasks(); ++task) {
     const auto [first, count] = division.rows_of(task);
     const Interval panels = division.panels_of(task);
-    RC_ASSERT(count > 0 && count <= most_rows && !panels.empty());
+    RC_ASSERT(count > 0 && count <= max_rows && !panels.empty());
     for (int64_t panel = panels.first; panel < panels.end; ++panel) {
       for (int64_t row = first; row < first + count; ++row) ++covered[panel * rows + row];
     }

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include "data/image/degrade.h"
-#include "kernels/likeness.h"
+#include "kernels/image_quality.h"
 #include "kernels/upscale.h"
-#include "nn/metrics/likeness.h"
+#include "nn/metrics/image_quality.h"
 #include "tests/support/array.h"
 #include "tests/support/files.h"
 #include "tests/support/target.h"
@@ -47,11 +47,11 @@ TEST_P(Restoring, PsnrAndSsimAddUpOverParts) {
     return result;
   };
   const std::array images{levels(first), levels(second)};
-  const Tensor sums = Tensor::empty(context(), kernels::likeness_shape(3), DType::kF64);
-  Likeness total;
+  const Tensor sums = Tensor::empty(context(), kernels::image_quality_shape(3), DType::kF64);
+  ImageQuality total;
   for (const Rect part : {Rect{0, 0, 19, 5}, Rect{0, 5, 19, 18}}) {
-    kernels::likeness(stream(), images[0].view(), images[1].view(), part, sums.mutable_view());
-    total += Likeness::of(sums.read<double>());
+    kernels::image_quality(stream(), images[0].view(), images[1].view(), part, sums.mutable_view());
+    total += ImageQuality::of(sums.read<double>());
   }
   EXPECT_NEAR(total.psnr(), kPsnr, 1e-4);
   EXPECT_NEAR(total.ssim(), kSsim, 1e-5);
@@ -75,9 +75,9 @@ TEST_P(Restoring, UpscalingIsPillowsBicubic) {
 TEST(ImageScorer, AnImageScoresTheSameInStripsOfAnyHeight) {
   const Normalization none{{0, 0, 0}, {1, 1, 1}};
   for (const int64_t rows : {1, 4, 19}) {
-    Likeness got;
+    ImageQuality got;
     const auto scorer = tools::image_scorer(data::rows_of(raster(kShape.extent(), 3, first)), none,
-                                            false, [&](const Likeness& all) { got = all; });
+                                            false, [&](const ImageQuality& all) { got = all; });
     for (int64_t top = 0; top < kShape.h; top += rows) {
       tools::Piece piece{{std::min(rows, kShape.h - top), kShape.w}};
       for (int64_t i = 0, plane = piece.extent.pixels(); i < 3 * plane; ++i)
@@ -90,10 +90,10 @@ TEST(ImageScorer, AnImageScoresTheSameInStripsOfAnyHeight) {
   }
 }
 
-TEST(Degrade, ReducesAsPillowDoesAndEachStepFollowsTheLuck) {
-  const auto made = [](unsigned steps, uint64_t luck, Extent size = {48, 48}) {
+TEST(Degrade, ReducesAsPillowDoesAndEachStepFollowsTheSeed) {
+  const auto made = [](unsigned steps, uint64_t item_seed, Extent size = {48, 48}) {
     const data::Raster input =
-        data::degrade(data::rows_of(raster(size, 1, first)), 3, {steps}, Random(luck));
+        data::degrade(data::rows_of(raster(size, 1, first)), 3, {steps}, Random(item_seed));
     return std::vector<float>(input.samples<uint8_t>().begin(), input.samples<uint8_t>().end());
   };
   EXPECT_THAT(made(0, 1, {6, 15}), testing::Pointwise(testing::FloatNear(1),

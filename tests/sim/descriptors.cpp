@@ -98,15 +98,15 @@ cudnnStatus_t __wrap_cudnnBackendSetAttribute(cudnnBackendDescriptor_t descripto
 
 cudnnStatus_t __wrap_cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor,
                                               cudnnBackendAttributeName_t name,
-                                              cudnnBackendAttributeType_t type, int64_t most,
+                                              cudnnBackendAttributeType_t type, int64_t max,
                                               int64_t* count, void* values) {
   const std::lock_guard lock(machine().mutex);
   if (type == CUDNN_TYPE_BACKEND_DESCRIPTOR && values != nullptr) {
-    for (void* child : std::span(static_cast<cudnnBackendDescriptor_t*>(values), most)) {
+    for (void* child : std::span(static_cast<cudnnBackendDescriptor_t*>(values), max)) {
       live.at(child).source = descriptor;
     }
   }
-  return __real_cudnnBackendGetAttribute(descriptor, name, type, most, count, values);
+  return __real_cudnnBackendGetAttribute(descriptor, name, type, max, count, values);
 }
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -85,7 +85,7 @@ TEST(SimTuning, TakesTheFastestEngineAndLeavesTheResultsAlone) {
       .dtype = DType::kBF16, .window = Window::same(3), .x = {2, 16, 16, 32}, .y = {2, 16, 16, 32}};
   const Target gpu{{0}, Precision::kBf16};
   const auto plain = gpu.open();
-  const auto tuned = gpu.open({.workspace_bytes = 8 << 20, .tunes = true});
+  const auto tuned = gpu.open({.workspace_bytes = 8 << 20, .autotune = true});
   const int64_t first = choose_engine(plain->device(), call).index;
 
   const auto usual = std::exchange(sim::machine().engine_ticks,

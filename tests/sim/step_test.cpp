@@ -1,4 +1,4 @@
-#include "nn/train/plan/plan.h"
+#include "nn/train/plan/step_cost.h"
 #include "tests/sim/machine.h"
 #include "tests/support/training.h"
 
@@ -21,9 +21,9 @@ TEST_F(SimStep, TwoSeedsAndTwoGpusGiveEqualBits) {
   const auto weights = [&](int seed) {
     machine.scheduler.random().seed(seed);
     const auto context = open(seed);
-    const auto rank = run.start(*context, 4);
-    TinyRun::train(*rank, 4);
-    return rank->learner().store().weights().read<float>();
+    const auto trainer = run.start(*context, 4);
+    TinyRun::train(*trainer, 4);
+    return trainer->learner().store().weights().read<float>();
   };
   EXPECT_EQ(weights(1), weights(2));
 }
@@ -31,14 +31,14 @@ TEST_F(SimStep, TwoSeedsAndTwoGpusGiveEqualBits) {
 TEST_F(SimStep, AsksForNoMemoryAndLeavesTheDeviceWorkToDo) {
   const auto context = open();
   Context planning(Device::plan(Backend::kCuda, context->device().options()), {Precision::kBf16});
-  const Plan plan = plan_run(run.setup(), planning);
+  const StepCost plan = measure_run(run.config(), planning);
   context->device().allocator().reserve(plan.peak_bytes);
-  const auto rank = run.start(*context, 6);
+  const auto trainer = run.start(*context, 6);
 
   machine.counters = {};
   for (int step = 0; step < 6; ++step) {
-    rank->train_step(TinyRun::kSettings);
-    EXPECT_EQ(rank->learner().take_status().has_value(), step >= 2);
+    trainer->train_step(TinyRun::kSettings);
+    EXPECT_EQ(trainer->learner().take_status().has_value(), step >= 2);
     EXPECT_GT(machine.scheduler.pending_tasks(), plan.step.launches);
   }
   EXPECT_EQ(machine.counters.allocations, 0);
@@ -49,12 +49,12 @@ TEST_F(SimStep, AsksForNoMemoryAndLeavesTheDeviceWorkToDo) {
 
 TEST_F(SimStep, ASteadyStepIsOneLaunchAndThreeCopies) {
   const auto context = open();
-  const auto rank = run.start(*context, 7);
-  TinyRun::train(*rank, 3);  // One as usual, and one captured for each of the loader's slots.
+  const auto trainer = run.start(*context, 7);
+  TinyRun::train(*trainer, 3);  // One as usual, and one captured for each of the loader's slots.
 
   machine.counters = {};
   const Work before = context->device().work();
-  TinyRun::train(*rank, 4);
+  TinyRun::train(*trainer, 4);
   const sim::Counters& counters = machine.counters;
   EXPECT_EQ(counters.graph_launches, 4);
   // The batch and the rates go up, and the status comes down.
@@ -64,22 +64,22 @@ TEST_F(SimStep, ASteadyStepIsOneLaunchAndThreeCopies) {
 }
 
 TEST_F(SimStep, ReplayGivesTheEagerBitsAcrossRatesASkippedStepAndAnUnfreeze) {
-  const auto train = [&](bool replays) {
-    run.setup().replays = replays;
+  const auto train = [&](bool cuda_graphs) {
+    run.config().cuda_graphs = cuda_graphs;
     const auto context = Target{{0}, Precision::kFp16}.open();
-    const auto rank = run.start(*context, 12);
-    Learner& learner = rank->learner();
+    const auto trainer = run.start(*context, 12);
+    Learner& learner = trainer->learner();
     machine.counters = {};
     std::vector<bool> usable;
     for (int step = 0; step < 12; ++step) {
       if (step % 6 == 0) learner.begin_phase(step == 0);
       // Each phase's fifth step overflows.
       learner.optimizer().state().loss_scale.write(std::vector(8, step % 6 == 4 ? 1e30F : 256.0F));
-      const double rate = 1e-4 * (step + 1);
-      rank->train_step({.rate = {rate / 2, rate, rate}, .beta1 = 0.95 - step / 100.0});
+      const double lr = 1e-4 * (step + 1);
+      trainer->train_step({.lr = {lr / 2, lr, lr}, .beta1 = 0.95 - step / 100.0});
       usable.push_back(learner.take_status(0).value().usable());
     }
-    EXPECT_EQ(machine.counters.graph_launches, replays ? 10 : 0);
+    EXPECT_EQ(machine.counters.graph_launches, cuda_graphs ? 10 : 0);
     EXPECT_EQ(std::ranges::count(usable, false), 2);
     return std::pair(learner.store().weights().read<float>(),
                      learner.store().statistics().read<float>());

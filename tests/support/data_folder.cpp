@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "data/load/loader.h"
-#include "data/scan/survey.h"
+#include "data/scan/scan.h"
 #include "tests/support/array.h"
 #include "tests/support/target.h"
 
@@ -33,7 +33,7 @@ data::Dataset DataFolder::scan(data::DataOptions options, uint64_t seed) {
   if (options.valid_share == data::DataOptions().valid_share) options.valid_share = 0;
   const Notice warn = [&](const std::string& text) { warnings += text + '\n'; };
   data::Dataset dataset = data::find_dataset(options, seed, 2, warn);
-  data::survey_files(dataset, options, 2, warn);
+  data::scan_files(dataset, options, 2, warn);
   return dataset;
 }
 
@@ -55,7 +55,7 @@ DataFolder::Seen DataFolder::seen(const data::Dataset& dataset, int64_t item) {
   loader.start({1, [&](int64_t) { return std::vector{data::central_request(dataset, item)}; }});
   const data::Batch batch = loader.next();
   Seen result{.labels = batch.labels.read<uint8_t>()};
-  const auto& [mean, deviation] = dataset.survey.normalization;
+  const auto& [mean, deviation] = dataset.stats.normalization;
   for (const double value : download(batch.images).values) {
     const size_t band = result.levels.size() % mean.size();
     result.levels.push_back(255 * (static_cast<float>(value) * deviation[band] + mean[band]));

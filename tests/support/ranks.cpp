@@ -5,7 +5,7 @@
 
 #include "core/environment.h"
 #include "dist/connect.h"
-#include "dist/team.h"
+#include "dist/process_group.h"
 
 namespace unet::test {
 
@@ -29,26 +29,26 @@ void on_ranks(int count, const Target& target, const std::function<void(Context&
   unsetenv("GTEST_TOTAL_SHARDS");
   unsetenv("GTEST_SHARD_INDEX");
   const bool started = environment("UNET_RANK").has_value();
-  dist::Team team(started ? dist::meet(dist::detect_placement().value(), 0, 60)
-                          : dist::start_ranks(count, {"rank", filter, "--gtest_brief=1"}),
-                  {120, [](const std::string& message) { std::cerr << message << '\n'; }});
+  dist::ProcessGroup group(started ? dist::meet(dist::detect_placement().value(), 0, 60)
+                                   : dist::start_ranks(count, {"rank", filter, "--gtest_brief=1"}),
+                           {120, [](const std::string& message) { std::cerr << message << '\n'; }});
   {
     std::unique_ptr<Device> device =
-        parse_devices(devices)[team.rank()].open({.threads = 1, .workspace_bytes = 8 << 20});
-    std::unique_ptr<Communicator> communicator = dist::connect(team, *device);
+        parse_devices(devices)[group.rank()].open({.threads = 1, .workspace_bytes = 8 << 20});
+    std::unique_ptr<Communicator> communicator = dist::connect(group, *device);
     Context context(std::move(device), {target.precision, sync_batch_norm},
                     std::move(communicator));
-    team.set_unhurried(false);
+    group.pause_watchdog(false);
     try {
       body(context);
     } catch (const std::exception& error) {
-      team.fail(1, error.what());
+      group.fail(1, error.what());
     }
     context.communicator().barrier(context.stream());
   }
-  for (const std::string& result : team.gather(testing::Test::HasFailure() ? "failed" : ""))
+  for (const std::string& result : group.gather(testing::Test::HasFailure() ? "failed" : ""))
     EXPECT_EQ(result, "");
-  team.finish();
+  group.finish();
 }
 
 }  // namespace unet::test

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include "core/format.h"
 #include "core/image/labels.h"
-#include "nn/train/plan/share.h"
+#include "nn/train/plan/shard.h"
 #include "nn/weights/state.h"
 #include "tests/support/target.h"
 
@@ -28,16 +28,16 @@ StepCase::Result StepCase::Result::of(const Learner& learner, double loss) {
   return result;
 }
 
-std::unique_ptr<Learner> StepCase::learner(Context& context, const Savings& savings) const {
+std::unique_ptr<Learner> StepCase::learner(Context& context, const MemoryStrategy& strategy) const {
   Architecture architecture{"narrow", 16, {16, 16, 32, 32}, {1, 1, 1, 1}};
-  architecture.tweaked = xresnet;
+  architecture.resnet_d = xresnet;
   auto made = std::make_unique<Learner>(
       context,
       Network::Options{architecture, shape.c, restores(loss) ? shape.c : kClasses,
                        restores(loss) ? Task::kRestore : Task::kSegment, decoder, restores(loss)},
       Loss::Options{
-          loss, ClassList(kClasses), {}, shape.c, savings.recomputed.has(Recomputed::kFeatures)},
-      0, savings);
+          loss, ClassList(kClasses), {}, shape.c, strategy.recomputed.has(Recomputed::kFeatures)},
+      0, strategy);
   load_state(made->store(), 1);
   for (const auto& [name, parameter] : made->store().parameters()) {
     if (!parameter->trained()) continue;
@@ -56,14 +56,15 @@ std::unique_ptr<Learner> StepCase::learner(Context& context, const Savings& savi
 }
 
 data::Batch StepCase::batch(Context& context, Interval images,
-                            const std::shared_ptr<const Bands>& bands) const {
-  const Interval rows = bands ? bands->of(context.communicator().rank()) : Interval{0, shape.h};
+                            const std::shared_ptr<const RowPartition>& partition) const {
+  const Interval rows =
+      partition ? partition->of(context.communicator().rank()) : Interval{0, shape.h};
   const auto part_of = [&](const Array& whole, DType dtype) {
     const Array part = Array::of(whole.shape.with_batch(images.size()).with_height(rows.size()),
                                  [&](int64_t n, int64_t y, int64_t x, int64_t c) {
                                    return whole.at(images.first + n, rows.first + y, x, c);
                                  });
-    return upload(context, part, dtype).with_bands(bands);
+    return upload(context, part, dtype).with_partition(partition);
   };
   // The images differ in how much of them counts.
   const Array labels = Array::of(shape.with_channels(1), [](int64_t n, int64_t y, int64_t x, auto) {
@@ -75,18 +76,20 @@ data::Batch StepCase::batch(Context& context, Interval images,
   return made;
 }
 
-StepCase::Result StepCase::run(Context& context, const Savings& savings) const {
+StepCase::Result StepCase::run(Context& context, const MemoryStrategy& strategy) const {
   const int ranks = context.communicator().size();
-  const auto bands = ranks > 1 ? Bands::even(shape.h, ranks, kBandUnit) : nullptr;
-  const auto stepper = learner(context, savings);
+  const auto partition = ranks > 1 ? RowPartition::even(shape.h, ranks, kRowUnit) : nullptr;
+  const auto stepper = learner(context, strategy);
   const Interval all{0, shape.n};
-  const data::Batch whole = batch(context, all, bands);
+  const data::Batch whole = batch(context, all, partition);
   Array evaluated = download(stepper->model().forward(whole.images));
 
-  StepInput input{
-      whole.labels, {}, [&](Interval images) { return batch(context, images, bands); }, shape.n};
-  for (int64_t i = 0; i < savings.micro_batches; ++i)
-    input.micro_batches.push_back(all.part(i, savings.micro_batches));
+  StepInput input{whole.labels,
+                  {},
+                  [&](Interval images) { return batch(context, images, partition); },
+                  shape.n};
+  for (int64_t i = 0; i < strategy.micro_batches; ++i)
+    input.micro_batches.push_back(all.part(i, strategy.micro_batches));
   const int64_t in_use = context.device().allocator().in_use();
   stepper->step(input, {}, {});
   EXPECT_EQ(context.device().allocator().in_use(), in_use) << "the step has kept something";

@@ -27,12 +27,12 @@ struct StepCase {
   };
 
   /// With weights that are noisy all over, so that no layer starts as zero.
-  std::unique_ptr<Learner> learner(Context& context, const Savings& savings) const;
-  /// Some of the images; this rank's band of them if there are bands.
+  std::unique_ptr<Learner> learner(Context& context, const MemoryStrategy& strategy) const;
+  /// Some of the images; this rank's shard of them if there are shards.
   data::Batch batch(Context& context, Interval images,
-                    const std::shared_ptr<const Bands>& bands = {}) const;
-  /// A context with several ranks splits the images into bands.
-  Result run(Context& context, const Savings& savings = {}) const;
+                    const std::shared_ptr<const RowPartition>& partition = {}) const;
+  /// A context with several ranks splits the images into shards.
+  Result run(Context& context, const MemoryStrategy& strategy = {}) const;
 
   friend std::ostream& operator<<(std::ostream& out, const StepCase& step);
 };

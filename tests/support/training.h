@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "nn/train/rank.h"
+#include "nn/train/trainer.h"
 #include "tests/support/files.h"
 #include "tests/support/target.h"
 
@@ -14,20 +14,20 @@ class TinyRun {
  public:
   explicit TinyRun(Extent size = {40, 48}, int64_t batch_size = 4);
 
-  Setup& setup() { return setup_; }
-  const Setup& setup() const { return setup_; }
+  RunConfig& config() { return config_; }
+  const RunConfig& config() const { return config_; }
 
   /// A rank with its first weights, about to load `steps` batches.
-  std::unique_ptr<Rank> start(Context& context, int64_t steps) const;
+  std::unique_ptr<Trainer> start(Context& context, int64_t steps) const;
 
   /// Takes steps at a constant rate, and returns their statuses.
-  static std::vector<kernels::StepStatus> train(Rank& rank, int64_t steps);
+  static std::vector<kernels::StepStatus> train(Trainer& trainer, int64_t steps);
 
-  static constexpr kernels::AdamSettings kSettings{.rate = {3e-4, 3e-4, 3e-4}};
+  static constexpr kernels::AdamSettings kSettings{.lr = {3e-4, 3e-4, 3e-4}};
 
  private:
   TempFolder folder_;
-  Setup setup_;
+  RunConfig config_;
 };
 
 }  // namespace unet::test

@@ -4,7 +4,7 @@
 #include "core/file.h"
 #include "core/format.h"
 #include "data/decode/open.h"
-#include "nn/train/rate_sweep.h"
+#include "nn/train/lr_finder.h"
 #include "nn/weights/safetensors.h"
 #include "tests/support/images.h"
 #include "tests/support/ranks.h"

@@ -9,8 +9,8 @@
 #include "tests/support/images.h"
 #include "tests/support/shapes.h"
 #include "tests/support/target.h"
-#include "tools/report/history.h"
 #include "tools/cli/option_kinds.h"
+#include "tools/report/history.h"
 
 namespace unet::test {
 namespace {

@@ -6,7 +6,7 @@
 namespace unet::tools {
 namespace {
 
-constexpr int32_t kMostThreads = 4096;
+constexpr int32_t kMaxThreads = 4096;
 
 bool on_gpu(int32_t memory, const char* name) {
   if (memory != UNET_HOST && memory != UNET_DEVICE)
@@ -16,9 +16,9 @@ bool on_gpu(int32_t memory, const char* name) {
 
 /// So that no count of bytes overflows.
 void require_shape(const Shape& shape, const char* name) {
-  constexpr int64_t kLongest = int64_t{1} << 24;
-  const auto [least, most] = std::minmax({shape.n, shape.h, shape.w, shape.c});
-  if (least < 1 || most > kLongest ||
+  constexpr int64_t kMaxLength = int64_t{1} << 24;
+  const auto [min, max] = std::minmax({shape.n, shape.h, shape.w, shape.c});
+  if (min < 1 || max > kMaxLength ||
       shape.n * shape.c > (int64_t{1} << 56) / shape.extent().pixels())
     throw InputError("{}: {} images of {} with {} bands cannot be", name, shape.n, shape.extent(),
                      shape.c);
@@ -26,15 +26,15 @@ void require_shape(const Shape& shape, const char* name) {
 
 }  // namespace
 
-void require_struct_size(size_t given, size_t least, const char* name) {
-  if (given < least)
+void require_struct_size(size_t given, size_t min, const char* name) {
+  if (given < min)
     throw InputError("{}: its struct_size is {}; start it from its UNET_..._INIT", name, given);
 }
 
 std::pair<DeviceId, FramePredictor::Options> read_options(const unet_options* options) {
   if (options == nullptr) return {};
   require_struct_size(options->struct_size, sizeof *options, "options");
-  if (options->device < UNET_CPU || options->threads < 0 || options->threads > kMostThreads ||
+  if (options->device < UNET_CPU || options->threads < 0 || options->threads > kMaxThreads ||
       options->memory_limit < 0 || options->precision < UNET_PRECISION_AUTO ||
       options->precision > UNET_BF16) {
     throw InputError(
@@ -56,8 +56,8 @@ Samples read_frame(const unet_frame* frame, const char* name, int64_t bands, boo
   const int64_t pixel_bytes = std::array<int64_t, 6>{3, 3, 4, 4, 1, bands}[format];
   const Shape stored{1, height, width, pixel_bytes};
   require_shape(stored, name);
-  constexpr int64_t kLongestRow = int64_t{1} << 38;
-  if (row_bytes != 0 && (row_bytes < -kLongestRow || row_bytes > kLongestRow ||
+  constexpr int64_t kMaxRowBytes = int64_t{1} << 38;
+  if (row_bytes != 0 && (row_bytes < -kMaxRowBytes || row_bytes > kMaxRowBytes ||
                          std::abs(row_bytes) < width * pixel_bytes))
     throw InputError("{}: its row_bytes are {}, but a row has {}", name, row_bytes,
                      width * pixel_bytes);

@@ -15,7 +15,7 @@ T& required(T* pointer, const char* name) {
 }
 
 /// The struct is at least as large as in the first release.
-void require_struct_size(size_t given, size_t least, const char* name);
+void require_struct_size(size_t given, size_t min, const char* name);
 
 std::pair<DeviceId, FramePredictor::Options> read_options(const unet_options* options);
 

@@ -40,7 +40,8 @@ Launch::Launch(const LaunchArguments& arguments, bool alone) {
   if (!alone && given) meeting = dist::meet(*given, arguments.port, arguments.timeout_seconds);
   if (!alone && !given) meeting = dist::start_ranks(ranks(), arguments.command_line);
   dist::catch_stop_signals();
-  team_.emplace(std::move(meeting), dist::Team::Options{arguments.timeout_seconds, print_error});
+  group_.emplace(std::move(meeting),
+                 dist::ProcessGroup::Options{arguments.timeout_seconds, print_error});
   guard([&] { device_ = dist::device_of(placement_, devices); });
 }
 
@@ -48,8 +49,8 @@ void Launch::guard(const std::function<void()>& work) {
   try {
     work();
   } catch (const std::exception& error) {
-    if (team().size() == 1) throw;
-    team().fail(exit_status_of(error), cause_of(error));
+    if (group().size() == 1) throw;
+    group().fail(exit_status_of(error), cause_of(error));
   }
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/device_list.h"
-#include "dist/team.h"
+#include "dist/process_group.h"
 #include "tools/cli/command_line.h"
 
 namespace unet::tools {
@@ -28,7 +28,7 @@ class Launch {
   /// With `alone`, it neither starts nor meets the others, and only knows of them.
   Launch(const LaunchArguments& arguments, bool alone);
 
-  dist::Team& team() { return team_.value(); }
+  dist::ProcessGroup& group() { return group_.value(); }
   DeviceId device() const { return device_; }
   int rank() const { return placement_.rank; }
   int ranks() const { return placement_.size; }
@@ -40,7 +40,7 @@ class Launch {
  private:
   dist::Placement placement_;
   DeviceId device_;
-  std::optional<dist::Team> team_;
+  std::optional<dist::ProcessGroup> group_;
 };
 
 }  // namespace unet::tools

@@ -23,16 +23,16 @@ std::optional<Number> whole_text_as(std::string_view text) {
 
 }  // namespace
 
-int64_t parse_integer(const std::string& text, int64_t least, int64_t most) {
+int64_t parse_integer(const std::string& text, int64_t min, int64_t max) {
   const auto value = whole_text_as<int64_t>(text);
-  if (value && *value >= least && *value <= most) return *value;
-  throw InputError("expected a whole number from {} to {}", least, most);
+  if (value && *value >= min && *value <= max) return *value;
+  throw InputError("expected a whole number from {} to {}", min, max);
 }
 
-double parse_real(const std::string& text, double least, double most) {
+double parse_real(const std::string& text, double min, double max) {
   const auto value = whole_text_as<double>(text);
-  if (value && *value >= least && *value <= most) return *value;
-  throw InputError("expected a number from {} to {}", least, most);
+  if (value && *value >= min && *value <= max) return *value;
+  throw InputError("expected a number from {} to {}", min, max);
 }
 
 int64_t parse_bytes(const std::string& text) {
@@ -51,7 +51,7 @@ int64_t parse_bytes(const std::string& text) {
   return static_cast<int64_t>(bytes);
 }
 
-double parse_duration(const std::string& text, double least) {
+double parse_duration(const std::string& text, double min) {
   const bool on_a_clock = text.find(':') != std::string::npos;
   double seconds = 0;
   for (size_t start = 0; start < text.size();) {
@@ -69,8 +69,8 @@ double parse_duration(const std::string& text, double least) {
     }
     start = end + 1;
   }
-  if (seconds >= least && seconds <= 1e8 && !text.ends_with(':')) return seconds;
-  throw InputError("expected at least {} s, as in 90, 45m, 3h50m or 3:50:00", least);
+  if (seconds >= min && seconds <= 1e8 && !text.ends_with(':')) return seconds;
+  throw InputError("expected at least {} s, as in 90, 45m, 3h50m or 3:50:00", min);
 }
 
 Extent parse_extent(const std::string& text) {
@@ -79,8 +79,8 @@ Extent parse_extent(const std::string& text) {
   const int64_t width = cross == std::string::npos
                             ? height
                             : whole_text_as<int64_t>(text.substr(cross + 1)).value_or(0);
-  if (std::min(height, width) < 1 || std::max(height, width) > kLongestSide) {
-    throw InputError("expected N or HxW, such as 360x480, with sides from 1 to {}", kLongestSide);
+  if (std::min(height, width) < 1 || std::max(height, width) > kMaxSide) {
+    throw InputError("expected N or HxW, such as 360x480, with sides from 1 to {}", kMaxSide);
   }
   return {height, width};
 }
@@ -110,9 +110,9 @@ Option path_option(const OptionText& text, std::filesystem::path& variable) {
   return scoped(Scope::kProcess, option(text, set, [&variable] { return variable.string(); }));
 }
 
-Option real_option(const OptionText& text, double& variable, double least, double most) {
+Option real_option(const OptionText& text, double& variable, double min, double max) {
   return option(
-      text, [=, &variable](const std::string& given) { variable = parse_real(given, least, most); },
+      text, [=, &variable](const std::string& given) { variable = parse_real(given, min, max); },
       [&variable] { return fmt::format("{}", variable); });
 }
 

@@ -24,12 +24,12 @@ struct OptionText {
 };
 
 /// These throw InputError with what they expected.
-int64_t parse_integer(const std::string& text, int64_t least, int64_t most);
-double parse_real(const std::string& text, double least, double most);
+int64_t parse_integer(const std::string& text, int64_t min, int64_t max);
+double parse_real(const std::string& text, double min, double max);
 /// Such as 8GiB, 8G (the same), 500MB or 1048576.
 int64_t parse_bytes(const std::string& text);
 /// Seconds, from such as 90, 45m, 3h50m, 1d12h or 3:50:00.
-double parse_duration(const std::string& text, double least);
+double parse_duration(const std::string& text, double min);
 /// N or HxW.
 Extent parse_extent(const std::string& text);
 
@@ -46,7 +46,7 @@ Option flag(const std::string& names, const std::string& help, bool& variable, b
 Option text_option(const OptionText& text, std::string& variable);
 /// Its scope is the process, since paths differ between machines and folders move.
 Option path_option(const OptionText& text, std::filesystem::path& variable);
-Option real_option(const OptionText& text, double& variable, double least, double most);
+Option real_option(const OptionText& text, double& variable, double min, double max);
 /// One of `choices`.
 Option choice_option(const OptionText& text, std::string& variable,
                      const std::vector<std::string>& choices);
@@ -91,16 +91,16 @@ Option set_option(const OptionText& text, Variable& variable) {
       });
 }
 
-/// A value below `least` stands for "not set".
+/// A value below `min` stands for "not set".
 template <class Integer>
-Option integer_option(const OptionText& text, Integer& variable, int64_t least, int64_t most) {
+Option integer_option(const OptionText& text, Integer& variable, int64_t min, int64_t max) {
   return option(
       text,
       [=, &variable](const std::string& given) {
-        variable = static_cast<Integer>(parse_integer(given, least, most));
+        variable = static_cast<Integer>(parse_integer(given, min, max));
       },
       [=, &variable] {
-        return static_cast<int64_t>(variable) < least ? "" : std::to_string(variable);
+        return static_cast<int64_t>(variable) < min ? "" : std::to_string(variable);
       });
 }
 

@@ -9,11 +9,11 @@
 #include "data/image/degrade.h"
 #include "data/image/levels.h"
 #include "data/image/mask.h"
+#include "data/scan/scan.h"
 #include "data/scan/sizing.h"
-#include "data/scan/survey.h"
 #include "tools/cli/console.h"
-#include "tools/eval/eval_items.h"
 #include "tools/cli/option_kinds.h"
+#include "tools/eval/eval_items.h"
 #include "tools/eval/scorers.h"
 #include "tools/eval/scores.h"
 
@@ -30,7 +30,7 @@ class Evaluation {
         labeller_(model.classes, found.reading),
         images_(found.items.size()) {
     const int64_t classes = std::ssize(model.classes);
-    scores.evidence.confusion = {classes, std::vector<int64_t>(classes * classes)};
+    scores.metric_state.confusion = {classes, std::vector<int64_t>(classes * classes)};
   }
 
   void run(const SafetensorsReader& file, const InferenceOptions& options) {
@@ -44,7 +44,7 @@ class Evaluation {
     scores_.images = infer(file, options, job);
     for (size_t index = 0; index < images_.size(); ++index) {
       if (images_[index].values == 0) continue;
-      scores_.evidence.images.push_back(images_[index]);
+      scores_.metric_state.images.push_back(images_[index]);
       scores_.names.push_back(found_.items[index].name);
     }
   }
@@ -77,12 +77,12 @@ class Evaluation {
 
   std::unique_ptr<Receiver> scorer(size_t index, const data::RasterInfo& image) {
     const data::Item& item = found_.items[index];
-    ConfusionMatrix& total = scores_.evidence.confusion;
+    ConfusionMatrix& total = scores_.metric_state.confusion;
     if (model_.task == Task::kRestore) {
       return image_scorer(
           data::fitted(levels(item.target), image.extent * model_.scale, model_.scale - 1),
           model_.normalization, image.sample != data::Sample::kU8,
-          [this, index](const Likeness& one) { images_[index] = one; });
+          [this, index](const ImageQuality& one) { images_[index] = one; });
     }
     if (model_.task == Task::kClassify) {
       return class_scorer([this, &total, &item](int64_t guess) {
@@ -103,7 +103,7 @@ class Evaluation {
   const EvalItems& found_;
   Scores& scores_;
   data::Labeller labeller_;
-  std::vector<Likeness> images_;
+  std::vector<ImageQuality> images_;
   std::mutex mutex_;
 };
 
@@ -161,7 +161,7 @@ int evaluate(const EvalArguments& arguments) {
   const ModelInfo model = read_model_info(file);
   Scores scores{.classes = model.classes};
   for (const std::string& name :
-       arguments.metrics.value_or(usual_metrics(model.task, arguments.own_metrics)))
+       arguments.metrics.value_or(default_metrics(model.task, arguments.own_metrics)))
     scores.metrics.push_back(metric_named(name, model.classes, model.task, arguments.own_metrics));
 
   const EvalItems found = find_eval_items(arguments.data, split, model, path);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/likeness.h"
+#include "kernels/image_quality.h"
 #include "tools/predict/restored.h"
 
 namespace unet::tools {
@@ -51,7 +51,7 @@ class MaskScorer final : public Receiver {
 class ImageScorer final : public Receiver {
  public:
   ImageScorer(data::Rows target, const Normalization& normalization, bool wide,
-              std::function<void(const Likeness&)> keep)
+              std::function<void(const ImageQuality&)> keep)
       : target_(std::move(target)),
         normalization_(normalization),
         wide_(wide),
@@ -72,10 +72,10 @@ class ImageScorer final : public Receiver {
     const std::array images{Tensor::empty(context_, shape, DType::kF32),
                             Tensor::empty(context_, shape, DType::kF32)};
     for (size_t i = 0; i < images.size(); ++i) images[i].write(strips_[i]);
-    const Tensor sums = Tensor::empty(context_, kernels::likeness_shape(shape.c), DType::kF64);
-    kernels::likeness(context_.stream(), images[0].view(), images[1].view(),
-                      {scored_ - top_, 0, ready - scored_, shape.w}, sums.mutable_view());
-    total_ += Likeness::of(sums.read<double>());
+    const Tensor sums = Tensor::empty(context_, kernels::image_quality_shape(shape.c), DType::kF64);
+    kernels::image_quality(context_.stream(), images[0].view(), images[1].view(),
+                           {scored_ - top_, 0, ready - scored_, shape.w}, sums.mutable_view());
+    total_ += ImageQuality::of(sums.read<double>());
     if (last) return keep_(total_);
 
     scored_ = ready;
@@ -102,12 +102,12 @@ class ImageScorer final : public Receiver {
   data::Rows target_;
   const Normalization& normalization_;
   bool wide_;
-  std::function<void(const Likeness&)> keep_;
+  std::function<void(const ImageQuality&)> keep_;
   std::array<std::vector<float>, 2> strips_;  // Rows [top_, end_) of both.
   int64_t top_ = 0;
   int64_t end_ = 0;
   int64_t scored_ = 0;
-  Likeness total_;
+  ImageQuality total_;
 };
 
 }  // namespace
@@ -118,7 +118,7 @@ std::unique_ptr<Receiver> mask_scorer(data::Rows labels, Extent image, int64_t c
 }
 
 std::unique_ptr<Receiver> image_scorer(data::Rows target, const Normalization& normalization,
-                                       bool wide, std::function<void(const Likeness&)> keep) {
+                                       bool wide, std::function<void(const ImageQuality&)> keep) {
   return std::make_unique<ImageScorer>(std::move(target), normalization, wide, std::move(keep));
 }
 

@@ -19,7 +19,7 @@ std::unique_ptr<Receiver> mask_scorer(data::Rows labels, Extent image, int64_t c
 /// `target` has levels of the restored image's size. `wide` is the input's depth, and so the
 /// result's.
 std::unique_ptr<Receiver> image_scorer(data::Rows target, const Normalization& normalization,
-                                       bool wide, std::function<void(const Likeness&)> keep);
+                                       bool wide, std::function<void(const ImageQuality&)> keep);
 
 /// It gives the predicted class.
 std::unique_ptr<Receiver> class_scorer(std::function<void(int64_t)> keep);

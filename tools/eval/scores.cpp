@@ -22,7 +22,7 @@ std::string format_score(double score) {
 }
 
 std::vector<std::string> Scores::table() const {
-  const ConfusionMatrix& confusion = evidence.confusion;
+  const ConfusionMatrix& confusion = metric_state.confusion;
   size_t width = 16;
   for (const ClassInfo& info : classes) width = std::max(width, info.name.size() + 6);
   const auto label = [&](int64_t c) {
@@ -31,8 +31,8 @@ std::vector<std::string> Scores::table() const {
 
   std::vector<std::string> lines{fmt::format("{:<{}}{}", "images", width, images)};
   for (const Metric& metric : metrics)
-    lines.push_back(
-        fmt::format("{:<{}}{}", metric.name + ' ', width, format_score(metric.score(evidence))));
+    lines.push_back(fmt::format("{:<{}}{}", metric.name + ' ', width,
+                                format_score(metric.score(metric_state))));
 
   if (classes.empty()) return lines;
 
@@ -50,7 +50,7 @@ std::vector<std::string> Scores::table() const {
       line += fmt::format("{:>11}", format_score(score));
   }
 
-  if (confusion.classes > kMostClassesInMatrix) return lines;
+  if (confusion.classes > kMaxClassesInMatrix) return lines;
 
   const size_t cell =
       std::max<size_t>(std::to_string(std::ranges::max(confusion.counts)).size(), 3) + 2;
@@ -66,9 +66,9 @@ std::vector<std::string> Scores::table() const {
 }
 
 std::string Scores::json() const {
-  const ConfusionMatrix& confusion = evidence.confusion;
+  const ConfusionMatrix& confusion = metric_state.confusion;
   OrderedJson all = OrderedJson::object();
-  for (const Metric& metric : metrics) all[metric.name] = metric.score(evidence);
+  for (const Metric& metric : metrics) all[metric.name] = metric.score(metric_state);
   all["images"] = images;
   for (int64_t c = 0; c < confusion.classes; ++c) {
     OrderedJson entry{{"name", classes[c].name},
@@ -88,11 +88,11 @@ std::string Scores::csv() const {
   if (classes.empty()) {
     std::string rows = "file,psnr,ssim\n";
     for (size_t i = 0; i < names.size(); ++i)
-      rows += fmt::format("{},{:#.7g},{:#.7g}\n", csv_field(names[i]), evidence.images[i].psnr(),
-                          evidence.images[i].ssim());
+      rows += fmt::format("{},{:#.7g},{:#.7g}\n", csv_field(names[i]),
+                          metric_state.images[i].psnr(), metric_state.images[i].ssim());
     return rows;
   }
-  const ConfusionMatrix& confusion = evidence.confusion;
+  const ConfusionMatrix& confusion = metric_state.confusion;
   std::string text = fmt::format("class,count,{}", joined(ClassScores::kNames, ","));
   for (const ClassInfo& info : classes) text += ',' + csv_field("as " + info.name);
   for (int64_t c = 0; c < confusion.classes; ++c) {

@@ -12,9 +12,9 @@ namespace unet::tools {
 struct Scores {
   ClassList classes;
   std::vector<Metric> metrics;
-  Evidence evidence;
+  MetricState metric_state;
   size_t images = 0;
-  std::vector<std::string> names;  ///< Of the evidence's images.
+  std::vector<std::string> names;  ///< Of the metric state's images.
 
   std::vector<std::string> table() const;
   std::string json() const;
@@ -24,7 +24,7 @@ struct Scores {
 };
 
 /// More are not shown as a table.
-inline constexpr int64_t kMostClassesInMatrix = 60;
+inline constexpr int64_t kMaxClassesInMatrix = 60;
 
 /// To four places, or a dash for NaN.
 std::string format_score(double score);

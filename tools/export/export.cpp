@@ -1,12 +1,12 @@
 #include "tools/export/export.h"
 
 #include "core/error.h"
-#include "nn/weights/encoder_file.h"
 #include "nn/onnx/onnx_file.h"
+#include "nn/weights/encoder_file.h"
 #include "nn/weights/pth_file.h"
 #include "tools/cli/console.h"
-#include "tools/predict/inference.h"
 #include "tools/cli/option_kinds.h"
+#include "tools/predict/inference.h"
 
 namespace unet::tools {
 namespace {

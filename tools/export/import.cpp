@@ -22,8 +22,8 @@ void take_classes(const ImportOptions& options, int64_t outputs, ModelInfo& info
   if (std::ssize(codes.names) != outputs)
     throw InputError("{} names {} classes, but the weights have {}", options.codes.string(),
                      codes.names.size(), outputs);
-  if (info.task == Task::kSegment && outputs > kMostClasses)
-    throw InputError("masks hold up to {} classes, not {}", kMostClasses, outputs);
+  if (info.task == Task::kSegment && outputs > kMaxClasses)
+    throw InputError("masks hold up to {} classes, not {}", kMaxClasses, outputs);
   for (int c = 0; c < outputs; ++c)
     info.classes.push_back({codes.names[c], codes.values.empty() ? c : codes.values[c]});
   if (codes.form == data::Codes::kColours) info.mask_reading.source = MaskReading::kColour;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include "core/format.h"
-#include "tools/report/csv.h"
 #include "tools/predict/npy.h"
+#include "tools/report/csv.h"
 
 namespace unet::tools {
 

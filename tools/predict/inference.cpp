@@ -10,8 +10,8 @@
 #include "core/format.h"
 #include "core/job_queue.h"
 #include "core/thread_pool.h"
-#include "data/image/canvas.h"
 #include "data/decode/open.h"
+#include "data/image/canvas.h"
 #include "data/image/levels.h"
 #include "nn/infer/planned_predictor.h"
 #include "nn/infer/predictor.h"
@@ -23,7 +23,7 @@ namespace {
 
 /// A result up to this size is handed to another thread, so that the device need not wait for it to
 /// be written.
-constexpr int64_t kMostHeldBytes = int64_t{64} << 20;
+constexpr int64_t kMaxHeldBytes = int64_t{64} << 20;
 
 Shape shape_of(const data::RasterInfo& image) {
   return {1, image.extent.h, image.extent.w, image.bands};
@@ -108,13 +108,13 @@ class Worker {
                                                                shape.with_height(some.size()));
                                  }};
             predict_in_tiles(stand_in, rows, tile, tiles,
-                             [&](const Band& band) { piece_of(band, true); });
+                             [&](const OutputRows& output) { piece_of(output, true); });
           });
       const auto receiver = job_.receiver(index, image, image.extent);
       const RowSource source = RowSource::sliding(shape, type, [&] { return levels->next_row(); });
-      predict_in_tiles(predictor_, source, tile, at_once, [&](const Band& band) {
-        receiver->take(piece_of(band, true));
-        tally_.show_part(static_cast<double>(band.top) /
+      predict_in_tiles(predictor_, source, tile, at_once, [&](const OutputRows& output) {
+        receiver->take(piece_of(output, true));
+        tally_.show_part(static_cast<double>(output.top) /
                          static_cast<double>(image.extent.h * info_.scale));
       });
     });
@@ -181,9 +181,9 @@ class Worker {
   }
 
   /// Returns how many to take at once.
-  int64_t prepare(Extent seen, int64_t most, const PlannedPredictor::Rehearsal& rehearse) {
-    const PlannedPredictor::Plan plan = planned_.prepare(seen, most, rehearse);
-    if (plan.at_once < most || plan.strip_rows > 0) {
+  int64_t prepare(Extent seen, int64_t max, const PlannedPredictor::DryRun& dry_run) {
+    const PlannedPredictor::Batching plan = planned_.prepare(seen, max, dry_run);
+    if (plan.at_once < max || plan.strip_rows > 0) {
       tally_.note_once(fmt::format(
           "plan: {} of memory, with {} at once{}", format_bytes(plan.peak_bytes), plan.at_once,
           plan.strip_rows > 0 ? fmt::format(" and the tail in strips of {} rows", plan.strip_rows)
@@ -229,9 +229,9 @@ class Worker {
   void each_piece(const Loaded& loaded, const Tensor& logits,
                   const std::function<void(Piece)>& take) const {
     const Extent extent = result_extent(loaded);
-    stretch_into_bands(
+    stretch_into_rows(
         logits, info_.task == Task::kClassify ? Rect::all(extent) : loaded.framing.window(extent),
-        extent, [&](const Band& band) { take(piece_of(band, band.top == 0)); });
+        extent, [&](const OutputRows& output) { take(piece_of(output, output.top == 0)); });
   }
 
   void deliver(const std::shared_ptr<Loaded>& loaded, const Tensor& logits) {
@@ -239,7 +239,7 @@ class Worker {
       return job_.receiver(loaded->index, loaded->image, loaded->framing.size);
     };
     if (result_extent(*loaded).pixels() * (job_.wants_probabilities ? 4 * logits.channels() : 1) >
-        kMostHeldBytes) {
+        kMaxHeldBytes) {
       return tally_.conclude([&] {
         const auto receiver = open_receiver();
         each_piece(*loaded, logits, [&](const Piece& piece) { receiver->take(piece); });
@@ -255,12 +255,13 @@ class Worker {
     }));
   }
 
-  Piece piece_of(const Band& band, bool with_logits) const {
-    Piece piece{band.extent};
+  Piece piece_of(const OutputRows& output, bool with_logits) const {
+    Piece piece{output.extent};
     const bool segments = info_.task == Task::kSegment;
-    if (segments) piece.labels = band.labels();
-    if (job_.wants_probabilities) piece.probabilities = band.probabilities();
-    if ((job_.wants_logits || !segments) && with_logits) piece.logits = channels_first(band.logits);
+    if (segments) piece.labels = output.labels();
+    if (job_.wants_probabilities) piece.probabilities = output.probabilities();
+    if ((job_.wants_logits || !segments) && with_logits)
+      piece.logits = channels_first(output.logits);
     return piece;
   }
 
@@ -300,7 +301,7 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
   const int64_t batch_size =
       options.batch_size > 0
           ? options.batch_size
-          : usual_batch_size(tile.value_or(info.framing.size), devices[0].backend());
+          : default_batch_size(tile.value_or(info.framing.size), devices[0].backend());
   // Batches do not depend on the number of devices, and so results do not.
   const int64_t turn = tile ? 1 : batch_size;
   if (automatic)
@@ -313,7 +314,7 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
   for (const DeviceId& id : devices) {
     std::unique_ptr<Device> device =
         id.open({.memory_limit = options.memory_limit, .threads = threads});
-    const Precision precision = options.precision.value_or(usual_precision(info, device->info()));
+    const Precision precision = options.precision.value_or(default_precision(info, device->info()));
     contexts.push_back(std::make_unique<Context>(std::move(device), Context::Options{precision}));
   }
 

@@ -1,6 +1,6 @@
 #include "core/format.h"
-#include "tools/predict/inference.h"
 #include "tools/cli/option_kinds.h"
+#include "tools/predict/inference.h"
 
 namespace unet::tools {
 

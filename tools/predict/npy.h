@@ -8,7 +8,7 @@
 
 namespace unet::tools {
 
-/// Writes float32 planes, C × H × W, in NumPy's format, a band of rows at a time from the top. The
+/// Writes float32 planes, C × H × W, in NumPy's format, some rows at a time from the top. The
 /// file appears with the last.
 class NpyWriter {
  public:

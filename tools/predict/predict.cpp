@@ -7,9 +7,9 @@
 #include "core/format.h"
 #include "data/decode/open.h"
 #include "data/discover/files.h"
-#include "tools/predict/class_table.h"
 #include "tools/cli/console.h"
 #include "tools/cli/option_kinds.h"
+#include "tools/predict/class_table.h"
 #include "tools/predict/restored.h"
 
 namespace unet::tools {

@@ -22,7 +22,7 @@ class RestoredFiles final : public Receiver {
                 const data::RasterInfo& image)
       : model_(model),
         wide_(image.sample != data::Sample::kU8),
-        most_(image.sample == data::Sample::kU16 ? (1 << model.image_format.bits) - 1 : 65535) {
+        max_(image.sample == data::Sample::kU16 ? (1 << model.image_format.bits) - 1 : 65535) {
     const data::RasterInfo all{.extent = image.extent * model.scale,
                                .bands = model.normalization.bands(),
                                .sample = wide_ ? data::Sample::kU16 : data::Sample::kU8,
@@ -40,7 +40,7 @@ class RestoredFiles final : public Receiver {
     if (wide_) {  // Back to the depth that the training images had.
       for (uint16_t& level :
            std::span(reinterpret_cast<uint16_t*>(levels.pixels.data()), levels.pixels.size() / 2))
-        level = (level * most_ + 32767) / 65535;
+        level = (level * max_ + 32767) / 65535;
     }
     for (int64_t y = 0; y < piece.extent.h; ++y) {
       png_->write_row(picture ? picture->next_row() : levels.row(y));
@@ -51,7 +51,7 @@ class RestoredFiles final : public Receiver {
  private:
   const ModelInfo& model_;
   bool wide_;
-  int64_t most_;
+  int64_t max_;
   std::unique_ptr<data::RowWriter> png_, tiff_;
   std::optional<NpyWriter> logits_;
 };
@@ -63,13 +63,12 @@ data::Raster restored_levels(const Piece& piece, const Normalization& normalizat
   const int64_t pixels = piece.extent.pixels();
   data::Raster levels{{piece.extent, bands, wide ? data::Sample::kU16 : data::Sample::kU8}};
   const auto fill = [&]<class Level>(Level* to) {
-    constexpr float kMost = std::numeric_limits<Level>::max();
+    constexpr float kMax = std::numeric_limits<Level>::max();
     for (int64_t band = 0; band < bands; ++band) {
       for (int64_t i = 0; i < pixels; ++i) {
         const float level = piece.logits[band * pixels + i] * normalization.deviation[band] +
                             normalization.mean[band];
-        to[i * bands + band] =
-            static_cast<Level>(std::lrint(kMost * std::clamp(level, 0.0F, 1.0F)));
+        to[i * bands + band] = static_cast<Level>(std::lrint(kMax * std::clamp(level, 0.0F, 1.0F)));
       }
     }
   };

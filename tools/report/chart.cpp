@@ -20,22 +20,21 @@ constexpr std::array<std::string_view, 7> kColours{"#0072b2", "#d55e00", "#009e7
                                                    "#e69f00", "#56b4e9", "#888888"};
 
 /// Round numbers between two, at most about six.
-std::vector<double> ticks(double least, double most, double least_step) {
-  const double rough = (most - least) / 6;
+std::vector<double> ticks(double min, double max, double min_step) {
+  const double rough = (max - min) / 6;
   const double power = std::pow(10, std::floor(std::log10(rough)));
   const double factor = rough <= power ? 1 : rough <= 2 * power ? 2 : rough <= 5 * power ? 5 : 10;
-  const double step = std::max(factor * power, least_step);
+  const double step = std::max(factor * power, min_step);
   std::vector<double> values;
-  for (int64_t i = std::llround(std::ceil(least / step)); static_cast<double>(i) * step <= most;
-       ++i)
+  for (int64_t i = std::llround(std::ceil(min / step)); static_cast<double>(i) * step <= max; ++i)
     values.push_back(static_cast<double>(i) * step);
   return values;
 }
 
 struct Axes {
   double length = 2;
-  double least = INFINITY;
-  double most = -INFINITY;
+  double min = INFINITY;
+  double max = -INFINITY;
   bool logarithmic = false;
 
   explicit Axes(const std::vector<Curve>& curves) {
@@ -43,28 +42,26 @@ struct Axes {
       length = std::max(length, static_cast<double>(curve.values.size()));
       for (const double value : curve.values) {
         if (!std::isfinite(value)) continue;
-        least = std::min(least, value);
-        most = std::max(most, value);
+        min = std::min(min, value);
+        max = std::max(max, value);
       }
     }
     if (empty()) return;
-    logarithmic = least > 0 && most > 100 * least;
+    logarithmic = min > 0 && max > 100 * min;
     const double margin =
-        std::max({0.06 * (scaled(most) - scaled(least)), 1e-3 * std::abs(scaled(most)), 1e-4});
-    least = scaled(least) - margin;
-    most = scaled(most) + margin;
+        std::max({0.06 * (scaled(max) - scaled(min)), 1e-3 * std::abs(scaled(max)), 1e-4});
+    min = scaled(min) - margin;
+    max = scaled(max) + margin;
   }
 
-  bool empty() const { return least > most; }
+  bool empty() const { return min > max; }
   double scaled(double value) const { return logarithmic ? std::log10(value) : value; }
   double x(double at) const { return kLeft + 8 + (at - 1) / (length - 1) * (kRight - kLeft - 16); }
-  double y(double level) const {
-    return kBottom - (level - least) / (most - least) * (kBottom - kTop);
-  }
+  double y(double level) const { return kBottom - (level - min) / (max - min) * (kBottom - kTop); }
 
   std::string grid(Abscissa abscissa) const {
     std::string svg;
-    for (const double level : ticks(least, most, logarithmic ? 1 : 0)) {
+    for (const double level : ticks(min, max, logarithmic ? 1 : 0)) {
       svg += fmt::format(
           R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text x="{3}" y="{1:.1f}" dy="4" text-anchor="end">{4:.4g}</text>)",
           kLeft, y(level), kRight, kLeft - 6, logarithmic ? std::pow(10, level) : level);
@@ -83,7 +80,7 @@ struct Axes {
   }
 
   std::string line(const Curve& curve, std::string_view colour) const {
-    constexpr size_t kMostDots = 60;
+    constexpr size_t kMaxDots = 60;
     std::string path;
     std::string dots;
     bool joined = false;
@@ -93,7 +90,7 @@ struct Axes {
       if (!joined) continue;
       const auto [at_x, at_y] = std::pair(x(static_cast<double>(i + 1)), y(scaled(value)));
       path += fmt::format("{}{:.1f} {:.1f}", follows ? 'L' : 'M', at_x, at_y);
-      if (curve.values.size() > kMostDots && follows) continue;
+      if (curve.values.size() > kMaxDots && follows) continue;
       dots +=
           fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>{}: {:.4g}</title></circle>)",
                       at_x, at_y, i + 1, value);

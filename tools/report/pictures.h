@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 #include "data/image/raster.h"
-#include "nn/train/findings.h"
+#include "nn/train/validation_report.h"
 
 namespace unet::tools {
 

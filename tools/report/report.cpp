@@ -11,9 +11,9 @@
 #include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
 #include "tools/cli/console.h"
+#include "tools/eval/scores.h"
 #include "tools/report/chart.h"
 #include "tools/report/html.h"
-#include "tools/eval/scores.h"
 
 namespace unet::tools {
 namespace {
@@ -132,7 +132,7 @@ std::string scores_by_class(const ReportFacts& facts, const ConfusionMatrix& mat
 }
 
 /// In place of a matrix that nobody could read.
-std::string most_confused(const ClassList& classes, const ConfusionMatrix& matrix) {
+std::string top_confusions(const ClassList& classes, const ConfusionMatrix& matrix) {
   std::vector<std::array<int64_t, 3>> mistakes;
   for (int64_t i = 0; i < std::ssize(matrix.counts); ++i) {
     const auto [truth, guess] = std::div(i, matrix.classes);
@@ -149,7 +149,7 @@ std::string most_confused(const ClassList& classes, const ConfusionMatrix& matri
 }
 
 std::string confusion(const ClassList& classes, const ConfusionMatrix& matrix) {
-  if (matrix.classes > kMostClassesInMatrix) return most_confused(classes, matrix);
+  if (matrix.classes > kMaxClassesInMatrix) return top_confusions(classes, matrix);
   std::vector<int64_t> columns;
   std::string rows = "<tr><th></th>";
   for (int64_t c = 0; c < matrix.classes; ++c) {
@@ -184,7 +184,7 @@ std::string examples(std::string_view title, const std::vector<Example>& shown) 
     html += "<figure class=\"example\"><div>";
     for (const data::Raster& picture : example.pictures) html += embedded(picture, example.name);
     html += fmt::format("</div><figcaption>{} <small>{}</small></figcaption></figure>\n",
-                        escaped(example.name), escaped(example.verdict));
+                        escaped(example.name), escaped(example.caption));
   }
   return html + "</section>\n";
 }
@@ -223,18 +223,17 @@ std::string page(const std::string& title, const std::string& body) {
 }
 
 std::string report_html(const ReportFacts& facts, const History& history,
-                        const std::optional<Findings>& findings) {
+                        const std::optional<ValidationReport>& report) {
   std::string html =
       fmt::format("<p>After {} of {} epochs.</p>\n", history.rows().size(), facts.epochs);
   if (!history.rows().empty()) html += latest_scores(history) + curves(history);
-  if (!findings)
+  if (!report)
     return page(facts.title, html + "<p>Predictions come with a validation of the model.</p>\n" +
                                  the_run(facts));
   if (!facts.classes.empty())
-    html +=
-        scores_by_class(facts, findings->confusion) + confusion(facts.classes, findings->confusion);
+    html += scores_by_class(facts, report->confusion) + confusion(facts.classes, report->confusion);
   html += fmt::format("<h2>Predictions</h2>{}<div class=\"pair\">{}{}</div>\n", legend(facts),
-                      examples("The worst", findings->worst), examples("The best", findings->best));
+                      examples("The worst", report->worst), examples("The best", report->best));
   return page(facts.title, html + the_run(facts));
 }
 

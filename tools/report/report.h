@@ -6,7 +6,7 @@
 #include <vector>
 #include "core/image/class_list.h"
 #include "core/image/task.h"
-#include "nn/train/findings.h"
+#include "nn/train/validation_report.h"
 #include "tools/report/history.h"
 
 namespace unet::tools {
@@ -24,8 +24,8 @@ struct ReportFacts {
 /// A whole page in the report's style. The title is text, and the body is HTML.
 std::string page(const std::string& title, const std::string& body);
 
-/// One page that needs no other file, and has no script. `findings` are the last epoch's.
+/// One page that needs no other file, and has no script. `report` are the last epoch's.
 std::string report_html(const ReportFacts& facts, const History& history,
-                        const std::optional<Findings>& findings);
+                        const std::optional<ValidationReport>& report);
 
 }  // namespace unet::tools

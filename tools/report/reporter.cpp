@@ -12,11 +12,11 @@ namespace unet::tools {
 void Reporter::begin(const Run& run, const std::string& command) {
   folder_ = &run.folder();
   facts_ = {canonical(folder_->path()).filename(),
-            run.setup().epochs(),
-            run.setup().model.classes,
+            run.config().epochs(),
+            run.config().model.classes,
             summary_lines(run),
             command,
-            run.setup().model.task};
+            run.config().model.task};
   history_ = History(run.options().columns());
   for (const EpochResult& result : run.state().history) history_.add(result);
 
@@ -26,7 +26,7 @@ void Reporter::begin(const Run& run, const std::string& command) {
   if (!run.resumes() || !exists(folder_->report()))
     write_file(folder_->report(), report_html(facts_, history_, std::nullopt));
   events_.emplace(folder_->events(), history_);
-  if (!is_finished(run.setup(), run.state())) print_result(history_.table_header());
+  if (!is_finished(run.config(), run.state())) print_result(history_.table_header());
 }
 
 void Reporter::on_note(const std::string& text) { print_note(text); }
@@ -55,10 +55,10 @@ void Reporter::on_task(std::string_view what, int64_t done, int64_t count) {
                 fmt::format("{}/{}", done, count));
 }
 
-void Reporter::on_findings(const EpochResult& result, const std::optional<Findings>& findings) {
+void Reporter::on_report(const EpochResult& result, const std::optional<ValidationReport>& report) {
   history_.add(result);
-  write_file(folder_->report(), report_html(facts_, history_, findings));
-  events_.value().add(history_, facts_.classes, findings);
+  write_file(folder_->report(), report_html(facts_, history_, report));
+  events_.value().add(history_, facts_.classes, report);
 }
 
 void Reporter::on_profile(const std::vector<TimedSpan>& spans) {

@@ -6,9 +6,9 @@
 #include "nn/train/observer.h"
 #include "nn/train/run.h"
 #include "tools/report/history.h"
-#include "tools/train/listener.h"
 #include "tools/report/report.h"
 #include "tools/report/tensorboard.h"
+#include "tools/train/listener.h"
 
 namespace unet::tools {
 
@@ -26,7 +26,7 @@ class Reporter final : public Observer {
   void on_warning(const std::string& text) override;
   void on_progress(const Progress& progress) override;
   void on_task(std::string_view what, int64_t done, int64_t count) override;
-  void on_findings(const EpochResult& result, const std::optional<Findings>& findings) override;
+  void on_report(const EpochResult& result, const std::optional<ValidationReport>& report) override;
   void on_profile(const std::vector<TimedSpan>& spans) override;
   void on_epoch(const EpochResult& result) override;
 

@@ -81,10 +81,10 @@ struct Prefix {
   int64_t bytes = 0;
 };
 
-/// The whole records at the start of a file, up to `most`.
-Prefix whole_records(const InputFile& file, size_t most) {
+/// The whole records at the start of a file, up to `max`.
+Prefix whole_records(const InputFile& file, size_t max) {
   Prefix prefix;
-  while (prefix.records < most) {
+  while (prefix.records < max) {
     const int64_t start = prefix.bytes + kLengthBytes + kCheckBytes;
     if (start > file.size()) break;
     int64_t length = 0;
@@ -127,19 +127,17 @@ EventLog::EventLog(std::filesystem::path path, const History& history) : path_(s
 }
 
 void EventLog::add(const History& history, const ClassList& classes,
-                   const std::optional<Findings>& findings) {
+                   const std::optional<ValidationReport>& report) {
   std::string more;
-  if (findings) {
+  if (report) {
     for (int64_t c = 0; c < std::ssize(classes); ++c) {
       if (!classes[c].ignored)
-        more +=
-            scalar("iou_by_class/" + classes[c].name, class_scores(findings->confusion, c).iou());
+        more += scalar("iou_by_class/" + classes[c].name, class_scores(report->confusion, c).iou());
     }
     // One of each, since the log keeps those of every epoch.
-    if (!findings->worst.empty())
-      more += picture("predictions/worst", side_by_side(findings->worst[0]));
-    if (!findings->best.empty())
-      more += picture("predictions/best", side_by_side(findings->best[0]));
+    if (!report->worst.empty())
+      more += picture("predictions/worst", side_by_side(report->worst[0]));
+    if (!report->best.empty()) more += picture("predictions/best", side_by_side(report->best[0]));
   }
   append(event_of(history, history.rows().back(), more));
 }

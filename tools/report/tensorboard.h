@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 #include "core/image/class_list.h"
-#include "nn/train/findings.h"
+#include "nn/train/validation_report.h"
 #include "tools/report/history.h"
 
 namespace unet::tools {
@@ -21,7 +21,7 @@ class EventLog {
 
   /// The last epoch of `history`.
   void add(const History& history, const ClassList& classes,
-           const std::optional<Findings>& findings);
+           const std::optional<ValidationReport>& report);
 
  private:
   void append(const std::string& event) const;

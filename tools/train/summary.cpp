@@ -12,22 +12,22 @@ namespace {
 
 constexpr int kConfigFormat = 1;
 
-int64_t parameter_count(const Setup& setup) {
-  return Network::make(setup.model.network())->parameter_count();
+int64_t parameter_count(const RunConfig& config) {
+  return Network::make(config.model.network())->parameter_count();
 }
 
-std::string class_shares(const Setup& setup) {
-  const data::Dataset& dataset = setup.dataset;
-  const std::vector<int64_t>& pixels = dataset.survey.class_pixels;
+std::string class_shares(const RunConfig& config) {
+  const data::Dataset& dataset = config.dataset;
+  const std::vector<int64_t>& pixels = dataset.stats.class_pixels;
   const double total = std::accumulate(pixels.begin(), pixels.end(), 0.0);
   std::vector<std::string> parts;
   for (size_t i = 0; i < pixels.size(); ++i) {
-    const ClassInfo& info = dataset.survey.labelling.classes[i];
+    const ClassInfo& info = dataset.stats.labelling.classes[i];
     parts.push_back(fmt::format("{} {}{}", info.name,
                                 format_share(static_cast<double>(pixels[i]) / total),
                                 info.ignored ? " (ignored)" : ""));
-    if (!info.ignored && !setup.class_weights.empty())
-      parts.back() += fmt::format(" (weight {:.3g})", setup.class_weights[i]);
+    if (!info.ignored && !config.class_weights.empty())
+      parts.back() += fmt::format(" (weight {:.3g})", config.class_weights[i]);
   }
   return joined(parts);
 }
@@ -49,80 +49,79 @@ std::string describe(const WeightSource& source) {
 std::string describe_plan(const Run& run) {
   const MemoryPlan& plan = run.plan();
   std::string text =
-      fmt::format("plan      {} of memory, {:.1f} GFLOP a step", format_bytes(plan.most.peak_bytes),
-                  static_cast<double>(plan.most.step.flops) / 1e9);
-  if (run.ranks() > 1)
-    text += run.setup().parallel == Parallel::kSpatial ? ", on each band" : ", on each";
-  if (plan.savings == Savings{}) return text;
+      fmt::format("plan      {} of memory, {:.1f} GFLOP a step", format_bytes(plan.cost.peak_bytes),
+                  static_cast<double>(plan.cost.step.flops) / 1e9);
+  if (run.ranks() > 1) text += ", on each rank";
+  if (plan.strategy == MemoryStrategy{}) return text;
   return text + fmt::format(", with {}: {:.1f}% more work", plan.describe(), 100 * plan.extra_work);
 }
 
 OrderedJson describe(const Run& run) {
-  const Setup& setup = run.setup();
+  const RunConfig& config = run.config();
   OrderedJson classes = OrderedJson::array();
-  for (const ClassInfo& info : setup.model.classes) classes.push_back(info.name);
-  return {{"train_items", setup.dataset.train.size()},
-          {"valid_items", setup.dataset.valid.size()},
-          {"bands", setup.model.normalization.bands()},
+  for (const ClassInfo& info : config.model.classes) classes.push_back(info.name);
+  return {{"train_items", config.dataset.train.size()},
+          {"valid_items", config.dataset.valid.size()},
+          {"bands", config.model.normalization.bands()},
           {"classes", classes},
-          {"parameters", parameter_count(setup)},
-          {"size", {setup.model.framing.size.h, setup.model.framing.size.w}},
-          {"resize", name_of(setup.model.framing.mode)},
-          {"task", name_of(setup.model.task)},
-          {"scale", setup.model.scale},
-          {"batch_size", setup.sampler.batch_size},
-          {"steps_per_epoch", setup.sampler.steps()},
+          {"parameters", parameter_count(config)},
+          {"size", {config.model.framing.size.h, config.model.framing.size.w}},
+          {"resize", name_of(config.model.framing.mode)},
+          {"task", name_of(config.model.task)},
+          {"scale", config.model.scale},
+          {"batch_size", config.sampler.batch_size},
+          {"steps_per_epoch", config.sampler.steps()},
           {"schedule", name_of(run.options().schedule.kind)},
           {"device", run.device().name},
           {"ranks", run.ranks()},
-          {"precision", name_of(setup.model.precision)},
-          {"parallel", name_of(setup.parallel)},
-          {"peak_bytes", run.plan().most.peak_bytes},
-          {"flops", run.plan().most.step.flops},
-          {"kernel_bytes", run.plan().most.step.kernel_bytes},
-          {"launches", run.plan().most.step.launches},
-          {"micro_batches", setup.savings.micro_batches},
-          {"strip_rows", setup.savings.strip_rows},
-          {"recomputed", setup.savings.recomputed.names()},
+          {"precision", name_of(config.model.precision)},
+          {"parallel", name_of(config.parallel)},
+          {"peak_bytes", run.plan().cost.peak_bytes},
+          {"flops", run.plan().cost.step.flops},
+          {"kernel_bytes", run.plan().cost.step.kernel_bytes},
+          {"launches", run.plan().cost.step.launches},
+          {"micro_batches", config.strategy.micro_batches},
+          {"strip_rows", config.strategy.strip_rows},
+          {"recomputed", config.strategy.recomputed.names()},
           {"extra_work", run.plan().extra_work}};
 }
 
 }  // namespace
 
 std::vector<std::string> summary_lines(const Run& run) {
-  const Setup& setup = run.setup();
+  const RunConfig& config = run.config();
   std::vector<std::string> phases;
-  phases.reserve(setup.phases.size());
-  for (const Phase& phase : setup.phases) {
+  phases.reserve(config.phases.size());
+  for (const Phase& phase : config.phases) {
     phases.push_back(fmt::format("{}{} at a rate of {:g}", phase.epochs,
                                  phase.frozen ? " frozen" : "", phase.peak.back()));
   }
   if (phases.empty()) phases.emplace_back("none");
-  const int64_t bands = setup.model.normalization.bands();
+  const int64_t bands = config.model.normalization.bands();
   const bool on_cpu = run.device().backend == Backend::kCpu;
   return {
       fmt::format("data      {} training and {} validation images of {} band{}; {} to {}",
-                  setup.dataset.train.size(), setup.dataset.valid.size(), bands,
-                  bands == 1 ? "" : "s", name_of(setup.model.framing.mode),
-                  setup.model.framing.size),
-      setup.model.task == Task::kRestore ? "inputs    " + describe_inputs(setup.model)
-                                         : "classes   " + class_shares(setup),
-      fmt::format("model     {} {}, {:.1f} M parameters, {}; {} loss", setup.model.architecture,
-                  setup.model.own_network               ? "network"
-                  : setup.model.task == Task::kClassify ? "classifier"
-                                                        : "U-Net",
-                  static_cast<double>(parameter_count(setup)) / 1e6, describe(run.weight_source()),
-                  setup.own_loss ? "its own" : name_of(setup.loss)),
+                  config.dataset.train.size(), config.dataset.valid.size(), bands,
+                  bands == 1 ? "" : "s", name_of(config.model.framing.mode),
+                  config.model.framing.size),
+      config.model.task == Task::kRestore ? "inputs    " + describe_inputs(config.model)
+                                          : "classes   " + class_shares(config),
+      fmt::format("model     {} {}, {:.1f} M parameters, {}; {} loss", config.model.architecture,
+                  config.model.own_network               ? "network"
+                  : config.model.task == Task::kClassify ? "classifier"
+                                                         : "U-Net",
+                  static_cast<double>(parameter_count(config)) / 1e6, describe(run.weight_source()),
+                  config.own_loss ? "its own" : name_of(config.loss)),
       fmt::format("epochs    {}: {}; each {} steps of {} images",
                   name_of(run.options().schedule.kind), joined(phases, ", then "),
-                  setup.sampler.steps(), setup.sampler.batch_size),
+                  config.sampler.steps(), config.sampler.batch_size),
       fmt::format("device    {}{}{}, in {}",
                   run.ranks() > 1 ? fmt::format("{} ranks, the first on ", run.ranks()) : "",
                   run.device().name,
                   on_cpu ? fmt::format(" with {} thread{}", run.device_options().threads,
                                        run.device_options().threads > 1 ? "s" : "")
                          : "",
-                  name_of(setup.model.precision)),
+                  name_of(config.model.precision)),
       describe_plan(run)};
 }
 

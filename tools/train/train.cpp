@@ -6,10 +6,10 @@
 #include "dist/signals.h"
 #include "nn/train/run.h"
 #include "tools/cli/console.h"
-#include "tools/train/repeat_command.h"
 #include "tools/report/reporter.h"
+#include "tools/train/lr_find_files.h"
+#include "tools/train/repeat_command.h"
 #include "tools/train/summary.h"
-#include "tools/train/sweep_files.h"
 
 namespace unet::tools {
 namespace {
@@ -41,7 +41,7 @@ Run::Surroundings surroundings(const TrainArguments& arguments, Launch& launch,
     TrainArguments resolved = with_options(arguments, options);
     return settings_of(train_command(resolved), scope);
   };
-  return {launch.team(), launch.device(), launch.ranks(), settings, observer};
+  return {launch.group(), launch.device(), launch.ranks(), settings, observer};
 }
 
 void dry_run(const TrainArguments& arguments, const Listener& listener) {
@@ -51,7 +51,7 @@ void dry_run(const TrainArguments& arguments, const Listener& listener) {
   Run run(arguments.run, surroundings(arguments, launch, reporter));
   run.check();
   if (!arguments.dump_items.empty())
-    data::dump_items(run.setup().dataset, run.device_options().threads, arguments.dump_items);
+    data::dump_items(run.config().dataset, run.device_options().threads, arguments.dump_items);
   if (arguments.json) {
     print_result(summary_json(run));
   } else {
@@ -61,7 +61,7 @@ void dry_run(const TrainArguments& arguments, const Listener& listener) {
 
 void announce(const TrainArguments& arguments, const Run& run) {
   const RunState& state = run.state();
-  if (run.resumes() && is_finished(run.setup(), state)) {
+  if (run.resumes() && is_finished(run.config(), state)) {
     print_note(fmt::format("{} has finished already; nothing is left to do",
                            run.folder().path().string()));
     return;
@@ -86,38 +86,38 @@ void conclude(const Run& run, const std::optional<Interruption>& interruption) {
   print_result(fmt::format("the model is {}", run.folder().model().string()));
   print_result(fmt::format("the report is {}", run.folder().report().string()));
   if (!state.monitor.best) return;
-  print_result(fmt::format("the best {} was {:.4f}, in epoch {}: {}", run.setup().monitor.column(),
+  print_result(fmt::format("the best {} was {:.4f}, in epoch {}: {}", run.config().monitor.column(),
                            *state.monitor.best, state.monitor.best_epoch,
                            run.folder().best().string()));
 }
 
 int real_run(const TrainArguments& arguments, const Listener& listener) {
   Launch launch(arguments.launch, false);
-  const bool leads = launch.team().leads();
+  const bool is_root = launch.group().is_root();
   Reporter reporter(listener);
   Observer silent;
   std::optional<Interruption> interruption;
   {
-    Run run(arguments.run, surroundings(arguments, launch, leads ? reporter : silent));
+    Run run(arguments.run, surroundings(arguments, launch, is_root ? reporter : silent));
     launch.guard([&] {
       run.check();
       run.prepare();
-      if (leads) listener.tell_folder(run.folder().path());
-      if (arguments.run.find_rate) {
-        const Sweep sweep = run.find_rate();
-        if (leads) present_sweep(sweep, run.folder().path());
-        return launch.team().barrier();
+      if (is_root) listener.tell_folder(run.folder().path());
+      if (arguments.run.lr_find) {
+        const LrFindResult sweep = run.lr_find();
+        if (is_root) present_lr_find(sweep, run.folder().path());
+        return launch.group().barrier();
       }
-      if (leads) {
+      if (is_root) {
         announce(arguments, run);
         reporter.begin(run, repeat_command(with_options(arguments, run.options())));
       }
       interruption = run.train();
-      if (leads) conclude(run, interruption);
-      launch.team().barrier();
+      if (is_root) conclude(run, interruption);
+      launch.group().barrier();
     });
   }
-  launch.team().finish();
+  launch.group().finish();
   return interruption && interruption->signal != 0 ? 128 + interruption->signal : 0;
 }
 

@@ -14,27 +14,27 @@ namespace unet::tools {
 namespace {
 
 constexpr std::array<std::string_view, 3> kScheduleNames{"fine-tune", "one-cycle", "constant"};
-constexpr int64_t kMostOfAnything = 100'000'000;
+constexpr int64_t kMaxCount = 100'000'000;
 
-LearningRate parse_rate(const std::string& text) {
-  const auto rate = [](const std::string& number) {
+LearningRate parse_lr(const std::string& text) {
+  const auto lr = [](const std::string& number) {
     return parse_real(number, 0, std::numeric_limits<float>::max());
   };
   try {
     const size_t colon = text.find(':');
-    if (colon == std::string::npos) return {rate(text)};
-    LearningRate spread{.high = rate(text.substr(colon + 1)), .spread = true};
-    if (colon > 0) spread.low = rate(text.substr(0, colon));
+    if (colon == std::string::npos) return {lr(text)};
+    LearningRate spread{.high = lr(text.substr(colon + 1)), .spread = true};
+    if (colon > 0) spread.low = lr(text.substr(0, colon));
     return spread;
   } catch (const InputError&) {
     throw InputError("expected a rate that is not negative, such as 1e-3, 1e-5:1e-3 or :1e-3");
   }
 }
 
-std::string format_rate(const std::optional<LearningRate>& rate) {
-  if (!rate) return "";
-  return fmt::format("{}{}{}", rate->low ? fmt::format("{}", *rate->low) : "",
-                     rate->spread ? ":" : "", rate->high);
+std::string format_lr(const std::optional<LearningRate>& lr) {
+  if (!lr) return "";
+  return fmt::format("{}{}{}", lr->low ? fmt::format("{}", *lr->low) : "", lr->spread ? ":" : "",
+                     lr->high);
 }
 
 OptionGroup data_options(TrainArguments& arguments) {
@@ -80,7 +80,7 @@ OptionGroup image_options(TrainOptions& run) {
             "The first N bands of each file. auto is RGB, or all the bands of multispectral "
             "TIFFs."},
            [&data](const std::string& given) {
-             data.bands = given == "auto" ? 0 : parse_integer(given, 1, data::kMostBands);
+             data.bands = given == "auto" ? 0 : parse_integer(given, 1, data::kMaxBands);
            },
            [&data] { return data.bands > 0 ? std::to_string(data.bands) : "auto"; }),
        option(
@@ -94,22 +94,26 @@ OptionGroup image_options(TrainOptions& run) {
             "How images get to that size: squish, crop, pad, or tile for windows at full "
             "resolution. Default: squish, but tile for larger images to be restored."},
            data.resize),
-       set_option<data::Change>({"--augment", "A,B",
-                                 "Of flip, dihedral, rotate, zoom, warp and lighting. Default: all "
-                                 "but dihedral; flip alone for restore."},
-                                run.changes),
+       set_option<data::AugmentationKind>(
+           {"--augment", "A,B",
+            "Of flip, dihedral, rotate, zoom, warp and lighting. Default: all "
+            "but dihedral; flip alone for restore."},
+           run.augmentations),
        scoped(Scope::kRanks,
               option(
                   {"--no-augment", "", "Train on the images as they are, whatever --augment says."},
-                  [&run](const std::string& /*given*/) { run.changes.emplace(); },
-                  [&run] { return run.changes && !run.changes->any() ? "true" : "false"; })),
+                  [&run](const std::string& /*given*/) { run.augmentations.emplace(); },
+                  [&run] {
+                    return run.augmentations && !run.augmentations->any() ? "true" : "false";
+                  })),
        integer_option(
            {"--scale", "N",
             "For restore: the output is N times the input's size. With one folder of good images, "
             "the inputs are made by reducing them. Default: from the pairs."},
-           data.scale, 1, kLargestScale),
+           data.scale, 1, kMaxScale),
        set_option<Degradation>(
-           {"--degrade", "A,B", "What else makes an input of a good image: blur, noise, jpeg."},
+           {"--degrade", "A,B",
+            "Damage added to each reduced image to make the input: blur, noise, jpeg."},
            data.degradations),
        path_option({"--cache-dir", "DIR",
                     "Where decoded images are kept. Default: ~/.cache/libunet/images."},
@@ -193,16 +197,16 @@ OptionGroup training_options(TrainArguments& arguments) {
            [&run] { return run.schedule_kind ? name_of(*run.schedule_kind) : ""; }),
        scoped(Scope::kRanks,
               integer_option({"--epochs", "N", "Not counting fine-tune's frozen ones."},
-                             schedule.epochs, 0, kMostOfAnything)),
+                             schedule.epochs, 0, kMaxCount)),
        integer_option({"--freeze-epochs", "N", "fine-tune's epochs with the encoder frozen."},
-                      schedule.freeze_epochs, 0, kMostOfAnything),
+                      schedule.freeze_epochs, 0, kMaxCount),
        flag("--freeze", "Keep the encoder frozen through one-cycle or constant.", schedule.freeze),
        option(
            {"--lr", "F|LOW:HIGH|:HIGH",
             "The learning rate, or a spread from the first layers to the decoder. Default: 2e-3 "
             "for fine-tune, otherwise 1e-3."},
-           [&schedule](const std::string& given) { schedule.rate = parse_rate(given); },
-           [&schedule] { return format_rate(schedule.rate); }),
+           [&schedule](const std::string& given) { schedule.lr = parse_lr(given); },
+           [&schedule] { return format_lr(schedule.lr); }),
        real_option({"--wd", "F", "Decoupled weight decay."}, schedule.weight_decay, 0, 1e3),
        option(
            {"--pct-start", "F",
@@ -213,7 +217,7 @@ OptionGroup training_options(TrainArguments& arguments) {
              return schedule.pct_start ? fmt::format("{}", *schedule.pct_start) : "";
            }),
        integer_option({"--batch-size", "N", "Images in a step, over all ranks."}, run.batch_size, 1,
-                      kMostOfAnything),
+                      kMaxCount),
        integer_option({"--steps-per-epoch", "N", "Default: one pass over the images."},
                       run.steps_per_epoch, 1, 1'000'000),
        enum_option<LossKind>({"--loss", "NAME",
@@ -228,13 +232,11 @@ OptionGroup training_options(TrainArguments& arguments) {
        class_weights_option(run.class_weights),
        option(
            {"--clip-grad", "F", "Scale a gradient down to this norm if it is longer."},
-           [&run](const std::string& given) { run.longest_gradient = parse_real(given, 0, 1e30); },
-           [&run] {
-             return run.longest_gradient > 0 ? fmt::format("{}", run.longest_gradient) : "";
-           }),
+           [&run](const std::string& given) { run.max_grad_norm = parse_real(given, 0, 1e30); },
+           [&run] { return run.max_grad_norm > 0 ? fmt::format("{}", run.max_grad_norm) : ""; }),
        scoped(Scope::kRanks,
               flag("--lr-find", "Try rates from 1e-7 to 10, plot the loss, suggest one, and stop.",
-                   run.find_rate)),
+                   run.lr_find)),
        metrics_option(run.metrics),
        text_option({"--monitor", "COLUMN",
                     "What picks best.safetensors and stops early: a loss or a metric. Default: "
@@ -242,7 +244,7 @@ OptionGroup training_options(TrainArguments& arguments) {
                    run.monitor),
        integer_option(
            {"--patience", "N", "End a phase after so many epochs in a row without improvement."},
-           run.patience, 1, kMostOfAnything),
+           run.patience, 1, kMaxCount),
        real_option({"--min-delta", "F", "An improvement must be larger than this."}, run.min_delta,
                    0, 1e9)}};
 }
@@ -271,15 +273,15 @@ OptionGroup device_options(TrainArguments& arguments) {
 }
 
 /// `off` is the word for 0, if that is allowed.
-Option planned_count(const OptionText& text, std::optional<int64_t>& count, int64_t least,
+Option planned_count(const OptionText& text, std::optional<int64_t>& count, int64_t min,
                      const std::string& off = "") {
   return option(
       text,
-      [&count, least, off](const std::string& given) {
+      [&count, min, off](const std::string& given) {
         count.reset();
         if (given == "auto") return;
         try {
-          count = !off.empty() && given == off ? 0 : parse_integer(given, least, kMostOfAnything);
+          count = !off.empty() && given == off ? 0 : parse_integer(given, min, kMaxCount);
         } catch (const InputError& error) {
           throw InputError("{}, or auto{}", error.what(), off.empty() ? "" : " or " + off);
         }
@@ -304,7 +306,7 @@ Option recompute_option(std::optional<SetOf<Recomputed>>& parts) {
 }
 
 OptionGroup memory_options(TrainOptions& run) {
-  SavingsRequest& savings = run.savings;
+  StrategyRequest& strategy = run.strategy;
   return {
       "Memory",
       {memory_limit_option("The most device memory that a rank takes, such as 8GiB; the run is "
@@ -314,12 +316,12 @@ OptionGroup memory_options(TrainOptions& run) {
               planned_count(
                   {"--stream-tail", "ROWS",
                    "Run the full-resolution layers on so many rows at a time; or auto, or off."},
-                  savings.strip_rows, 2, "off")),
-       scoped(Scope::kRanks, recompute_option(savings.recomputed)),
+                  strategy.strip_rows, 2, "off")),
+       scoped(Scope::kRanks, recompute_option(strategy.recomputed)),
        scoped(Scope::kRanks, planned_count({"--micro-batches", "N",
                                             "Cut a rank's share of a batch into so many pieces, "
                                             "which batch norm sees; or auto."},
-                                           savings.micro_batches, 1))}};
+                                           strategy.micro_batches, 1))}};
 }
 
 OptionGroup speed_options(TrainOptions& run) {
@@ -328,11 +330,11 @@ OptionGroup speed_options(TrainOptions& run) {
       {flag("--profile", "Time the first steps: print a table by op, and write trace.json.",
             run.profile),
        flag("--no-graph", "On a GPU, launch every kernel of every step, and replay no CUDA graph.",
-            run.replays, false),
+            run.cuda_graphs, false),
        flag(
            "--tune",
            "On a GPU, time cuDNN's engines and take the fastest. Runs may then differ by rounding.",
-           run.tunes)}};
+           run.autotune)}};
   for (Option& option : group.options) option.scope = Scope::kRanks;
   return group;
 }
@@ -368,7 +370,7 @@ OptionGroup output_options(TrainArguments& arguments) {
       scoped(Scope::kRanks,
              integer_option({"--checkpoint-every", "STEPS",
                              "Besides after each epoch. Default: every ten minutes."},
-                            run.checkpoint_every, 1, kMostOfAnything)));
+                            run.checkpoint_every, 1, kMaxCount)));
   return group;
 }
 

@@ -16,7 +16,7 @@ struct Architecture {
   std::string_view hub_weights;  ///< Its ImageNet weights, or empty.
   bool bottlenecks = false;
   /// An xresnet: its stem is three 3×3 convolutions, and its shortcuts halve by a mean.
-  bool tweaked = false;
+  bool resnet_d = false;
 };
 
 std::span<const Architecture> architectures();

@@ -8,9 +8,9 @@
 namespace unet {
 
 ResNet::Unit::Unit(ResNet& parent, const std::array<Name, 2>& names, const Conv::Options& options,
-                   double first_gain)
+                   double gamma_init)
     : conv(parent, names[0].own, options),
-      bn(parent, names[1].own, {options.out_channels, 0, first_gain}) {
+      bn(parent, names[1].own, {options.out_channels, 0, gamma_init}) {
   conv.follow_with(bn);
 }
 
@@ -32,12 +32,12 @@ ResNet::ResNet(const Options& options) : architecture_(options.architecture) {
 }
 
 const ResNet::Unit* ResNet::add_unit(const std::array<Name, 2>& names, const Filter& filter,
-                                     int group, double first_gain) {
+                                     int group, double gamma_init) {
   const auto [in, out, size, stride] = filter;
   // No bias, since a norm follows. torchvision sets the variance by the fan-out.
-  const Init weight = Init::kaiming((architecture_.tweaked ? in : out) * size * size);
+  const Init weight = Init::kaiming((architecture_.resnet_d ? in : out) * size * size);
   const Unit& unit = units_.emplace_back(
-      *this, names, Conv::Options{in, out, size, stride, weight, std::nullopt}, first_gain);
+      *this, names, Conv::Options{in, out, size, stride, weight, std::nullopt}, gamma_init);
   unit.conv.set_group(group);
   unit.bn.set_group(group);
   names_.insert(names_.end(), names.begin(), names.end());
@@ -46,7 +46,7 @@ const ResNet::Unit* ResNet::add_unit(const std::array<Name, 2>& names, const Fil
 
 void ResNet::add_stem(int64_t bands) {
   const int64_t width = channels_[0];
-  if (!architecture_.tweaked) {
+  if (!architecture_.resnet_d) {
     stem_ = {add_unit({{{"0", "conv1"}, {"1", "bn1"}}}, {bands, width, 7, 2}, 0)};
     return;
   }
@@ -56,14 +56,14 @@ void ResNet::add_stem(int64_t bands) {
 }
 
 void ResNet::add_block(int stage, int index) {
-  const bool tweaked = architecture_.tweaked;
-  const int group = tweaked ? 1 : stage / 2;
+  const bool resnet_d = architecture_.resnet_d;
+  const int group = resnet_d ? 1 : stage / 2;
   const int64_t out = channels_[stage + 1];
   const int64_t in = index == 0 ? channels_[stage] : out;
   const int64_t stride = index == 0 && stage > 0 ? 2 : 1;
   // Children 0 to 3 are the stem and its pool.
   const auto name = [&](const std::string& in_xresnet, const std::string& on_hub) {
-    return Name{fmt::format("{}.{}.{}", stage + 4, index, tweaked ? in_xresnet : on_hub),
+    return Name{fmt::format("{}.{}.{}", stage + 4, index, resnet_d ? in_xresnet : on_hub),
                 fmt::format("layer{}.{}.{}", stage + 1, index, on_hub)};
   };
 
@@ -77,16 +77,16 @@ void ResNet::add_block(int stage, int index) {
     block.path.push_back(
         add_unit({name(fmt::format("convpath.{}.0", i), fmt::format("conv{}", i + 1)),
                   name(fmt::format("convpath.{}.1", i), fmt::format("bn{}", i + 1))},
-                 path[i], group, tweaked && i + 1 == path.size() ? 0 : 1));
+                 path[i], group, resnet_d && i + 1 == path.size() ? 0 : 1));
   }
 
-  block.halves_shortcut = tweaked && stride > 1;
-  if (in == out && (stride == 1 || tweaked)) return;
+  block.halves_shortcut = resnet_d && stride > 1;
+  if (in == out && (stride == 1 || resnet_d)) return;
   const auto part = [&](int i) {
     return name(fmt::format("idpath.{}.{}", stride - 1, i),
-                fmt::format("downsample.{}", i + int{tweaked}));
+                fmt::format("downsample.{}", i + int{resnet_d}));
   };
-  block.shortcut = add_unit({part(0), part(1)}, {in, out, 1, tweaked ? 1 : stride}, group);
+  block.shortcut = add_unit({part(0), part(1)}, {in, out, 1, resnet_d ? 1 : stride}, group);
 }
 
 Tensor ResNet::run_level(int level, Tensor x) const {

@@ -34,7 +34,7 @@ class ResNet : public Module {
   /// A convolution and its batch norm.
   struct Unit {
     Unit(ResNet& parent, const std::array<Name, 2>& names, const Conv::Options& options,
-         double first_gain);
+         double gamma_init);
     Tensor operator()(const Tensor& x, const Finish& finish) const { return conv(x, finish); }
 
     Child<Conv> conv;
@@ -65,7 +65,7 @@ class ResNet : public Module {
   using Filter = std::array<int64_t, 4>;
 
   const Unit* add_unit(const std::array<Name, 2>& names, const Filter& filter, int group,
-                       double first_gain = 1);
+                       double gamma_init = 1);
   /// From the map of the level above, or from the images.
   Tensor run_level(int level, Tensor x) const;
 

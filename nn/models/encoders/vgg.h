@@ -14,7 +14,7 @@ class Vgg16 : public Module {
   /// Positions in torchvision's `features`. Each one's norm is at the next.
   static constexpr std::array<int, 13> kPositions{0, 3, 7, 10, 14, 17, 20, 24, 27, 30, 34, 37, 40};
   /// It halves an image four times.
-  static constexpr int64_t kLeastSide = 16;
+  static constexpr int64_t kMinSide = 16;
   using Features = std::array<Tensor, 3>;
 
   explicit Vgg16(int64_t bands, bool recomputed = false);

@@ -23,7 +23,7 @@ Conv::Options projection(int64_t in, int64_t out) {
 ConvLayer::Options last_of_path(int64_t channels, Norm norm) {
   ConvLayer::Options options = decoder_conv(channels, channels, norm);
   if (norm == Norm::kWeight) options.conv.weight = Init::pytorch_default(9 * channels);
-  options.first_gain = 0;
+  options.gamma_init = 0;
   return options;
 }
 
@@ -33,7 +33,7 @@ ConvLayer::ConvLayer(const Options& options)
     : conv_(*this, "0", without_needless_bias(options.conv)) {
   if (options.conv.norm != Norm::kBatch) return;
   bn_.emplace(*this, "1",
-              BatchNorm::Options{options.conv.out_channels, kDecoderNormBias, options.first_gain});
+              BatchNorm::Options{options.conv.out_channels, kDecoderNormBias, options.gamma_init});
   conv_.follow_with(*bn_);
 }
 

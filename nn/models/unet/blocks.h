@@ -26,7 +26,7 @@ class ConvLayer : public Module {
  public:
   struct Options {
     Conv::Options conv;
-    double first_gain = 1;  ///< Of a batch norm.
+    double gamma_init = 1;  ///< Of a batch norm.
   };
 
   explicit ConvLayer(const Options& options);

@@ -26,7 +26,7 @@ ConvLayer::Options head_options(int64_t in, const Network::Options& network) {
                               .bias = Init{Init::kNormal, 0.01},
                               .norm = network.decoder.norm}};
   if (!network.adds_input) return options;
-  options.first_gain = 0;
+  options.gamma_init = 0;
   options.conv.bias = Init::constant(0);
   if (network.decoder.norm != Norm::kBatch) options.conv.weight = Init::constant(0);
   return options;

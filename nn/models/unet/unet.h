@@ -24,7 +24,7 @@ class UNet final : public FastaiNetwork {
 
   /// Whether a pass in this mode runs the tail in strips. Batch statistics rule that out.
   bool streams(Mode mode) const {
-    return savings().strip_rows > 0 && (norm_ != Norm::kBatch || mode == Mode::kEvaluate);
+    return strategy().strip_rows > 0 && (norm_ != Norm::kBatch || mode == Mode::kEvaluate);
   }
   int64_t outputs() const { return outputs_; }
 

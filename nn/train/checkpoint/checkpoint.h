@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "nn/train/learner.h"
 #include "nn/train/checkpoint/run_record.h"
+#include "nn/train/learner.h"
 #include "nn/weights/model_file.h"
 
 namespace unet {

@@ -32,8 +32,8 @@ std::string describe_longer_schedule(const RunRecord& saved, const ResumeRequest
   return fmt::format(
       "{}, which stretches the cycle of the schedule: the learning rate jumps from {:.3g} to "
       "{:.3g}, and follows the longer cycle from there",
-      change, longer.at(step, saved.epochs * steps).rate[kernels::kParameterGroups - 1],
-      longer.at(step, longer.epochs * steps).rate[kernels::kParameterGroups - 1]);
+      change, longer.at(step, saved.epochs * steps).lr[kernels::kParameterGroups - 1],
+      longer.at(step, longer.epochs * steps).lr[kernels::kParameterGroups - 1]);
 }
 
 }  // namespace

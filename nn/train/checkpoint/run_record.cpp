@@ -13,19 +13,19 @@ std::optional<double> optional(const Json& value) {
   return value.is_null() ? std::nullopt : std::optional<double>(value);
 }
 
-Json write_savings(const Savings& savings) {
-  return {{"strip_rows", savings.strip_rows},
-          {"recomputed", savings.recomputed.names()},
-          {"micro_batches", savings.micro_batches}};
+Json write_strategy(const MemoryStrategy& strategy) {
+  return {{"strip_rows", strategy.strip_rows},
+          {"recomputed", strategy.recomputed.names()},
+          {"micro_batches", strategy.micro_batches}};
 }
 
-Savings read_savings(const Json& j) {
-  Savings savings{.strip_rows = j.at("strip_rows"), .micro_batches = j.at("micro_batches")};
+MemoryStrategy read_strategy(const Json& j) {
+  MemoryStrategy strategy{.strip_rows = j.at("strip_rows"), .micro_batches = j.at("micro_batches")};
   for (const std::string& name : j.at("recomputed").get<std::vector<std::string>>())
-    savings.recomputed.add(named<Recomputed>(name).value());
-  if (savings.strip_rows < 0 || savings.micro_batches < 1)
+    strategy.recomputed.add(named<Recomputed>(name).value());
+  if (strategy.strip_rows < 0 || strategy.micro_batches < 1)
     throw Error("its memory plan is not one");
-  return savings;
+  return strategy;
 }
 
 Json write_state(const RunState& state) {
@@ -81,9 +81,9 @@ std::string RunRecord::to_json() const {
            {"ranks", ranks},
            {"sync_bn", sync_batch_norm},
            {"precision", name_of(precision)},
-           {"plan", write_savings(savings)},
+           {"plan", write_strategy(strategy)},
            {"state", write_state(state)},
-           {"began_plain", began_plain}});
+           {"began_plain", legacy_format}});
 }
 
 RunRecord RunRecord::from_json(const std::string& text) {
@@ -96,9 +96,9 @@ RunRecord RunRecord::from_json(const std::string& text) {
                    .ranks = j.at("ranks"),
                    .sync_batch_norm = j.at("sync_bn"),
                    .precision = precision_named(j.at("precision").get<std::string>()).value(),
-                   .savings = j.contains("plan") ? read_savings(j.at("plan")) : Savings{},
+                   .strategy = j.contains("plan") ? read_strategy(j.at("plan")) : MemoryStrategy{},
                    .state = read_state(j.at("state")),
-                   .began_plain = j.value("began_plain", true)};
+                   .legacy_format = j.value("began_plain", true)};
   if (!j.contains("began_plain"))
     record.settings.insert({{"--augment", "none"},
                             {"--bands", "auto"},

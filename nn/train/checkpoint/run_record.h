@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/context.h"
-#include "nn/models/savings.h"
+#include "nn/models/memory_strategy.h"
 #include "nn/train/checkpoint/identity.h"
 #include "nn/train/monitor.h"
 
@@ -39,10 +39,10 @@ struct RunRecord {
   int ranks = 1;
   bool sync_batch_norm = false;
   Precision precision = Precision::kFp32;
-  Savings savings;
+  MemoryStrategy strategy;
   RunState state;
   /// It began in checkpoint format 1, whose runs had no augmentation and did not read valid.txt.
-  bool began_plain = false;
+  bool legacy_format = false;
 
   std::string to_json() const;
   /// Throws a std::exception if it is not one.

@@ -3,7 +3,7 @@
 #include <limits>
 #include <sstream>
 #include "core/format.h"
-#include "nn/train/plan/share.h"
+#include "nn/train/plan/shard.h"
 
 namespace unet {
 namespace {
@@ -14,7 +14,7 @@ struct Agreed {
 };
 
 /// The most threads and the least memory that any rank has.
-Agreed agree_on_memory(const MemoryRequest& request, dist::Team& team) {
+Agreed agree_on_memory(const MemoryRequest& request, dist::ProcessGroup& group) {
   const Backend backend = request.device.backend;
   int64_t limit = request.options.memory_limit;
   // A dry run's limit may be that of another card.
@@ -24,7 +24,7 @@ Agreed agree_on_memory(const MemoryRequest& request, dist::Team& team) {
 
   Agreed agreed{{backend, request.options, request.ranks, std::numeric_limits<int64_t>::max()}};
   for (const std::string& offer :
-       team.gather(fmt::format("{} {} {}", budget, limit, request.options.threads))) {
+       group.gather(fmt::format("{} {} {}", budget, limit, request.options.threads))) {
     int threads = 0;
     std::istringstream(offer) >> budget >> limit >> threads;
     agreed.machine.device.threads = std::max(agreed.machine.device.threads, threads);
@@ -35,14 +35,15 @@ Agreed agree_on_memory(const MemoryRequest& request, dist::Team& team) {
   return agreed;
 }
 
-void say_what_is_ruled_out(const Setup& setup, const SavingsRequest& asked, const Savings& taken,
-                           bool needed, const Notice& note, const Notice& warn) {
+void say_what_is_ruled_out(const RunConfig& config, const StrategyRequest& asked,
+                           const MemoryStrategy& taken, bool needed, const Notice& note,
+                           const Notice& warn) {
   const bool forced = asked.strip_rows.value_or(0) > 0;
-  if (setup.model.decoder.norm == Norm::kBatch && (forced || (needed && !asked.strip_rows))) {
+  if (config.model.decoder.norm == Norm::kBatch && (forced || (needed && !asked.strip_rows))) {
     (forced ? warn : note)(
         "the tail is not streamed: with --norm batch it needs the statistics of the whole batch");
   }
-  if (setup.model.task == Task::kClassify && forced)
+  if (config.model.task == Task::kClassify && forced)
     warn("--stream-tail has no effect: a classifier has no tail");
   if (asked.micro_batches > taken.micro_batches) {
     warn(fmt::format("a rank's share of a batch makes only {} of the {} micro-batches",
@@ -50,7 +51,7 @@ void say_what_is_ruled_out(const Setup& setup, const SavingsRequest& asked, cons
   }
 }
 
-std::string shortfall(const Setup& setup, const DeviceInfo& device, const Agreed& agreed,
+std::string shortfall(const RunConfig& config, const DeviceInfo& device, const Agreed& agreed,
                       int64_t needed) {
   const auto& [machine, limit] = agreed;
   std::string room = fmt::format("{} has {} to spare", device.name, format_bytes(machine.budget));
@@ -59,11 +60,11 @@ std::string shortfall(const Setup& setup, const DeviceInfo& device, const Agreed
     if (machine.budget < limit)
       room += fmt::format(", of which {} is left to CUDA", format_bytes(limit - machine.budget));
   }
-  const int64_t batch = setup.sampler.batch_size;
+  const int64_t batch = config.sampler.batch_size;
   return fmt::format("out of memory by {}: {} of {} need{} at least {}{}, but {}",
                      format_bytes(needed - machine.budget),
                      batch == 1 ? "an image" : fmt::format("{} images", batch),
-                     setup.model.framing.size, batch == 1 ? "s" : "", format_bytes(needed),
+                     config.model.framing.size, batch == 1 ? "s" : "", format_bytes(needed),
                      machine.ranks > 1 ? " on a rank" : "", room);
 }
 
@@ -71,59 +72,60 @@ std::string shortfall(const Setup& setup, const DeviceInfo& device, const Agreed
 
 std::string MemoryPlan::describe() const {
   std::vector<std::string> parts;
-  if (savings.strip_rows > 0)
-    parts.push_back(fmt::format("the tail in strips of {} rows", savings.strip_rows));
-  if (savings.recomputed.any())
-    parts.push_back(fmt::format("{} recomputed", joined(savings.recomputed.names())));
-  if (savings.micro_batches > 1)
-    parts.push_back(fmt::format("{} micro-batches", savings.micro_batches));
+  if (strategy.strip_rows > 0)
+    parts.push_back(fmt::format("the tail in strips of {} rows", strategy.strip_rows));
+  if (strategy.recomputed.any())
+    parts.push_back(fmt::format("{} recomputed", joined(strategy.recomputed.names())));
+  if (strategy.micro_batches > 1)
+    parts.push_back(fmt::format("{} micro-batches", strategy.micro_batches));
   return joined(parts, "; ");
 }
 
-MemoryPlan plan_memory(const Setup& setup, const MemoryRequest& request, dist::Team& team,
-                       const Notice& note, const Notice& warn) {
-  const auto [machine, limit] = agree_on_memory(request, team);
-  Planner planner(setup, machine, request.savings);
+MemoryPlan plan_memory(const RunConfig& config, const MemoryRequest& request,
+                       dist::ProcessGroup& group, const Notice& note, const Notice& warn) {
+  const auto [machine, limit] = agree_on_memory(request, group);
+  Planner planner(config, machine, request.strategy);
   const Planner::Trial plain = planner.attempt({});
-  const Savings wanted = request.savings.applied_to(request.saved.value_or(Savings{}));
-  const Planner::Trial first = wanted == Savings{} ? plain : planner.attempt(wanted);
+  const MemoryStrategy wanted =
+      request.strategy.applied_to(request.saved.value_or(MemoryStrategy{}));
+  const Planner::Trial first = wanted == MemoryStrategy{} ? plain : planner.attempt(wanted);
   Planner::Trial chosen = planner.fits(first) ? first : planner.choose();
 
   // The room for CUDA is an estimate, and no reason to refuse a run or to alter its result.
   const bool drastic =
-      !planner.fits(chosen) || chosen.savings.micro_batches > first.savings.micro_batches;
-  if (drastic && first.plan.peak_bytes <= limit) {
+      !planner.fits(chosen) || chosen.strategy.micro_batches > first.strategy.micro_batches;
+  if (drastic && first.cost.peak_bytes <= limit) {
     warn("the run fits --memory-limit only if the memory of CUDA itself comes on top of it");
     chosen = first;
   } else if (!planner.fits(chosen)) {
     const std::string verdict =
-        shortfall(setup, request.device, {machine, limit}, chosen.plan.peak_bytes) + "; " +
+        shortfall(config, request.device, {machine, limit}, chosen.cost.peak_bytes) + "; " +
         planner.advice();
     if (!request.dry_run || limit > 0) throw InputError("{}", verdict);
     warn(verdict);
   }
 
-  const Savings& savings = chosen.savings;
-  say_what_is_ruled_out(setup, request.savings, savings, savings != first.savings, note, warn);
-  if (request.saved && savings != first.savings)
+  const MemoryStrategy& strategy = chosen.strategy;
+  say_what_is_ruled_out(config, request.strategy, strategy, strategy != first.strategy, note, warn);
+  if (request.saved && strategy != first.strategy)
     note("the checkpoint's memory plan does not fit here, so there is a new one");
-  if (request.saved && savings.micro_batches != request.saved->micro_batches) {
+  if (request.saved && strategy.micro_batches != request.saved->micro_batches) {
     warn(fmt::format("the micro-batches go from {} to {}, which batch norm will see",
-                     request.saved->micro_batches, savings.micro_batches));
-  } else if (savings.micro_batches > 1) {
-    const int64_t images = Share::most_images(setup, machine.ranks);
+                     request.saved->micro_batches, strategy.micro_batches));
+  } else if (strategy.micro_batches > 1) {
+    const int64_t images = Shard::max_images(config, machine.ranks);
     warn(
         fmt::format("a rank's {} images are cut into {} micro-batches, so batch norm takes its "
                     "statistics over {} of them at a time",
-                    images, savings.micro_batches, ceil_div(images, savings.micro_batches)));
+                    images, strategy.micro_batches, ceil_div(images, strategy.micro_batches)));
   }
 
   MemoryPlan plan{
-      savings, chosen.plan, chosen.plan.peak_bytes,
-      static_cast<double>(chosen.plan.step.flops) / static_cast<double>(plain.plan.step.flops) - 1};
-  if (team.size() > 1) {
-    plan.own_peak_bytes = Planner(setup, {machine.backend, request.options, machine.ranks}, {})
-                              .plan_of_rank(savings, team.rank())
+      strategy, chosen.cost, chosen.cost.peak_bytes,
+      static_cast<double>(chosen.cost.step.flops) / static_cast<double>(plain.cost.step.flops) - 1};
+  if (group.size() > 1) {
+    plan.own_peak_bytes = Planner(config, {machine.backend, request.options, machine.ranks}, {})
+                              .cost_of_rank(strategy, group.rank())
                               .peak_bytes;
   }
   return plan;

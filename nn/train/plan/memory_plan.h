@@ -3,19 +3,19 @@
 #include <optional>
 #include <string>
 #include "core/notice.h"
-#include "dist/team.h"
+#include "dist/process_group.h"
 #include "nn/train/plan/planner.h"
 
 namespace unet {
 
 /// How a run will use its memory, as the ranks have agreed.
 struct MemoryPlan {
-  Savings savings;
-  Plan most;  ///< Of the rank that needs most.
+  MemoryStrategy strategy;
+  StepCost cost;  ///< Of the rank that needs most.
   int64_t own_peak_bytes = 0;
-  double extra_work = 0;  ///< The share by which the savings add to the FLOPs.
+  double extra_work = 0;  ///< The share by which the strategy adds to the FLOPs.
 
-  /// Such as "the tail in strips of 64 rows; encoder recomputed". Empty if there are no savings.
+  /// Such as "the tail in strips of 64 rows; encoder recomputed". Empty if nothing is saved.
   std::string describe() const;
 };
 
@@ -25,13 +25,13 @@ struct MemoryRequest {
   int ranks = 1;
   int64_t free_bytes = 0;  ///< 0 if that is not known.
   bool dry_run = false;
-  SavingsRequest savings;
-  std::optional<Savings> saved;  ///< Of the run that is being resumed.
+  StrategyRequest strategy;
+  std::optional<MemoryStrategy> saved;  ///< Of the run that is being resumed.
 };
 
 /// Collective. Throws InputError if nothing fits, with what would; but a dry run with no limit
 /// only warns, since it may be for another machine.
-MemoryPlan plan_memory(const Setup& setup, const MemoryRequest& request, dist::Team& team,
-                       const Notice& note, const Notice& warn);
+MemoryPlan plan_memory(const RunConfig& config, const MemoryRequest& request,
+                       dist::ProcessGroup& group, const Notice& note, const Notice& warn);
 
 }  // namespace unet

@@ -5,18 +5,18 @@
 #include <set>
 #include <tuple>
 #include "core/format.h"
-#include "nn/train/plan/share.h"
+#include "nn/train/plan/shard.h"
 
 namespace unet {
 namespace {
 
 constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
-constexpr int kMostRanksToSuggest = 64;
+constexpr int kMaxRanksToSuggest = 64;
 
 /// The least value in [low, high] that `holds`, if `high` does. Holes in the arena make memory only
 /// nearly monotonic, so it is one that was seen to hold.
 template <class Predicate>
-std::optional<int64_t> least_that(int64_t low, int64_t high, const Predicate& holds) {
+std::optional<int64_t> first_that(int64_t low, int64_t high, const Predicate& holds) {
   if (low > high || !holds(high)) return std::nullopt;
   while (low < high) {
     const int64_t middle = low + (high - low) / 2;
@@ -29,91 +29,91 @@ std::optional<int64_t> least_that(int64_t low, int64_t high, const Predicate& ho
   return high;
 }
 
-Setup with_size(Setup setup, Extent size) {
-  setup.dataset.survey.framing.size = size / setup.dataset.survey.scale;
-  setup.model.framing.size = setup.dataset.survey.network_size();
-  setup.valid_views = data::validation_requests(setup.dataset);
-  return setup;
+RunConfig with_size(RunConfig config, Extent size) {
+  config.dataset.stats.framing.size = size / config.dataset.stats.scale;
+  config.model.framing.size = config.dataset.stats.network_size();
+  config.valid_views = data::validation_requests(config.dataset);
+  return config;
 }
 
 }  // namespace
 
-Planner::Planner(Setup setup, const Machine& machine, const SavingsRequest& request)
-    : setup_(std::move(setup)), machine_(machine), request_(request) {}
+Planner::Planner(RunConfig config, const Machine& machine, const StrategyRequest& request)
+    : config_(std::move(config)), machine_(machine), request_(request) {}
 
-int64_t Planner::most_micro_batches() const {
-  if (setup_.model.task != Task::kClassify) return Share::most_images(setup_, machine_.ranks);
+int64_t Planner::max_micro_batches() const {
+  if (config_.model.task != Task::kClassify) return Shard::max_images(config_, machine_.ranks);
   // The head's batch norms need two images.
-  return std::max<int64_t>(setup_.sampler.batch_size / machine_.ranks / 2, 1);
+  return std::max<int64_t>(config_.sampler.batch_size / machine_.ranks / 2, 1);
 }
 
-Savings Planner::possible(Savings savings) const {
-  if (setup_.model.own_network) savings.recomputed.remove(Recomputed::kEncoder);
-  const bool is_unet = !setup_.model.own_network && setup_.model.task != Task::kClassify;
-  if (!is_unet || setup_.model.decoder.norm == Norm::kBatch) savings.strip_rows = 0;
-  if (setup_.loss != LossKind::kFeature) savings.recomputed.remove(Recomputed::kFeatures);
+MemoryStrategy Planner::possible(MemoryStrategy strategy) const {
+  if (config_.model.own_network) strategy.recomputed.remove(Recomputed::kEncoder);
+  const bool is_unet = !config_.model.own_network && config_.model.task != Task::kClassify;
+  if (!is_unet || config_.model.decoder.norm == Norm::kBatch) strategy.strip_rows = 0;
+  if (config_.loss != LossKind::kFeature) strategy.recomputed.remove(Recomputed::kFeatures);
   if (!is_unet) {
     for (const Recomputed part : {Recomputed::kJoins, Recomputed::kDecoder})
-      savings.recomputed.remove(part);
+      strategy.recomputed.remove(part);
   }
-  savings.micro_batches = std::min(savings.micro_batches, most_micro_batches());
-  return savings;
+  strategy.micro_batches = std::min(strategy.micro_batches, max_micro_batches());
+  return strategy;
 }
 
-Plan Planner::plan_of_rank(const Savings& savings, int rank) {
-  setup_.savings = savings;
-  Context planning(Device::plan(machine_.backend, machine_.device), {setup_.model.precision},
+StepCost Planner::cost_of_rank(const MemoryStrategy& strategy, int rank) {
+  config_.strategy = strategy;
+  Context planning(Device::plan(machine_.backend, machine_.device), {config_.model.precision},
                    std::make_unique<NoPeers>(rank, machine_.ranks));
-  return plan_run(setup_, planning);
+  return measure_run(config_, planning);
 }
 
-Planner::Trial Planner::attempt(const Savings& savings) {
-  Trial trial{possible(savings)};
+Planner::Trial Planner::attempt(const MemoryStrategy& strategy) {
+  Trial trial{possible(strategy)};
   // Ranks with as many images and rows, and as many neighbours, need the same.
   std::set<std::tuple<int64_t, int64_t, bool, bool>> kinds;
   for (int rank = 0; rank < machine_.ranks; ++rank) {
-    const Share share = Share::of(setup_, rank, machine_.ranks, setup_.sampler.batch_size);
-    const bool banded = share.bands != nullptr;
+    const Shard shard = Shard::of(config_, rank, machine_.ranks, config_.sampler.batch_size);
+    const bool sharded = shard.partition != nullptr;
     if (!kinds
-             .emplace(share.images.size(), banded ? share.bands->of(rank).size() : 0,
-                      banded && rank > 0, banded && rank + 1 < machine_.ranks)
+             .emplace(shard.images.size(), sharded ? shard.partition->of(rank).size() : 0,
+                      sharded && rank > 0, sharded && rank + 1 < machine_.ranks)
              .second)
       continue;
-    const Plan plan = plan_of_rank(trial.savings, rank);
-    trial.plan.peak_bytes = std::max(trial.plan.peak_bytes, plan.peak_bytes);
-    if (plan.step.flops > trial.plan.step.flops) trial.plan.step = plan.step;
+    const StepCost cost = cost_of_rank(trial.strategy, rank);
+    trial.cost.peak_bytes = std::max(trial.cost.peak_bytes, cost.peak_bytes);
+    if (cost.step.flops > trial.cost.step.flops) trial.cost.step = cost.step;
   }
   return trial;
 }
 
 bool Planner::is_better(const Trial& a, const Trial& b) const {
   const auto rank_of = [&](const Trial& trial) {
-    return std::pair(!fits(trial), fits(trial) ? trial.plan.step.flops : trial.plan.peak_bytes);
+    return std::pair(!fits(trial), fits(trial) ? trial.cost.step.flops : trial.cost.peak_bytes);
   };
   return rank_of(a) < rank_of(b);
 }
 
-Planner::Trial Planner::narrow_strips(Savings savings, int64_t most_flops) {
-  Trial best = attempt(request_.applied_to(savings));
+Planner::Trial Planner::narrow_strips(MemoryStrategy strategy, int64_t max_flops) {
+  Trial best = attempt(request_.applied_to(strategy));
   if (request_.strip_rows || possible({.strip_rows = 1}).strip_rows == 0) return best;
   // Strips add work, unless they spare the last level from being recomputed.
-  if (fits(best) && !best.savings.recomputed.any()) return best;
+  if (fits(best) && !best.strategy.recomputed.any()) return best;
 
-  const Share share =
-      Share::of(setup_, machine_.ranks - 1, machine_.ranks, setup_.sampler.batch_size);
-  const int64_t height =
-      share.bands ? share.bands->of(machine_.ranks - 1).size() : setup_.model.framing.size.h;
-  savings = best.savings;
-  savings.strip_rows =
-      height * ceil_div(Share::most_images(setup_, machine_.ranks), savings.micro_batches);
+  const Shard shard =
+      Shard::of(config_, machine_.ranks - 1, machine_.ranks, config_.sampler.batch_size);
+  const int64_t height = shard.partition ? shard.partition->of(machine_.ranks - 1).size()
+                                         : config_.model.framing.size.h;
+  strategy = best.strategy;
+  strategy.strip_rows =
+      height * ceil_div(Shard::max_images(config_, machine_.ranks), strategy.micro_batches);
   // Once the peak has moved into the body, strips only shift the holes in the arena.
   for (int in_vain = 0; in_vain < 2;) {
-    savings.strip_rows = round_up(ceil_div(savings.strip_rows, 2), 2);
-    if (savings.strip_rows < kFewestStripRows) break;
-    const Trial trial = attempt(savings);
+    strategy.strip_rows = round_up(ceil_div(strategy.strip_rows, 2), 2);
+    if (strategy.strip_rows < kMinStripRows) break;
+    const Trial trial = attempt(strategy);
     in_vain = is_better(trial, best) ? 0 : in_vain + 1;
     if (in_vain == 0) best = trial;
-    if (fits(trial) || trial.plan.step.flops >= most_flops) break;
+    if (fits(trial) || trial.cost.step.flops >= max_flops) break;
   }
   return best;
 }
@@ -127,67 +127,67 @@ Planner::Trial Planner::cheapest(int64_t micro_batches) {
   std::optional<Trial> best;
   const uint64_t sets = request_.recomputed ? 1 : uint64_t{1} << kNames<Recomputed>.size();
   for (uint64_t bits = 0; bits < sets; ++bits) {
-    const Savings savings{.recomputed = {bits}, .micro_batches = micro_batches};
-    if (possible(savings).recomputed != savings.recomputed) continue;
-    const Trial trial = narrow_strips(savings, best && fits(*best) ? best->plan.step.flops : kAny);
+    const MemoryStrategy strategy{.recomputed = {bits}, .micro_batches = micro_batches};
+    if (possible(strategy).recomputed != strategy.recomputed) continue;
+    const Trial trial = narrow_strips(strategy, best && fits(*best) ? best->cost.step.flops : kAny);
     if (!best || is_better(trial, *best)) best = trial;
-    if (bits == 0 && fits(trial) && trial.savings.strip_rows == 0) break;  // Nothing costs less.
+    if (bits == 0 && fits(trial) && trial.strategy.strip_rows == 0) break;  // Nothing costs less.
   }
   return best.value();
 }
 
 Planner::Trial Planner::choose() {
   const Trial uncut = cheapest(1);
-  const int64_t most = most_micro_batches();
-  if (fits(uncut) || request_.micro_batches || most == 1) return uncut;
+  const int64_t max = max_micro_batches();
+  if (fits(uncut) || request_.micro_batches || max == 1) return uncut;
   return cheapest(
-      least_that(2, most, [&](int64_t count) { return fits(leanest(count)); }).value_or(most));
+      first_that(2, max, [&](int64_t count) { return fits(leanest(count)); }).value_or(max));
 }
 
-bool Planner::can_fit() { return fits(leanest(most_micro_batches())); }
+bool Planner::can_fit() { return fits(leanest(max_micro_batches())); }
 
 std::string Planner::advice() const {
   std::vector<std::string> ways;
-  const bool spatial = setup_.parallel == Parallel::kSpatial;
+  const bool spatial = config_.parallel == Parallel::kSpatial;
 
   // Both searches count down from what was asked for.
-  const Extent size = setup_.model.framing.size;
-  const int64_t unit = 8 * setup_.model.scale;
-  const int64_t least_height =
-      std::max(kBandUnit, spatial ? least_height_to_split(machine_.ranks, setup_.loss) : 0);
+  const Extent size = config_.model.framing.size;
+  const int64_t unit = 8 * config_.model.scale;
+  const int64_t min_height =
+      std::max(kRowUnit, spatial ? min_height_to_split(machine_.ranks, config_.loss) : 0);
   const auto shrunk = [&](int64_t steps) {
     const int64_t height = (ceil_div(size.h, unit) - steps) * unit;
     return Extent{height, std::max(size.w * height / size.h / unit * unit,
-                                   round_up(std::min(size.w, kBandUnit), unit))};
+                                   round_up(std::min(size.w, kRowUnit), unit))};
   };
   if (const auto steps =
-          least_that(1, ceil_div(size.h, unit) - ceil_div(least_height, unit), [&](int64_t n) {
-            return Planner(with_size(setup_, shrunk(n)), machine_, request_).can_fit();
+          first_that(1, ceil_div(size.h, unit) - ceil_div(min_height, unit), [&](int64_t n) {
+            return Planner(with_size(config_, shrunk(n)), machine_, request_).can_fit();
           }))
     ways.push_back(fmt::format("--size {}", shrunk(*steps)));
 
-  const int64_t batch = setup_.sampler.batch_size;
-  const int64_t least_batch =
-      setup_.model.task == Task::kClassify ? int64_t{2} * machine_.ranks : 1;
-  if (const auto fewer = least_that(1, batch - least_batch, [&](int64_t n) {
+  const int64_t batch = config_.sampler.batch_size;
+  const int64_t min_batch = config_.model.task == Task::kClassify ? int64_t{2} * machine_.ranks : 1;
+  if (const auto fewer = first_that(1, batch - min_batch, [&](int64_t n) {
         Planner planner = *this;
-        planner.setup_.sampler.batch_size -= n;
+        planner.config_.sampler.batch_size -= n;
         return planner.can_fit();
       }))
     ways.push_back(fmt::format("--batch-size {}", batch - *fewer));
 
-  const bool splits = setup_.model.task != Task::kClassify && !setup_.model.decoder.self_attention;
+  const bool splits =
+      config_.model.task != Task::kClassify && !config_.model.decoder.self_attention;
   for (const Parallel parallel : {Parallel::kData, Parallel::kSpatial}) {
     if (parallel == Parallel::kData ? spatial : !splits) continue;
-    int64_t most = kMostRanksToSuggest;
-    if (parallel == Parallel::kData) most = std::min(most, batch / (least_batch > 1 ? 2 : 1));
-    while (parallel == Parallel::kSpatial && most > 1 &&
-           least_height_to_split(static_cast<int>(most), setup_.loss) > size.h)
-      --most;
-    const auto ranks = least_that(std::max(machine_.ranks + int{parallel == setup_.parallel}, 2),
-                                  most, [&](int64_t n) {
+    int64_t max = kMaxRanksToSuggest;
+    if (parallel == Parallel::kData) max = std::min(max, batch / (min_batch > 1 ? 2 : 1));
+    while (parallel == Parallel::kSpatial && max > 1 &&
+           min_height_to_split(static_cast<int>(max), config_.loss) > size.h)
+      --max;
+    const auto ranks = first_that(std::max(machine_.ranks + int{parallel == config_.parallel}, 2),
+                                  max, [&](int64_t n) {
                                     Planner planner = *this;
-                                    planner.setup_.parallel = parallel;
+                                    planner.config_.parallel = parallel;
                                     planner.machine_.ranks = static_cast<int>(n);
                                     return planner.can_fit();
                                   });

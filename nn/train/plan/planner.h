@@ -3,23 +3,23 @@
 #include <optional>
 #include <string>
 #include "core/device.h"
-#include "nn/train/plan/plan.h"
+#include "nn/train/plan/step_cost.h"
 
 namespace unet {
 
 /// What the user has settled. The planner chooses the rest.
-struct SavingsRequest {
+struct StrategyRequest {
   std::optional<int64_t> strip_rows;
   std::optional<SetOf<Recomputed>> recomputed;
   std::optional<int64_t> micro_batches;
 
-  Savings applied_to(Savings savings) const {
-    return {strip_rows.value_or(savings.strip_rows), recomputed.value_or(savings.recomputed),
-            micro_batches.value_or(savings.micro_batches)};
+  MemoryStrategy applied_to(MemoryStrategy strategy) const {
+    return {strip_rows.value_or(strategy.strip_rows), recomputed.value_or(strategy.recomputed),
+            micro_batches.value_or(strategy.micro_batches)};
   }
 };
 
-/// Finds the savings with which a run fits, by trying them on a plan device. It depends on its
+/// Finds the strategy with which a run fits, by trying them on a plan device. It depends on its
 /// arguments alone, so ranks that give the same ones take the same plan.
 class Planner {
  public:
@@ -31,17 +31,17 @@ class Planner {
   };
 
   struct Trial {
-    Savings savings;
-    Plan plan;  ///< Of the rank that needs most.
+    MemoryStrategy strategy;
+    StepCost cost;  ///< Of the rank that needs most.
   };
 
-  Planner(Setup setup, const Machine& machine, const SavingsRequest& request);
+  Planner(RunConfig config, const Machine& machine, const StrategyRequest& request);
 
   /// Without what the network, the loss or the batch rule out.
-  Savings possible(Savings savings) const;
-  Plan plan_of_rank(const Savings& savings, int rank);
-  Trial attempt(const Savings& savings);
-  bool fits(const Trial& trial) const { return trial.plan.peak_bytes <= machine_.budget; }
+  MemoryStrategy possible(MemoryStrategy strategy) const;
+  StepCost cost_of_rank(const MemoryStrategy& strategy, int rank);
+  Trial attempt(const MemoryStrategy& strategy);
+  bool fits(const Trial& trial) const { return trial.cost.peak_bytes <= machine_.budget; }
 
   /// The fewest micro-batches that can fit, and then the fewest FLOPs. If nothing fits, the
   /// smallest that it has found.
@@ -53,16 +53,16 @@ class Planner {
   Trial cheapest(int64_t micro_batches);
   /// What fits comes first, by its FLOPs; and the rest by its peak.
   bool is_better(const Trial& a, const Trial& b) const;
-  /// With ever smaller strips, until it fits, or costs `most_flops`, or stops getting smaller.
-  Trial narrow_strips(Savings savings, int64_t most_flops);
+  /// With ever smaller strips, until it fits, or costs `max_flops`, or stops getting smaller.
+  Trial narrow_strips(MemoryStrategy strategy, int64_t max_flops);
   /// With all that may be recomputed.
   Trial leanest(int64_t micro_batches);
-  int64_t most_micro_batches() const;
+  int64_t max_micro_batches() const;
   bool can_fit();
 
-  Setup setup_;
+  RunConfig config_;
   Machine machine_;
-  SavingsRequest request_;
+  StrategyRequest request_;
 };
 
 }  // namespace unet

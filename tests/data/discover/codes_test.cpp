@@ -44,7 +44,7 @@ TEST(Codes, NonsenseIsRefused) {
   EXPECT_THAT(refusal(" \n"), HasSubstr("empty"));
   EXPECT_THAT(refusal("a 1\nb 1"), HasSubstr("two classes"));
   const TempFolder folder;
-  write_file(folder / "codes.txt", std::string(data::kLargestCodesFile + 1, 'a'));
+  write_file(folder / "codes.txt", std::string(data::kMaxCodesBytes + 1, 'a'));
   EXPECT_THAT(message_of<InputError>([&] { data::read_codes(folder / "codes.txt"); }),
               HasSubstr("limit"));
 }

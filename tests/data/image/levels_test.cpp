@@ -36,7 +36,7 @@ TEST_F(Levels, GreyPalettesAndAlphaBecomeRgb) {
   EXPECT_THAT(seen(dataset, 1).levels, are({4, 5, 6, 1, 2, 3}));
   EXPECT_THAT(seen(dataset, 2).levels, are({1, 2, 3, 4, 5, 6}));
   EXPECT_THAT(seen(dataset, 3).levels, are({85, 85, 85, 255, 255, 255}));
-  EXPECT_EQ(dataset.survey.normalization, Normalization::imagenet());
+  EXPECT_EQ(dataset.stats.normalization, Normalization::imagenet());
 }
 
 TEST_F(Levels, TwelveBitsAreScaledByTheWholeSet) {
@@ -62,8 +62,8 @@ TEST_F(Levels, ManyBandsAreKeptAndNormalisedByThemselves) {
   add_tiff("b", {.bands = 5}, {0, 1, 2, 3, 51, 5, 6, 7, 8, 153});
   const data::Dataset dataset = scan();
   EXPECT_THAT(seen(dataset, 0).levels, are({0, 1, 2, 3, 51, 5, 6, 7, 8, 153}));
-  EXPECT_NEAR(dataset.survey.normalization.mean.at(4), 0.4, 1e-6);
-  EXPECT_NEAR(dataset.survey.normalization.deviation.at(4), 0.2, 1e-6);
+  EXPECT_NEAR(dataset.stats.normalization.mean.at(4), 0.4, 1e-6);
+  EXPECT_NEAR(dataset.stats.normalization.deviation.at(4), 0.2, 1e-6);
   EXPECT_THAT(seen(scan({.bands = 2}), 0).levels, are({0, 1, 5, 6}));
   EXPECT_THAT(refusal({.bands = 6}), AllOf(HasSubstr("a.tif"), HasSubstr("bands")));
   add_tiff("c", {.bands = 6}, std::vector<double>(12));
@@ -76,7 +76,7 @@ TEST_F(Levels, AFourthBandIsDroppedWithAWarningUnlessItIsAlpha) {
   EXPECT_THAT(seen(scan(), 0).levels, are({1, 2, 3, 5, 6, 7}));
   EXPECT_THAT(warnings, testing::Not(HasSubstr("fourth")));
   add_tiff("a", {.bands = 4}, {1, 2, 3, 4, 5, 6, 7, 8});
-  EXPECT_EQ(scan().survey.format.bands, 3);
+  EXPECT_EQ(scan().stats.format.bands, 3);
   EXPECT_THAT(warnings, AllOf(HasSubstr("a.tif"), HasSubstr("fourth")));
 }
 

@@ -13,7 +13,7 @@
 namespace unet::test {
 namespace {
 
-using data::ChangeDraw;
+using data::AugmentationDraw;
 
 std::array<double, 2> source_of(const kernels::Augmentation& change, double x, double y) {
   const auto row = [&](size_t i) {
@@ -27,7 +27,7 @@ auto near(double x, double y) {
 }
 
 TEST(Augmentation, EachChangeMovesPixelsAsFastaiDoes) {
-  const auto source = [](const ChangeDraw& draw, double x, double y) {
+  const auto source = [](const AugmentationDraw& draw, double x, double y) {
     return source_of(draw.compose({101, 201}), x, y);
   };
   EXPECT_THAT(source({}, 7, 9), near(7, 9));
@@ -49,7 +49,8 @@ TEST(Augmentation, DrawsHaveFastaisChancesAndRanges) {
   double widest = 0;
   std::set<std::array<bool, 3>> symmetries;
   for (int i = 0; i < kDraws; ++i) {
-    const ChangeDraw draw = ChangeDraw::of(data::usual_changes(Task::kSegment), Random(i));
+    const AugmentationDraw draw =
+        AugmentationDraw::of(data::default_augmentations(Task::kSegment), Random(i));
     flips += draw.flip_x ? 1 : 0;
     turns += draw.degrees != 0 ? 1 : 0;
     widest = std::max(widest, std::abs(draw.degrees));
@@ -58,7 +59,7 @@ TEST(Augmentation, DrawsHaveFastaisChancesAndRanges) {
     ASSERT_NEAR(draw.warp_a, 0, 0.2);
     ASSERT_NEAR(draw.brightness, 0.5, 0.1);
     ASSERT_NEAR(draw.contrast, 1.025, 0.225);
-    const ChangeDraw turned = ChangeDraw::of({0b10}, Random(i));
+    const AugmentationDraw turned = AugmentationDraw::of({0b10}, Random(i));
     symmetries.insert({turned.flip_x, turned.flip_y, turned.transpose});
     ASSERT_EQ(turned.degrees, 0);
   }
@@ -81,7 +82,7 @@ TEST_P(Augment, ResamplesImageAndLabelsAlikeWithMirroredBorders) {
       Array::of(shape, [&](auto, double y, double x, int64_t c) { return plane(y, x, c); });
   const Array labels = Array::of(shape.with_channels(1),
                                  [](auto, int64_t y, int64_t x, auto) { return 19 * y + x; });
-  const std::vector<ChangeDraw> draws{
+  const std::vector<AugmentationDraw> draws{
       {},
       {.flip_x = true, .degrees = 9, .zoom = 1.03, .warp_a = 0.17, .warp_b = -0.11},
       {.flip_y = true, .degrees = -7, .brightness = 0.58, .contrast = 0.85}};

@@ -51,7 +51,7 @@ TEST_P(Load, EachBatchArrivesWholeThoughTheHostRunsAhead) {
     put("masks/" + std::to_string(i) + ".png", i, {4 + i, 20 - i});
   }
   data::Dataset dataset = scan({.ignore = {"4"}, .size = Extent{3, 5}});
-  dataset.survey.normalization = {{0, 0, 0}, {1, 1, 1}};
+  dataset.stats.normalization = {{0, 0, 0}, {1, 1, 1}};
   data::Loader loader(context(), dataset, 2);
   const std::vector<data::BatchIndices> order{{8, 0}, {1, 2}, {}, {3}, {4, 5}, {8, 8}, {6, 7}};
   loader.start(central(dataset, {{0}, {1}, {2}}));
@@ -131,7 +131,7 @@ EXPECT_EQ(std::ranges::count(labels, 1), 70 * 131);
 EXPECT_EQ(std::ranges::count(labels, 2), 9 * 50);
 
 std::set<std::array<int64_t, 3>> scored;
-for (const auto& [item, window, part, augmentation, luck] : views) {
+for (const auto& [item, window, part, augmentation, item_seed] : views) {
   for (int64_t i = 0; i < part.h * part.w; ++i)
     scored.insert({item, window.top + part.top + i / part.w, window.left + part.left + i % part.w});
 }

@@ -28,7 +28,7 @@ class Masks : public DataFolder {
   /// The number of classes, and then every label.
   std::vector<int> labels(const Words& ignore = {}) {
     const data::Dataset dataset = scan({.ignore = ignore});
-    std::vector<int> result{static_cast<int>(dataset.survey.labelling.classes.size())};
+    std::vector<int> result{static_cast<int>(dataset.stats.labelling.classes.size())};
     for (int64_t item = 0; item < dataset.size(); ++item)
       std::ranges::copy(seen(dataset, item).labels, std::back_inserter(result));
     return result;
@@ -92,7 +92,7 @@ TEST(Classes, SoftEdgesAreCutAt128UnlessAThirdClassFillsASquare) {
   EXPECT_THAT(set.warnings, AllOf(HasSubstr("a.png"), HasSubstr("soft")));
   set.put_png("masks/a.png", {8, 90}, 1,
               [&](int64_t y, int64_t x, int64_t c) { return x < 8 ? 100 : edge(y, x, c); });
-  EXPECT_EQ(set.scan().survey.labelling.classes.size(), 27U);
+  EXPECT_EQ(set.scan().stats.labelling.classes.size(), 27U);
 }
 
 TEST(Classes, WhatCannotBeLabelsIsRefused) {
@@ -114,7 +114,7 @@ TEST(Classes, ASmallerMaskIsScaledAndAnErasedClassIsWarnedOf) {
 
   set.put("images/a.png", 0, {40, 40});
   set.put_png("masks/a.png", {40, 40}, 1, [](int64_t y, int64_t x, int64_t) { return y + x == 0; });
-  EXPECT_THAT(set.scan().survey.class_pixels, ElementsAre(1599, 1));
+  EXPECT_THAT(set.scan().stats.class_pixels, ElementsAre(1599, 1));
   EXPECT_THAT(set.warnings, testing::Not(HasSubstr("erases")));
   set.scan({.size = Extent{8, 8}});
   EXPECT_THAT(set.warnings, HasSubstr("erases the class 1"));

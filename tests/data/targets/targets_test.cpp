@@ -3,8 +3,8 @@
 #include <cstring>
 #include "core/error.h"
 #include "core/file.h"
-#include "data/image/georeference.h"
 #include "data/discover/labels_file.h"
+#include "data/image/georeference.h"
 #include "data/load/loader.h"
 #include "tests/support/array.h"
 #include "tests/support/data_folder.h"
@@ -89,7 +89,7 @@ class Restored : public DataFolder, public testing::Test {
   static double mismatch(const data::Dataset& dataset) {
     const auto context = Target{}.open();
     data::Loader loader(*context, dataset, 6);
-    const data::TrainingDraws draws(dataset, data::usual_changes(Task::kSegment));
+    const data::TrainingDraws draws(dataset, data::default_augmentations(Task::kSegment));
     std::vector<data::Request> requests(6);
     for (int i = 0; i < 6; ++i) requests[i] = draws.request(0, Random(i));
     loader.start({1, [&](int64_t) { return requests; }, true});
@@ -108,7 +108,7 @@ TEST_F(Restored, InputsAndTargetsStayAlignedInEveryMode) {
     for (const int64_t side : {48, 120}) {
       const data::Dataset dataset =
           scan({.size = Extent{side, side}, .resize = mode, .task = Task::kRestore});
-      EXPECT_EQ(dataset.survey.scale, 3);
+      EXPECT_EQ(dataset.stats.scale, 3);
       EXPECT_LT(mismatch(dataset), 0.5) << name_of(mode) << side;  // One input pixel is 1.5 levels.
     }
   }
@@ -122,10 +122,10 @@ TEST_F(Restored, InputsAreMadeOfOneFolder) {
   put_ramp("a.png", {151, 212}, 1);
   EXPECT_THAT(refusal({.task = Task::kRestore}), HasSubstr("--scale"));
   const data::Dataset tiles = scan({.size = Extent{47, 47}, .task = Task::kRestore, .scale = 2});
-  EXPECT_EQ(tiles.survey.framing.mode, ResizeMode::kTile);
+  EXPECT_EQ(tiles.stats.framing.mode, ResizeMode::kTile);
   EXPECT_THAT(warnings, HasSubstr("48x48"));
   EXPECT_LT(mismatch(tiles), 0.5);
-  EXPECT_EQ(scan({.task = Task::kRestore, .scale = 2}).survey.framing, (Framing{{75, 106}}));
+  EXPECT_EQ(scan({.task = Task::kRestore, .scale = 2}).stats.framing, (Framing{{75, 106}}));
   EXPECT_GT(mismatch(scan({.task = Task::kRestore, .degradations = {2}})), 2);
 }
 

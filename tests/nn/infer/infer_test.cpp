@@ -23,11 +23,11 @@ class Infer : public OnTarget {
   }
 
   /// With random weights.
-  std::unique_ptr<Predictor> predictor_of(bool any_way_up = false, bool flips = false) const {
+  std::unique_ptr<Predictor> predictor_of(bool vertical_flips = false, bool flips = false) const {
     const ModelInfo info{.architecture = "tiny",
                          .classes = {{"a"}, {"b"}, {"c"}},
                          .framing = {{32, 32}},
-                         .any_way_up = any_way_up};
+                         .vertical_flips = vertical_flips};
     const UNet network(info.network());
     const ParameterStore store(context(), network, ParameterStore::Use::kInference);
     load_state(store, 3);
@@ -73,19 +73,19 @@ TEST_P(Infer, TilesGiveTheWeightedMeanOfTheirLogits) {
   predict_in_tiles(
       *predictor,
       RowSource::sliding(kShape, Sample::kU8, [&] { return &levels[rows++ * kImage.w * 3]; }),
-      kTile, 2, [&](const Band& band) {
-        EXPECT_EQ(band.top * kImage.w * 3, std::ssize(got.values));
-        EXPECT_LE(rows, band.top + kTile.h);
-        std::ranges::copy(download(band.logits).values, std::back_inserter(got.values));
+      kTile, 2, [&](const OutputRows& output) {
+        EXPECT_EQ(output.top * kImage.w * 3, std::ssize(got.values));
+        EXPECT_LE(rows, output.top + kTile.h);
+        std::ranges::copy(download(output.logits).values, std::back_inserter(got.values));
       });
   ASSERT_EQ(got.values.size(), sums.values.size());
   EXPECT_LT(relative_error(got, sums), tolerance());
 }
 
 TEST_P(Infer, FlipsAverageTheMirroredPredictions) {
-  for (const bool any_way_up : {false, true}) {
-    const auto plain = predictor_of(any_way_up);
-    const int views = any_way_up ? 4 : 2;
+  for (const bool vertical_flips : {false, true}) {
+    const auto plain = predictor_of(vertical_flips);
+    const int views = vertical_flips ? 4 : 2;
     Array want{{1, kImage.h, kImage.w, 3}};
     for (int view = 0; view < views; ++view) {
       const auto mirror = [&](int64_t i) {
@@ -100,20 +100,20 @@ TEST_P(Infer, FlipsAverageTheMirroredPredictions) {
       for (int64_t i = 0; i < std::ssize(levels); ++i)
         want.values[i] += one.values[mirror(i)] / views;
     }
-    const auto flipping = predictor_of(any_way_up, true);
+    const auto flipping = predictor_of(vertical_flips, true);
     EXPECT_LT(relative_error(logits_of(*flipping, levels, Rect::all(kImage)), want), tolerance());
   }
 }
 
-TEST_P(Infer, BandsShowTheImagesPartOfAPaddedWindow) {
+TEST_P(Infer, RowsShowTheImagesPartOfAPaddedWindow) {
   // Over 8 columns, class 1 leads by 3, 3, 2.5, 1.5, 0.5, −0.5, −1 and −1.
   const Tensor logits =
       upload(context(), {{1, 1, 2, 2}, {0, 3, 1, 0}}, context().activation_dtype());
   int bands = 0;
-  stretch_into_bands(logits, {0, -3, 1, 8}, {1, 3}, [&](const Band& band) {
+  stretch_into_rows(logits, {0, -3, 1, 8}, {1, 3}, [&](const OutputRows& output) {
     ++bands;
-    EXPECT_THAT(band.labels(), ElementsAre(1, 1, 0));
-    EXPECT_THAT(band.probabilities(),
+    EXPECT_THAT(output.labels(), ElementsAre(1, 1, 0));
+    EXPECT_THAT(output.probabilities(),
                 testing::Pointwise(testing::FloatNear(1e-4),
                                    std::vector{0.1824, 0.3775, 0.6225, 0.8176, 0.6225, 0.3775}));
   });

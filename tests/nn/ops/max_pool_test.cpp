@@ -38,7 +38,7 @@ OpCase pool_case(const std::string& name, Shape shape, Window window) {
 
 UNET_TEST_OP(MaxPool, (std::vector{pool_case("even", {2, 8, 6, 16}, Window::same(3, 2)),
                                    pool_case("odd", {2, 9, 7, 11}, Window::same(3, 2)),
-                                   pool_case("band", {1, 8, 7, 3}, {3, 2, {0, 1, 1, 1}}),
+                                   pool_case("shard", {1, 8, 7, 3}, {3, 2, {0, 1, 1, 1}}),
                                    pool_case("drops_a_row", {1, 7, 5, 9}, {2, 2, {}}),
                                    pool_case("one_pixel", {2, 1, 1, 5}, Window::same(3, 2))}));
 

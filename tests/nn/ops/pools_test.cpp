@@ -47,13 +47,13 @@ OpCase global_case() {
   });
   const auto reference = [](const Arrays& in) {
     return Array::of({2, 1, 1, 32}, [&](int64_t n, auto, auto, int64_t c) {
-      double most = -1e9;
+      double max = -1e9;
       double sum = 0;
       for (int64_t i = 0; i < 15; ++i) {
-        most = std::max(most, in[0].at(n, i / 5, i % 5, c % 16));
+        max = std::max(max, in[0].at(n, i / 5, i % 5, c % 16));
         sum += in[0].at(n, i / 5, i % 5, c % 16);
       }
-      return c < 16 ? most : sum / 15;
+      return c < 16 ? max : sum / 15;
     });
   };
   return {"global",

@@ -53,7 +53,7 @@ TEST_P(AdamTest, FollowsFastaisFormulaFrozenAndThenAfresh) {
     Array square{weights.shape};
     for (int t = 1; t <= 3; ++t) {
       const kernels::AdamSettings s{
-          .rate = {1e-3, 1e-2, 1e-1}, .beta1 = 0.95 - 0.03 * t, .weight_decay = 0.3};
+          .lr = {1e-3, 1e-2, 1e-1}, .beta1 = 0.95 - 0.03 * t, .weight_decay = 0.3};
       const Array g = Array::normal(weights.shape, t, 1e-4).rounded(DType::kF32);
       store.gradients().write(
           upload(context(), add({g.shape}, g, loss_scale()), DType::kF32).read<float>());
@@ -67,8 +67,8 @@ TEST_P(AdamTest, FollowsFastaisFormulaFrozenAndThenAfresh) {
           const double m = mean.values[i] = s.beta1 * mean.values[i] + (1 - s.beta1) * g.values[i];
           const double v = square.values[i] =
               0.99 * square.values[i] + 0.01 * g.values[i] * g.values[i];
-          if (filter) weights.values[i] *= 1 - s.rate[group] * 0.3;
-          weights.values[i] -= s.rate[group] * m / (1 - std::pow(s.beta1, t)) /
+          if (filter) weights.values[i] *= 1 - s.lr[group] * 0.3;
+          weights.values[i] -= s.lr[group] * m / (1 - std::pow(s.beta1, t)) /
                                (std::sqrt(v / (1 - std::pow(0.99, t))) + 1e-5);
         }
       }
@@ -85,8 +85,8 @@ TEST_P(AdamTest, AnUnusableStepChangesNothingButAnFp16Scale) {
   const bool fp16 = GetParam().precision == Precision::kFp16;
   const std::vector<float> before = store.weights().read<float>();
   EXPECT_EQ(loss_scale(), fp16 ? 65536 : 1);
-  step({.rate = {1, 1, 1}}, {.bad_gradients = 1});
-  step({.rate = {1, 1, 1}}, {.loss = std::numeric_limits<double>::infinity()});
+  step({.lr = {1, 1, 1}}, {.bad_gradients = 1});
+  step({.lr = {1, 1, 1}}, {.loss = std::numeric_limits<double>::infinity()});
   EXPECT_EQ(store.weights().read<float>(), before);
   EXPECT_EQ(adam.state().steps.read<int64_t>()[0], 0);
   EXPECT_EQ(loss_scale(), fp16 ? 16384 : 1);
@@ -114,11 +114,11 @@ TEST_P(AdamTest, ClippingScalesOnlyAGradientThatIsTooLong) {
 }
 
 TEST(Schedule, OneCycleMeetsItsCorners) {
-  const Phase phase = make_phases({.rate = LearningRate{0.5}}).at(0);
-  EXPECT_NEAR(phase.at(0, 8).rate[0], 0.5 / 25, 1e-12);
-  EXPECT_NEAR(phase.at(1, 8).rate[1], (0.5 / 25 + 0.5) / 2, 1e-12);
-  EXPECT_NEAR(phase.at(2, 8).rate[2], 0.5, 1e-12);
-  EXPECT_NEAR(phase.at(5, 8).rate[2], (0.5 + 0.5e-5) / 2, 1e-12);
+  const Phase phase = make_phases({.lr = LearningRate{0.5}}).at(0);
+  EXPECT_NEAR(phase.at(0, 8).lr[0], 0.5 / 25, 1e-12);
+  EXPECT_NEAR(phase.at(1, 8).lr[1], (0.5 / 25 + 0.5) / 2, 1e-12);
+  EXPECT_NEAR(phase.at(2, 8).lr[2], 0.5, 1e-12);
+  EXPECT_NEAR(phase.at(5, 8).lr[2], (0.5 + 0.5e-5) / 2, 1e-12);
   EXPECT_NEAR(phase.at(0, 8).beta1, 0.95, 1e-12);
   EXPECT_NEAR(phase.at(2, 8).beta1, 0.85, 1e-12);
   EXPECT_NEAR(phase.at(5, 8).beta1, 0.90, 1e-12);
@@ -129,17 +129,17 @@ TEST(Schedule, FineTuneHasFastaisTwoPhases) {
   ASSERT_EQ(phases.size(), 2U);
   EXPECT_TRUE(phases[0].frozen && !phases[1].frozen);
   EXPECT_EQ(phases[0].epochs + 10 * phases[1].epochs, 41);
-  EXPECT_NEAR(phases[0].at(99, 100).rate[0], 2e-4, 1e-15);
-  EXPECT_NEAR(phases[0].at(99, 100).rate[2], 2e-3, 1e-15);
-  EXPECT_NEAR(phases[1].at(0, 10).rate[2], 1e-3 / 5, 1e-15);
-  EXPECT_NEAR(phases[1].at(3, 10).rate[0], 1e-5, 1e-15);
-  EXPECT_NEAR(phases[1].at(3, 10).rate[1], 1e-4, 1e-15);
+  EXPECT_NEAR(phases[0].at(99, 100).lr[0], 2e-4, 1e-15);
+  EXPECT_NEAR(phases[0].at(99, 100).lr[2], 2e-3, 1e-15);
+  EXPECT_NEAR(phases[1].at(0, 10).lr[2], 1e-3 / 5, 1e-15);
+  EXPECT_NEAR(phases[1].at(3, 10).lr[0], 1e-5, 1e-15);
+  EXPECT_NEAR(phases[1].at(3, 10).lr[1], 1e-4, 1e-15);
   EXPECT_THROW(make_phases({.kind = ScheduleKind::kFineTune, .freeze = true}), InputError);
 }
 
 TEST(Schedule, ACycleMayBeAllRiseOrAllFall) {
-  EXPECT_NEAR(make_phases({.pct_start = 0}).at(0).at(0, 4).rate[0], 1e-3, 1e-15);
-  EXPECT_NEAR(make_phases({.pct_start = 1}).at(0).at(2, 4).rate[0], (4e-5 + 1e-3) / 2, 1e-15);
+  EXPECT_NEAR(make_phases({.pct_start = 0}).at(0).at(0, 4).lr[0], 1e-3, 1e-15);
+  EXPECT_NEAR(make_phases({.pct_start = 1}).at(0).at(2, 4).lr[0], (4e-5 + 1e-3) / 2, 1e-15);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "nn/train/fit.h"
-#include "nn/train/plan/plan.h"
+#include "nn/train/plan/step_cost.h"
 #include "tests/support/training.h"
 
 namespace unet::test {
@@ -18,14 +18,14 @@ UNET_TEST_ON(Training, all_targets());
 TEST_P(Training, FollowsTheFp32LossOver20Steps) {
   const auto reference = Target{GetParam().device}.open();
   const auto want = TinyRun::train(*run.start(*reference, 20), 20);
-  const auto rank = run.start(context(), 20);
+  const auto trainer = run.start(context(), 20);
   if (GetParam().precision == Precision::kFp16) {
     // While the scale comes down from 65536, skipped steps put the run behind, as they do in
     // fastai.
-    rank->learner().optimizer().state().loss_scale.write(
+    trainer->learner().optimizer().state().loss_scale.write(
         std::vector<float>{8192, 0, 0, 0, 0, 0, 0, 0});
   }
-  const auto got = TinyRun::train(*rank, 20);
+  const auto got = TinyRun::train(*trainer, 20);
   double worst = 0;
   for (size_t step = 0; step < 20; ++step) {
     ASSERT_TRUE(got[step].usable()) << "step " << step;
@@ -40,23 +40,23 @@ TEST_P(Training, FollowsTheFp32LossOver20Steps) {
 TEST_P(Training, AWholeRunStaysInThePlannedArena) {
   Context planning(Device::plan(context().device().backend(), context().device().options()),
                    {GetParam().precision});
-  const Plan plan = plan_run(run.setup(), planning);
+  const StepCost plan = measure_run(run.config(), planning);
   Allocator& allocator = context().device().allocator();
   allocator.reserve(plan.peak_bytes);
 
-  const auto rank = run.start(context(), 1);
-  dist::Team team({}, {});
+  const auto trainer = run.start(context(), 1);
+  dist::ProcessGroup group({}, {});
   RunRecord record;
   Observer silent;
-  rank->learner().begin_phase(true);
-  fit(*rank, team, run.setup(), record, {}, silent);
+  trainer->learner().begin_phase(true);
+  fit(*trainer, group, run.config(), record, {}, silent);
   EXPECT_EQ(record.state.epochs_done(), 2);
   EXPECT_EQ(allocator.reserved(), plan.peak_bytes);
   EXPECT_EQ(allocator.peak(), plan.peak_bytes);
 
-  rank->start_training(run.setup().sampler.batches(0));
+  trainer->start_training(run.config().sampler.batches(0));
   context().device().work() = {};
-  TinyRun::train(*rank, 1);
+  TinyRun::train(*trainer, 1);
   EXPECT_EQ(context().device().work(), plan.step);
 }
 
@@ -65,22 +65,22 @@ GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Fp16Training);
 UNET_TEST_ON(Fp16Training, fp16_targets());
 
 TEST_P(Fp16Training, AnOverflowSkipsTheStepAndHalvesTheScale) {
-  const auto rank = run.start(context(), 40);
-  const Adam::State& state = rank->learner().optimizer().state();
-  const std::vector<float> before = rank->learner().store().weights().read<float>();
+  const auto trainer = run.start(context(), 40);
+  const Adam::State& state = trainer->learner().optimizer().state();
+  const std::vector<float> before = trainer->learner().store().weights().read<float>();
   double scale = 0x1p30;
   state.loss_scale.write(std::vector<float>{static_cast<float>(scale), 0, 0, 0, 0, 0, 0, 0});
 
-  for (kernels::StepStatus status = TinyRun::train(*rank, 1)[0]; !status.usable();
-       status = TinyRun::train(*rank, 1)[0]) {
+  for (kernels::StepStatus status = TinyRun::train(*trainer, 1)[0]; !status.usable();
+       status = TinyRun::train(*trainer, 1)[0]) {
     ASSERT_TRUE(std::isfinite(status.loss));
     ASSERT_EQ(status.loss_scale, scale /= 2);
-    ASSERT_EQ(rank->learner().store().weights().read<float>(), before);
+    ASSERT_EQ(trainer->learner().store().weights().read<float>(), before);
     ASSERT_EQ(state.steps.read<int64_t>()[0], 0);
   }
   EXPECT_LT(scale, 0x1p30);
   EXPECT_EQ(state.steps.read<int64_t>()[0], 1);
-  EXPECT_NE(rank->learner().store().weights().read<float>(), before);
+  EXPECT_NE(trainer->learner().store().weights().read<float>(), before);
 }
 
 }  // namespace

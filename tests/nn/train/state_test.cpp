@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "core/error.h"
-#include "nn/train/class_weights.h"
 #include "nn/train/checkpoint/run_record.h"
+#include "nn/train/class_weights.h"
 #include "tests/support/files.h"
 
 namespace unet::test {
@@ -60,8 +60,8 @@ TEST(RunRecord, ReadsCheckpointFormat1) {
       R"("images":12.0,"loss_sum":6.5,"phase":1,"phase_best":null,"phase_epochs":0,"seconds":1.5,"stale_epochs":0,"steps":3}})");
   EXPECT_EQ(record.settings.at("--lr"), "0.001");
   EXPECT_EQ(record.settings.at("--augment"), "none");
-  EXPECT_TRUE(RunRecord::from_json(record.to_json()).began_plain);
-  EXPECT_FALSE(RunRecord::from_json(RunRecord().to_json()).began_plain);
+  EXPECT_TRUE(RunRecord::from_json(record.to_json()).legacy_format);
+  EXPECT_FALSE(RunRecord::from_json(RunRecord().to_json()).legacy_format);
   EXPECT_THAT(record.data.train.at("x.png"), ElementsAre(1, 4294967295));
   EXPECT_EQ(std::tuple(record.epochs, record.ranks, record.sync_batch_norm, record.precision),
             std::tuple(3, 2, true, Precision::kFp16));

@@ -5,9 +5,9 @@
 #include "tests/support/shapes.h"
 #include "tools/cli/console.h"
 #include "tools/report/csv.h"
-#include "tools/train/repeat_command.h"
 #include "tools/report/html.h"
 #include "tools/report/tensorboard.h"
+#include "tools/train/repeat_command.h"
 
 namespace unet::test {
 namespace {

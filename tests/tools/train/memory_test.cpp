@@ -130,7 +130,7 @@ TEST_F(Memory, PredictionStreamsToFitAndGivesTheSameLogits) {
 class SplitImages : public Shapes, public testing::TestWithParam<Target> {
  protected:
   /// With augmentation, validation and the report's pictures.
-  void expect_as_one(int ranks, const Words& work, const Words& savings,
+  void expect_as_one(int ranks, const Words& work, const Words& strategy,
                      const Words& columns) const {
     if (device_list(GetParam(), ranks).empty()) GTEST_SKIP() << "it needs more GPUs";
     const auto train_on = [&](int count, const Words& more) {
@@ -144,7 +144,7 @@ class SplitImages : public Shapes, public testing::TestWithParam<Target> {
       return place;
     };
     const fs::path one = train_on(1, {});
-    const fs::path many = train_on(ranks, savings);
+    const fs::path many = train_on(ranks, strategy);
     for (const std::string& name : Words{"train_loss", "valid_loss"} + columns) {
       const double want = column(one / "history.csv", name).at(0);
       EXPECT_NEAR(column(many / "history.csv", name).at(0), want,

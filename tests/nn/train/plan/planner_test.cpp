@@ -1,7 +1,7 @@
 #include "nn/train/plan/planner.h"
 #include <gtest/gtest.h>
 #include "nn/train/fit.h"
-#include "nn/train/plan/share.h"
+#include "nn/train/plan/shard.h"
 #include "tests/support/target.h"
 #include "tests/support/training.h"
 
@@ -10,11 +10,11 @@ namespace {
 
 class Planning : public OnTarget {
  protected:
-  Planner planner(int64_t budget, const SavingsRequest& request = {}) const {
-    unet::Setup setup = run.setup();
-    setup.model.precision = GetParam().precision;
+  Planner planner(int64_t budget, const StrategyRequest& request = {}) const {
+    unet::RunConfig config = run.config();
+    config.model.precision = GetParam().precision;
     return {
-        setup, {context().device().backend(), context().device().options(), 1, budget}, request};
+        config, {context().device().backend(), context().device().options(), 1, budget}, request};
   }
 
   TinyRun run{{96, 64}};
@@ -22,61 +22,61 @@ class Planning : public OnTarget {
 UNET_TEST_ON(Planning, all_targets());
 
 TEST_P(Planning, TakesTheCheapestWayThatFitsAndMicroBatchesLast) {
-  const Plan plain = planner(0).attempt({}).plan;
-  EXPECT_EQ(planner(plain.peak_bytes).choose().savings, Savings{});
+  const StepCost plain = planner(0).attempt({}).cost;
+  EXPECT_EQ(planner(plain.peak_bytes).choose().strategy, MemoryStrategy{});
 
   // Against every set of parts, with every strip that halving gives.
-  std::vector<Plan> all;
+  std::vector<StepCost> all;
   for (uint64_t bits = 0; bits < 8; ++bits) {
     for (const int64_t rows : {0, 192, 96, 48, 24})
-      all.push_back(planner(0).attempt({rows, {bits}}).plan);
+      all.push_back(planner(0).attempt({rows, {bits}}).cost);
   }
-  const int64_t least = std::ranges::min(all, {}, &Plan::peak_bytes).peak_bytes;
-  ASSERT_LT(least, plain.peak_bytes);
+  const int64_t min = std::ranges::min(all, {}, &StepCost::peak_bytes).peak_bytes;
+  ASSERT_LT(min, plain.peak_bytes);
   for (const int64_t share : {3, 20, 60, 99}) {
-    const int64_t budget = least + (plain.peak_bytes - least) * share / 100;
+    const int64_t budget = min + (plain.peak_bytes - min) * share / 100;
     const Planner::Trial chosen = planner(budget).choose();
-    EXPECT_LE(chosen.plan.peak_bytes, budget);
-    EXPECT_EQ(chosen.savings.micro_batches, 1);
-    for (const Plan& other : all)
-      EXPECT_TRUE(other.peak_bytes > budget || other.step.flops >= chosen.plan.step.flops);
+    EXPECT_LE(chosen.cost.peak_bytes, budget);
+    EXPECT_EQ(chosen.strategy.micro_batches, 1);
+    for (const StepCost& other : all)
+      EXPECT_TRUE(other.peak_bytes > budget || other.step.flops >= chosen.cost.step.flops);
   }
 
-  const int64_t uncut = planner(0, {.micro_batches = 1}).choose().plan.peak_bytes;
+  const int64_t uncut = planner(0, {.micro_batches = 1}).choose().cost.peak_bytes;
   const Planner::Trial cut = planner(uncut - 1).choose();
-  EXPECT_LT(cut.plan.peak_bytes, uncut);
-  EXPECT_EQ(cut.savings.micro_batches, 2);
+  EXPECT_LT(cut.cost.peak_bytes, uncut);
+  EXPECT_EQ(cut.strategy.micro_batches, 2);
 }
 
-TEST_P(Planning, AWholeRunWithSavingsStaysInThePlannedArena) {
-  const Savings savings{20, SetOf<Recomputed>::all(), 2};
+TEST_P(Planning, AWholeRunThatSavesMemoryStaysInThePlannedArena) {
+  const MemoryStrategy strategy{20, SetOf<Recomputed>::all(), 2};
   TinyRun small;
-  small.setup().savings = savings;
+  small.config().strategy = strategy;
   Context planning(Device::plan(context().device().backend(), context().device().options()),
                    {GetParam().precision});
-  const Plan plan = plan_run(small.setup(), planning);
+  const StepCost plan = measure_run(small.config(), planning);
   Allocator& allocator = context().device().allocator();
   allocator.reserve(plan.peak_bytes);
 
-  const auto rank = small.start(context(), 1);
-  dist::Team team({}, {});
+  const auto trainer = small.start(context(), 1);
+  dist::ProcessGroup group({}, {});
   RunRecord record;
   Observer silent;
-  rank->learner().begin_phase(true);
-  fit(*rank, team, small.setup(), record, {}, silent);
+  trainer->learner().begin_phase(true);
+  fit(*trainer, group, small.config(), record, {}, silent);
   EXPECT_EQ(allocator.reserved(), plan.peak_bytes);
   EXPECT_EQ(allocator.peak(), plan.peak_bytes);
 }
 
-TEST(Share, AShortBatchGetsFewerMicroBatchesAndEveryRankAsMany) {
-  unet::Setup setup;
-  setup.sampler.batch_size = 15;
-  setup.savings.micro_batches = 4;
+TEST(Shard, AShortBatchGetsFewerMicroBatchesAndEveryRankAsMany) {
+  unet::RunConfig config;
+  config.sampler.batch_size = 15;
+  config.strategy.micro_batches = 4;
   using Pieces = std::vector<Interval>;
-  EXPECT_EQ(Share::of(setup, 1, 2, 15).images, (Interval{8, 15}));
-  EXPECT_EQ(Share::of(setup, 1, 2, 15).micro_batches, (Pieces{{0, 2}, {2, 4}, {4, 6}, {6, 7}}));
-  EXPECT_EQ(Share::of(setup, 0, 2, 5).micro_batches, (Pieces{{0, 2}, {2, 3}}));
-  EXPECT_EQ(Share::of(setup, 1, 2, 1).micro_batches, (Pieces{{0, 0}}));
+  EXPECT_EQ(Shard::of(config, 1, 2, 15).images, (Interval{8, 15}));
+  EXPECT_EQ(Shard::of(config, 1, 2, 15).micro_batches, (Pieces{{0, 2}, {2, 4}, {4, 6}, {6, 7}}));
+  EXPECT_EQ(Shard::of(config, 0, 2, 5).micro_batches, (Pieces{{0, 2}, {2, 3}}));
+  EXPECT_EQ(Shard::of(config, 1, 2, 1).micro_batches, (Pieces{{0, 0}}));
 }
 
 }  // namespace

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/image/framing.h"
+#include "data/image/mask.h"
+#include "data/image/raster.h"
+
+namespace unet::data {
+
+/// What one mask holds, in terms that suit whichever reading the set turns out to have.
+struct MaskHistogram {
+  struct Use {
+    MaskPixel pixel;
+    int64_t pixels = 0;
+    bool fills_square = false;  ///< Of 8×8, somewhere.
+    bool survives = false;      ///< The network gets to see some of it.
+    std::vector<int64_t>
+        places;  ///< For tiles: some of its pixels, evenly spread, as y · width + x in the image.
+  };
+
+  std::vector<Use> colours;
+  std::vector<Use> alphas;
+  bool rgb = false;
+  bool palette = false;
+  bool lossy = false;
+
+  std::string serialize() const;
+  static MaskHistogram parse(const std::string& bytes);
+};
+
+/// Passes a mask's rows on, and fills in `histogram` with the last. Reading throws InputError, with
+/// `path`, as soon as the mask has far too many values.
+Rows with_histogram(Rows mask, const std::filesystem::path& path, Extent image,
+                    const Framing& framing, MaskHistogram& histogram);
+
+}  // namespace unet::data

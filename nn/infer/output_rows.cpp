@@ -1,0 +1,47 @@
+#include "nn/infer/output_rows.h"
+
+#include <algorithm>
+#include "core/context.h"
+#include "nn/infer/transfer.h"
+
+namespace unet {
+
+Tensor OutputRows::labels_on_device() const {
+  Tensor result = Tensor::empty(logits.context(), {1, extent.h, extent.w, 1}, DType::kU8);
+  kernels::argmax(logits.context().stream(), logits.view(), stretch, result.mutable_view());
+  return result;
+}
+
+Tensor OutputRows::probabilities_on_device() const {
+  Tensor result = Tensor::empty(logits.context(), logits.shape().with_extent(extent), DType::kF32);
+  kernels::probabilities(logits.context().stream(), logits.view(), stretch, result.mutable_view());
+  return result;
+}
+
+std::vector<float> OutputRows::probabilities() const {
+  return channels_first(probabilities_on_device());
+}
+
+int64_t rows_at_once(int64_t width, int64_t classes) {
+  constexpr int64_t kMaxValues = int64_t{1} << 24;
+  return std::max<int64_t>(kMaxValues / (width * padded(classes)), 1);
+}
+
+void stretch_into_rows(const Tensor& logits, const Rect& window, Extent image,
+                       const RowSink& sink) {
+  const int64_t rows = rows_at_once(image.w, logits.channels());
+  for (int64_t top = 0; top < image.h; top += rows) {
+    sink({top,
+          {std::min(rows, image.h - top), image.w},
+          logits,
+          {window.extent(), top - window.top, -window.left}});
+  }
+}
+
+std::vector<float> channels_first(const Tensor& image) {
+  std::vector<float> planes(image.shape().pixels() * image.channels());
+  deliver(image, Samples::planar(planes.data(), Sample::kF32, image.shape()));
+  return planes;
+}
+
+}  // namespace unet

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+#include "core/tensor.h"
+#include "kernels/argmax.h"
+
+namespace unet {
+
+/// Some whole rows of one image's prediction, at the image's own size, still on the device. Reading
+/// them waits for it.
+struct OutputRows {
+  int64_t top = 0;
+  Extent extent;
+  Tensor logits;
+  kernels::Stretch stretch;  ///< From the logits to these rows.
+
+  Tensor labels_on_device() const;
+  Tensor probabilities_on_device() const;
+
+  /// H × W.
+  std::vector<uint8_t> labels() const { return labels_on_device().read<uint8_t>(); }
+  /// C × H × W.
+  std::vector<float> probabilities() const;
+};
+
+/// Takes an image's rows from the top. Their logits last only through the call.
+using RowSink = std::function<void(const OutputRows&)>;
+
+/// How many rows to give at a time, so that memory does not grow with the image's height.
+int64_t rows_at_once(int64_t width, int64_t classes);
+
+/// Stretches one image's logits over `window`, which covers `image`, and gives the image's rows.
+void stretch_into_rows(const Tensor& logits, const Rect& window, Extent image, const RowSink& sink);
+
+/// One image as C × H × W floats.
+std::vector<float> channels_first(const Tensor& image);
+
+}  // namespace unet

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+#include "data/image/raster.h"
+#include "nn/metrics/confusion.h"
+
+namespace unet {
+
+/// A validation image to look at, as the network saw it but small.
+struct Example {
+  std::string name;
+  std::string caption;  ///< In words.
+  /// RGB, or with a palette: an image, its truth and the prediction; an input, the output and the
+  /// target; or only an image that was classified.
+  std::vector<data::Raster> pictures;
+};
+
+/// What a validation shows besides its scores.
+struct ValidationReport {
+  ConfusionMatrix confusion;   ///< Of no classes, if images are restored.
+  std::vector<Example> worst;  ///< Each from its extreme inwards.
+  std::vector<Example> best;
+};
+
+}  // namespace unet
