@@ -35,7 +35,7 @@ CASES = [
     f"{CLASSIFY} --arch xresnet18 --size 35 --epochs 1",
     f"{RESTORE} --degrade blur,noise,jpeg --parallel spatial --loss mse --norm weight",
     "segment/images --task restore --scale 2 --size 16 --loss feature --feature-weights vgg --recompute all --epochs 1",
-    "--images segment/images --targets segment/images --task restore --size 32",
+    "--images segment/images --targets segment/masks --task restore --size 32",
 ]
 COMMON = "--arch tiny --pretrained none --batch-size 4 --epochs 2 --steps-per-epoch 3 --threads 1"
 

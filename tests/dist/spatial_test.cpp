@@ -133,7 +133,10 @@ void expect_as_on_one_rank(int ranks, const Target& target,
   });
 }
 
-TEST_P(Spatial, ThreeRanksTakeTheStepOfOne) {
+class SpatialFp32 : public Spatial {};
+UNET_TEST_ON(SpatialFp32, fp32_targets());
+
+TEST_P(SpatialFp32, ThreeRanksTakeTheStepOfOne) {
   expect_as_on_one_rank(3, GetParam(),
                         {{{{2, 65, 21, 3}, LossKind::kCrossEntropy, {.blur = true}}, {}},
                          {{{2, 131, 7, 2}, LossKind::kCrossEntropyAndDice, {Norm::kBatch}, true},
@@ -142,11 +145,39 @@ TEST_P(Spatial, ThreeRanksTakeTheStepOfOne) {
                           {12, SetOf<Recomputed>::all()}}});
 }
 
-TEST_P(Spatial, FourRanksTakeTheStepOfOne) {
+TEST_P(SpatialFp32, FourRanksTakeTheStepOfOne) {
   expect_as_on_one_rank(4, GetParam(),
                         {{{{3, 171, 9, 3}, LossKind::kFocal, {Norm::kSpectral, true}, true},
                           {10, SetOf<Recomputed>::all(), 2}},
                          {{{2, 128, 12, 1}, LossKind::kMse, {}, false, true}, {.strip_rows = 64}}});
+}
+
+class SpatialHalf : public Spatial {};
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(SpatialHalf);
+UNET_TEST_ON(SpatialHalf, half_targets());
+
+// Here a norm's statistics, summed in another order, round some activations the other way, and that
+// spreads. So the measure is what 16 bits do to the step anyway: dividing it must do less.
+TEST_P(SpatialHalf, DividingTheRowsChangesLessThanThePrecisionDoes) {
+  on_ranks(2, GetParam(), [&](Context& context) {
+    const auto single = alone(GetParam(), context);
+    const auto exact = Target{}.open({.threads = 1});
+    for (auto [step, strategy] : std::vector<std::pair<StepCase, MemoryStrategy>>{
+             {{{2, 65, 40, 3}, LossKind::kCrossEntropyAndDice, {.blur = true}, true}, {}},
+             {{{2, 96, 33, 1}, LossKind::kMse, {Norm::kWeight}}, {12, SetOf<Recomputed>::all()}}}) {
+      int closer = 0;
+      for (step.seed = 0; step.seed < 3; ++step.seed) {
+        const StepCase::Result want = step.run(*single);
+        const StepCase::Result got = step.run(context, strategy);
+        EXPECT_NEAR(got.loss, want.loss, GetParam().rounding() * want.loss) << step;
+        StepCase::Result fp32 = step.run(*exact);
+        for (Array& gradient : fp32.gradients)
+          gradient = add({gradient.shape}, gradient, step.loss_scale(context));
+        closer += gradient_error(got, want) < gradient_error(want, fp32) ? 1 : 0;
+      }
+      EXPECT_GE(closer, 2) << step;
+    }
+  });
 }
 
 }  // namespace

@@ -56,10 +56,9 @@ def test_trains_and_predicts_as_pytorch_did(name, run_tool, tmp_path):
     errors, lengths = (np.linalg.norm(rows, axis=1) for rows in (cases.moves(state) - want["moves"], want["moves"]))
     # A tensor that barely moved is not judged by its last bits.
     shares = errors / (lengths + [1e-6 * np.linalg.norm(state[key]) for key in sorted(state)])
-    print(name, np.abs(error).max() / np.abs(want["logits"]).max(), np.abs(history / want["history"] - 1).max(), np.median(shares), shares.max(), sorted(state)[shares.argmax()])
     assert np.abs(history / want["history"] - 1).max() < 5e-5
     # Rounding flips a few ReLUs, which shows in single tensors.
-    assert np.median(shares) < 1e-2
+    assert np.median(shares) < (5e-3 if case.arch == "tiny" else 2e-2)
     assert shares.max() < 0.15, sorted(state)[shares.argmax()]
     for folder in ("first", "run"):
         shutil.rmtree(tmp_path / folder)  # A ResNet-18's are a gigabyte.

@@ -48,11 +48,14 @@ add_library(unet_planted_faults OBJECT)
 unet_simulate(unet_planted_faults 1 ${CMAKE_CURRENT_SOURCE_DIR}/planted.cu)
 
 # The same tests as unet_tests, of which it runs those on a GPU, and the simulator's own.
-add_executable(unet_sim_tests embedding_test.cpp engines_test.cpp faults_test.cpp huge_test.cpp
-               nccl_test.cpp step_test.cpp)
-target_link_libraries(unet_sim_tests PRIVATE unet_test_cases unet_c_test_cases unet_planted_faults unet_sim)
+add_library(unet_sim_cases OBJECT embedding_test.cpp engines_test.cpp faults_test.cpp huge_test.cpp
+            nccl_test.cpp step_test.cpp)
+target_link_libraries(unet_sim_cases PUBLIC unet_test_cases unet_sim_runtime)
+target_precompile_headers(unet_sim_cases REUSE_FROM unet_test_support)
+add_executable(unet_sim_tests)
+target_link_libraries(unet_sim_tests PRIVATE unet_sim_cases unet_test_cases unet_c_test_cases
+                      unet_planted_faults unet_sim)
 set_target_properties(unet_sim_tests PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/tests)
-target_precompile_headers(unet_sim_tests REUSE_FROM unet_test_support)
 add_dependencies(unet_sim_tests sim)
 unet_add_shards(unet_sim_tests 6 --gtest_filter=*gpu_*:Sim*)

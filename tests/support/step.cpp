@@ -49,9 +49,7 @@ std::unique_ptr<Learner> StepCase::learner(Context& context, const MemoryStrateg
   made->store().refresh_half_weights();
   if (const ParameterStore* features = made->loss().feature_store()) load_state(*features, 3);
   made->begin_phase(frozen);
-  // Small enough not to overflow, and large enough that no gradient is lost.
-  if (context.precision() == Precision::kFp16)
-    made->optimizer().state().loss_scale.write(std::vector<float>(kPackSize, 1024));
+  made->optimizer().state().loss_scale.write(std::vector(kPackSize, loss_scale(context)));
   return made;
 }
 
@@ -82,7 +80,6 @@ StepCase::Result StepCase::run(Context& context, const MemoryStrategy& strategy)
   const auto stepper = learner(context, strategy);
   const Interval all{0, shape.n};
   const data::Batch whole = batch(context, all, partition);
-  Array evaluated = download(stepper->model().forward(whole.images));
 
   StepInput input{whole.labels,
                   {},
@@ -95,7 +92,7 @@ StepCase::Result StepCase::run(Context& context, const MemoryStrategy& strategy)
   EXPECT_EQ(context.device().allocator().in_use(), in_use) << "the step has kept something";
 
   Result result = Result::of(*stepper, stepper->take_status(0).value().loss);
-  result.evaluated = std::move(evaluated);
+  result.evaluated = download(stepper->model().forward(whole.images));
   return result;
 }
 
@@ -111,14 +108,19 @@ double compare_steps(const StepCase::Result& got, const StepCase::Result& want) 
   EXPECT_NEAR(got.loss, want.loss, tolerance * want.loss);
   EXPECT_LT(relative_error(got.statistics, want.statistics), tolerance);
   EXPECT_EQ(got.counters, want.counters);
+  return gradient_error(got, want);
+}
+
+double gradient_error(const StepCase::Result& got, const StepCase::Result& want) {
   // Some gradients are zero but for rounding, as that of a bias before a batch norm is.
   double largest = 0;
   for (const Array& gradient : want.gradients) largest = std::max(largest, norm(gradient));
   EXPECT_GT(largest, 0);
   double worst = 0;
   for (size_t i = 0; i < want.gradients.size(); ++i) {
-    worst = std::max(worst, norm(add(got.gradients[i], want.gradients[i], -1)) /
-                                (norm(want.gradients[i]) + 1e-3 * largest));
+    const double error = norm(add(got.gradients[i], want.gradients[i], -1)) /
+                         (norm(want.gradients[i]) + 1e-3 * largest);
+    worst = std::isnan(error) ? INFINITY : std::max(worst, error);
   }
   return worst;
 }
@@ -126,7 +128,7 @@ double compare_steps(const StepCase::Result& got, const StepCase::Result& want) 
 StepTolerance StepTolerance::of(Precision precision) {
   if (precision == Precision::kFp32) return {2e-5, 5e-5, 2e-4, 0.1};
   const double rounding = Target{{}, precision}.rounding();
-  return {rounding, 8 * rounding, 8 * rounding, 0.5};
+  return {rounding, 8 * rounding, 8 * rounding, 0.1};
 }
 
 void expect_exact_but_for_flips(StepCase step, Precision precision,
@@ -136,9 +138,6 @@ void expect_exact_but_for_flips(StepCase step, Precision precision,
   int lead = 0;  // Of the sets that match over those that do not.
   for (step.seed = 0; step.seed < 15 && lead < 2; ++step.seed) {
     const double error = error_of(step);
-    if (getenv("SHOW"))
-      std::cout << "ERR " << name_of(precision) << " " << step.seed << " " << error << " " << step
-                << std::endl;
     ASSERT_LT(error, tolerance.flipped);
     lead += error < tolerance.gradients ? 1 : -1;
   }

@@ -21,13 +21,18 @@ struct StepCase {
     std::vector<Array> gradients;  ///< Of each trained parameter.
     Array statistics;
     std::vector<int64_t> counters;
-    Array evaluated;  ///< This rank's rows of the output in evaluation, before the step.
+    Array evaluated;  ///< This rank's rows of the output in evaluation, after the step, which moves
+                      ///< no weight.
 
     static Result of(const Learner& learner, double loss);
   };
 
   /// With weights that are noisy all over, so that no layer starts as zero.
   std::unique_ptr<Learner> learner(Context& context, const MemoryStrategy& strategy) const;
+  /// In fp16, small enough not to overflow, and large enough that no gradient is lost.
+  float loss_scale(const Context& context) const {
+    return context.precision() == Precision::kFp16 && loss != LossKind::kFeature ? 1024 : 1;
+  }
   /// Some of the images; this rank's shard of them if there are shards.
   data::Batch batch(Context& context, Interval images,
                     const std::shared_ptr<const RowPartition>& partition = {}) const;
@@ -37,8 +42,10 @@ struct StepCase {
   friend std::ostream& operator<<(std::ostream& out, const StepCase& step);
 };
 
-/// Expects the same loss and statistics to rounding. Returns the largest error of any parameter's
-/// gradient, as a share of its norm.
+/// The largest error of any parameter's gradient, as a share of its norm.
+double gradient_error(const StepCase::Result& got, const StepCase::Result& want);
+
+/// Expects the same loss and statistics to rounding, and returns that error.
 double compare_steps(const StepCase::Result& got, const StepCase::Result& want);
 
 /// What rounding alone does to a step whose sums are cut otherwise, as shares.

@@ -38,6 +38,12 @@ std::vector<Target> dtype_targets() {
   return targets;
 }
 
+std::vector<Target> half_targets() {
+  std::vector<Target> targets = dtype_targets();
+  std::erase_if(targets, [](const Target& t) { return t.precision == Precision::kFp32; });
+  return targets;
+}
+
 std::vector<Target> fp32_targets() {
   std::vector<Target> targets = all_targets();
   std::erase_if(targets, [](const Target& t) { return t.precision != Precision::kFp32; });

@@ -33,6 +33,7 @@ struct Target {
 std::vector<Target> all_targets();
 std::vector<Target> fp32_targets();
 std::vector<Target> fp16_targets();
+std::vector<Target> half_targets();
 /// One for each type that activations are stored in, so without TF32.
 std::vector<Target> dtype_targets();
 

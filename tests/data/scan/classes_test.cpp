@@ -101,7 +101,7 @@ TEST(Classes, WhatCannotBeLabelsIsRefused) {
   std::vector<int> many(300);
   for (int i = 0; i < 300; ++i) many[i] = 1000 + i;
   EXPECT_THAT(Masks::of(many).refusal(), AllOf(HasSubstr("m0.png"), HasSubstr("classes")));
-  EXPECT_THAT(Masks({jpeg({{1, 16}, 1}, std::string(8, 1) + std::string(8, 60))}, 16).refusal(),
+  EXPECT_THAT(Masks({jpeg({{1, 16}, 1}, std::string(8, 1).append(8, 60))}, 16).refusal(),
               AllOf(HasSubstr("m0.png"), HasSubstr("JPEG")));
 }
 

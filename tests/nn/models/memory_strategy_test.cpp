@@ -77,7 +77,7 @@ TEST_P(Saving, MicroBatchesAreGradientAccumulation) {
   const auto counted = [&](Interval images) {
     return count_labelled(step.batch(context(), images).labels).read<double>()[0];
   };
-  const double scale = learner->optimizer().state().loss_scale.read<float>()[0];
+  const double scale = step.loss_scale(context());
   double loss = 0;
   for (const Interval images : {Interval{0, 2}, {2, 4}, {4, 5}}) {
     const double weight = counted(images) / counted({0, 5});

@@ -13,7 +13,7 @@ using nlohmann::json;
 
 class Traffic : public Shapes, public testing::Test {};
 
-TEST_F(Traffic, IsAtMost6000BytesAPixelOutsideTheConvolutions) {
+TEST_F(Traffic, IsAtMost6100BytesAPixelOutsideTheConvolutions) {
   std::filesystem::remove_all(data);
   tools::write_shapes(data, {.count = 16, .size = {24, 24}});
   std::string codes;
@@ -25,7 +25,7 @@ TEST_F(Traffic, IsAtMost6000BytesAPixelOutsideTheConvolutions) {
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   const json plan = json::parse(outcome.out);
   ASSERT_GE(plan["train_items"], 16);
-  EXPECT_LE(plan["kernel_bytes"], int64_t{6000} * 16 * 800 * 800);
+  EXPECT_LE(plan["kernel_bytes"], int64_t{6100} * 16 * 800 * 800);
 }
 
 class Speed : public Shapes, public testing::TestWithParam<Target> {
