@@ -135,7 +135,8 @@ void add_losses_and_optimiser(const Suite& s) {
          [](const In& in) { return distance(in[0], in[1].detached(), {}); });
   add_op(s, "gram", {{s.map(4, 256)}}, [](const In& in) { return gram(in[0]); });
 
-  const Operand flat = floats(Shape::matrix(41'222'168 / kernels::kAdamChunk, kernels::kAdamChunk));
+  const Operand flat =
+      floats(Shape::matrix(41'222'168 / kernels::kParameterChunk, kernels::kParameterChunk));
   const Operand status{kernels::StepStatus::kShape, DType::kF64};
   add_kernel(s, "overflow_check",
              {floats(1), flat, {kernels::ControlFlags::kShape, DType::kF64}, status},
@@ -153,15 +154,15 @@ void add_losses_and_optimiser(const Suite& s) {
               {Shape::vector(1), DType::kI64},
               {Shape::vector(flat.shape.w), DType::kU8},
               flat,
-              {kernels::AdamSettings::kShape, DType::kF64},
+              {kernels::StepSettings::kShape, DType::kF64},
               floats(1),
               status},
              [&](const In& in) {
                const View halves = in[1].dtype() == DType::kF32 ? View() : in[1].mutable_view();
                kernels::adam(stream,
-                             {in[0].mutable_view(), halves, in[2].mutable_view(),
-                              in[3].mutable_view(), in[4].mutable_view(), in[5].view()},
-                             in[6].view(), in[7].view(), in[8].view(), in[9].view());
+                             {in[0].mutable_view(), halves, in[6].view(), in[5].view(),
+                              in[7].view(), in[9].view(), in[8].view()},
+                             {in[2].mutable_view(), in[3].mutable_view(), in[4].mutable_view()});
              });
 }
 

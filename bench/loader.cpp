@@ -8,7 +8,7 @@
 #include <chrono>
 
 #include "data/load/sampler.h"
-#include "data/scan/scan.h"
+#include "data/scan/scanner.h"
 #include "tools/cli/console.h"
 #include "tools/cli/option_kinds.h"
 

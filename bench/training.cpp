@@ -6,7 +6,8 @@
 #include "bench/suite.h"
 #include "core/file.h"
 #include "core/format.h"
-#include "data/scan/scan.h"
+#include "data/scan/scanner.h"
+#include "data/targets/targets.h"
 #include "nn/train/trainer.h"
 #include "nn/weights/state.h"
 #include "tools/shapes.h"
@@ -18,22 +19,29 @@ constexpr int64_t kEndless = 100'000;
 
 /// A run on one batch of generated images, which lasts as long as their files.
 struct Generated : Immovable {
-  explicit Generated(const Suite& suite) {
+  explicit Generated(const Suite& suite, bool cuda_graphs = true) {
     const Shape images = suite.map(1, 3);
     tools::write_shapes(folder, {.count = images.n, .size = images.extent()});
     std::string codes;
     for (int64_t c = 0; c < kClasses; ++c) codes += fmt::format("class {}\n", c);
     write_file(folder / "codes.txt", codes);
 
-    data::DataOptions options{.root = folder, .size = images.extent()};
-    options.valid_share = 0;
-    options.cache.folder = folder / ".cache";
+    const TrainOptions options = with_defaults({.data = {.root = folder,
+                                                         .valid_share = 0,
+                                                         .size = images.extent(),
+                                                         .cache = {folder / ".cache"}},
+                                                .augmentations = data::AugmentationSet{},
+                                                .batch_size = images.n,
+                                                .steps_per_epoch = kEndless,
+                                                .shuffle = false,
+                                                .step = {.cuda_graphs = cuda_graphs},
+                                                .precision = suite.context().precision()},
+                                               1);
     const Notice silent = [](const std::string& /*text*/) {};
     const int threads = suite.context().device().options().threads;
-    config.dataset = data::find_dataset(options, 0, threads, silent);
-    data::scan_files(config.dataset, options, threads, silent);
-    config.sampler = {.items = images.n, .batch_size = images.n, .fixed_steps = kEndless};
-    config.model = {"resnet34", config.dataset.stats.labelling.classes, {images.extent()}};
+    data::Dataset dataset = data::find_dataset(options.data, 0, threads, silent);
+    data::scan_files(dataset, options.data, threads, silent);
+    config = resolve(options, std::move(dataset), 1, silent);
   }
   ~Generated() {
     std::error_code ignored;
@@ -68,17 +76,17 @@ Job loading(const Suite& suite, const data::AugmentationSet& augmentations) {
 
 Job stepping(const Suite& suite, bool cuda_graphs) {
   struct State {
-    explicit State(const Suite& suite) : run(suite), trainer(suite.context(), run.config) {}
+    State(const Suite& suite, bool cuda_graphs)
+        : run(suite, cuda_graphs), trainer(suite.context(), run.config) {}
     Generated run;
     Trainer trainer;
   };
-  const auto state = std::make_shared<State>(suite);
-  state->run.config.cuda_graphs = cuda_graphs;
+  const auto state = std::make_shared<State>(suite, cuda_graphs);
   load_state(state->trainer.learner().store(), 0);
   state->trainer.start_training(state->run.config.sampler.batches(0));
   Job step = [state] {
     state->trainer.train_step({.lr = {1e-5, 1e-5, 1e-5}});
-    state->trainer.learner().take_status();
+    state->trainer.stepper().take_status();
   };
   // With the run that the suite leaves untimed, that captures both graphs.
   for (int run = 0; run < 2 && cuda_graphs; ++run) step();
@@ -92,8 +100,8 @@ void add_training(const Suite& suite) {
   suite.add(
       "loader/resize", [&] { return loading(suite, {}); }, images);
   suite.add(
-      "loader/augment", [&] { return loading(suite, data::default_augmentations(Task::kSegment)); },
-      images);
+      "loader/augment",
+      [&] { return loading(suite, data::mask_targets().default_augmentations()); }, images);
   suite.add(
       "step/eager", [&] { return stepping(suite, false); }, images);
   if (suite.context().device().info().has_graphs)

@@ -83,18 +83,25 @@ def cuda_flags(nvcc: Path, build: Path) -> list[str]:
     ]
 
 
-def without_precompiled_headers(build: Path) -> list[dict[str, str]]:
-    """Writes the build's commands to its lint/ folder. Clang cannot read GCC's headers, which hide missing includes."""
-    commands: list[dict[str, str]] = json.loads((build / "compile_commands.json").read_text())
-    for command in commands:
-        command["command"] = re.sub(r"-include \S*cmake_pch\.hxx", "", command["command"])
+def plain_commands(build: Path) -> list[dict[str, str]]:
+    """Writes a command for each source to the build's lint/ folder, with no merged units and no precompiled headers.
+
+    Both would hide a missing include, and clang cannot read GCC's headers.
+    """
+    commands = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        command, unit = re.sub(r"-include \S*cmake_pch\.hxx", "", entry["command"]), entry["file"]
+        merged = Path(unit).parent.name == "merged"
+        sources = re.findall(r'"(.+\.(?:cpp|cu))"', Path(unit).read_text()) if merged else [unit]
+        for source in (str(ROOT / name) for name in sources):
+            commands.append(entry | {"file": source, "command": command.replace(unit, source)})
     (build / "lint").mkdir(exist_ok=True)
     (build / "lint/compile_commands.json").write_text(json.dumps(commands))
     return commands
 
 
 def tidy(build: Path, everything: bool) -> bool:
-    commands = without_precompiled_headers(build)
+    commands = plain_commands(build)
     built = {os.path.relpath(command["file"], ROOT) for command in commands}
     nvcc = re.search(r"^CMAKE_CUDA_COMPILER:\w+=(.+)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
     compiler = nvcc[1] if nvcc else shutil.which("nvcc")
@@ -130,6 +137,15 @@ def python_tool(name: str) -> str:
     return str(environment / "bin" / name)
 
 
+def spells_no_flag(names: list[str]) -> bool:
+    """The callers of the embeddable layers have no command line."""
+    embeddable = [name for name in names if re.match(r"core/|kernels/|nn/(?!train/)", name)]
+    found = [name for name in embeddable if re.search(r'[ "`]--[a-z][-a-z]+[ "`,]', (ROOT / name).read_text())]
+    for name in found:
+        print(f"{name} spells a flag; throw an error of its own type, and let the tool add the flag")
+    return not found
+
+
 def passes(*command: str) -> bool:
     return subprocess.run(command, cwd=ROOT).returncode == 0
 
@@ -152,6 +168,7 @@ def main() -> int:
             passes(python_tool("ruff"), "format", "--no-cache", "--check", *python),
             passes(python_tool("ruff"), "check", "--no-cache", *python),
             passes(python_tool("mypy"), "--cache-dir", str(CACHE / "mypy"), *typed),
+            spells_no_flag(cpp),
             tidy(options.build.resolve(), options.all),
         ]
     return 0 if all(results) else 1

@@ -3,7 +3,7 @@ unet_layer(unet_core
           memory_check.cpp op.cpp plan_driver.cpp random.cpp recompute.cpp row_partition.cpp
           stream.cpp tape.cpp tensor.cpp thread_pool.cpp
           image/framing.cpp
-  COLD device_list.cpp file.cpp format.cpp json.cpp profiler.cpp
+  COLD device_list.cpp file.cpp format.cpp json.cpp profiler.cpp trace.cpp
   PUBLIC fmt::fmt Threads::Threads nlohmann_json::nlohmann_json
   PRIVATE ZLIB::ZLIB)
 

@@ -14,6 +14,7 @@
 namespace unet {
 
 class Tape;
+class Trace;
 
 /// How activations are stored and multiplied. Weights, the optimiser and all sums are fp32 or
 /// wider.
@@ -55,16 +56,20 @@ class Context : Immovable {
   Mode mode() const { return mode_; }
   /// The tape that ops record on, or null if none is open.
   Tape* tape() const { return tape_; }
+  /// The same for a trace.
+  Trace* trace() const { return trace_; }
 
  private:
   friend class ModeScope;
   friend class Tape;
+  friend class Trace;
 
   std::unique_ptr<Device> device_;
   std::unique_ptr<Communicator> communicator_;
   Options options_;
   Mode mode_ = Mode::kEvaluate;
   Tape* tape_ = nullptr;
+  Trace* trace_ = nullptr;
 };
 
 /// Sets a context's mode until the end of the scope.

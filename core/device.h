@@ -51,7 +51,10 @@ struct DeviceOptions {
   /// need under 70 MiB; fp32 convolutions are cut into pieces to fit.
   int64_t workspace_bytes = int64_t{256} << 20;
   bool check_memory = memory_check_requested();
-  bool autotune = false;  ///< Times cuDNN's engines, in place of trusting its order.
+  union {
+    bool autotune = false;  ///< Times cuDNN's engines, in place of trusting its order.
+    bool tunes;             ///< Its name in release 0.1.
+  };
 };
 
 /// A place where ops run: a driver, its compute stream, and the arena ordered on that stream.

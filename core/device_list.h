@@ -10,7 +10,7 @@
 
 namespace unet {
 
-/// One entry of `--devices`.
+/// One entry of a list of devices.
 struct DeviceId {
   std::optional<int> gpu;  ///< Absent for the CPU.
 

@@ -39,6 +39,11 @@ struct SetOf {
 
   static SetOf all() { return {~decltype(chosen){}}; }
 
+  static SetOf of(std::initializer_list<Enum> values) {
+    SetOf set;
+    for (const Enum value : values) set.add(value);
+    return set;
+  }
   bool has(Enum value) const { return chosen[static_cast<size_t>(value)]; }
   bool any() const { return chosen.any(); }
   void add(Enum value) { chosen.set(static_cast<size_t>(value)); }

@@ -28,6 +28,7 @@ Op::Op(std::string_view name, std::initializer_list<Tensor> inputs, Takes takes)
     gradients_.push_back(input.gradient());
     records_ = records_ || (context_->tape() != nullptr && input.gradient() != nullptr);
   }
+  if (Trace* const open = context_->trace()) open->begin(name, inputs);
 }
 
 void Op::expect(std::string_view role, const Tensor& tensor, Shape shape, DType dtype) const {

@@ -12,6 +12,7 @@
 #include "core/span.h"
 #include "core/tape.h"
 #include "core/tensor.h"
+#include "core/trace.h"
 
 namespace unet {
 
@@ -50,6 +51,11 @@ class Op {
   /// A handle for the backward function to keep; undefined if it will not be read.
   Tensor save(const Tensor& tensor, bool needed = true) const {
     return records_ && needed ? tensor.detached() : Tensor();
+  }
+
+  /// States what the op has made, for a Trace. A network with an op that does not cannot be traced.
+  void trace(const Tensor& output, TraceAttributes attributes = {}) const {
+    if (Trace* const open = context_->trace()) open->finish(output, attributes);
   }
 
   /// States how the gradient of `output` reaches the inputs. Does nothing unless records().

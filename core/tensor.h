@@ -56,6 +56,12 @@ class Tensor {
     same.partition_ = std::move(partition);
     return same;
   }
+  // Their names in release 0.1.
+  const std::shared_ptr<const RowPartition>& bands() const { return partition(); }
+  Tensor with_bands(std::shared_ptr<const RowPartition> rows) const {
+    return with_partition(std::move(rows));
+  }
+
   /// Which rows of the whole images it holds, and their size.
   Interval rows() const {
     return partition_ ? partition_->of(context_->communicator().rank()) : Interval{0, shape().h};

@@ -5,16 +5,17 @@ unet_layer(unet_data
           encode/png.cpp
           image/canvas.cpp image/degrade.cpp image/levels.cpp image/mask.cpp image/raster.cpp
           image/reduce.cpp
-          load/augmentation.cpp load/loader.cpp load/packer.cpp load/requests.cpp load/sampler.cpp
-          load/staged_batch.cpp
-          scan/mask_histogram.cpp scan/sizing.cpp
+          load/augmentation.cpp load/loader.cpp load/packer.cpp load/staged_batch.cpp
+          scan/mask_histogram.cpp
   COLD dataset.cpp
        cache/cache.cpp
-       discover/codes.cpp discover/files.cpp discover/labels_file.cpp discover/layout.cpp
-       discover/pairing.cpp discover/text_file.cpp discover/unpaired.cpp
+       discover/codes.cpp discover/csv.cpp discover/files.cpp discover/labels_file.cpp
+       discover/layout.cpp discover/paired.cpp discover/pairing.cpp discover/text_file.cpp
+       discover/unpaired.cpp
        image/georeference.cpp
-       load/dump.cpp
-       scan/class_counts.cpp scan/classes.cpp scan/scan.cpp scan/stats_packing.cpp
+       load/dump.cpp load/requests.cpp load/sampler.cpp
+       scan/class_counts.cpp scan/classes.cpp scan/scan_result.cpp scan/scanner.cpp scan/sizing.cpp
+       targets/images.cpp targets/labels.cpp targets/masks.cpp targets/targets.cpp
   PUBLIC unet_kernels
   PRIVATE PkgConfig::Stb ZLIB::ZLIB)
 

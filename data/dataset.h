@@ -32,9 +32,12 @@ struct DataOptions {
   /// Absent: kSquish, but kTile for images to be restored if any exceeds the size.
   std::optional<ResizeMode> resize;
   Cache::Options cache;
-  Task task = Task::kSegment;
+  TaskKind task = TaskKind::kSegment;
   int64_t scale = 0;  ///< 0: from the pairs.
   SetOf<Degradation> degradations;
+
+  /// Empty if the data set's folder has no file of that name.
+  std::filesystem::path file_in_root(const char* name) const;
 };
 
 /// A pixel of a training image.
@@ -59,7 +62,7 @@ struct DatasetStats {
 };
 
 struct Dataset {
-  Task task = Task::kSegment;
+  TaskKind task = TaskKind::kSegment;
   bool makes_inputs = false;  ///< Of the targets, by the scale and these.
   SetOf<Degradation> degradations;
   std::vector<Item> train;
@@ -80,9 +83,6 @@ struct Dataset {
     return index < std::ssize(train) ? train[index] : valid[index - std::ssize(train)];
   }
 };
-
-/// Whether the options name a set that has targets in files of their own.
-bool has_pairs(const DataOptions& options);
 
 /// Finds, pairs and splits the files, without opening an image.
 Dataset find_items(const DataOptions& options, uint64_t seed, const Notice& warn);

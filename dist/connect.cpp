@@ -10,7 +10,7 @@ namespace {
 constexpr bool kHasNccl = UNET_HAS_NCCL;
 
 void require_distinct_gpus(ProcessGroup& group, const DeviceInfo& mine) {
-  const std::vector<std::string> all = group.gather(mine.uuid);
+  const std::vector<std::string> all = group.all_gather_bytes(mine.uuid);
   for (int other = 0; other < group.rank(); ++other) {
     if (all[other].empty() != mine.uuid.empty()) {
       throw InputError("it runs on {}, but rank {} on {}", mine.name, other,

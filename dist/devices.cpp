@@ -31,7 +31,7 @@ HostShare share_host(ProcessGroup& group, const Notice& warn) {
   sched_getaffinity(0, sizeof mask, &mask);
 
   const std::string mine = host + encode(mask);
-  const std::vector<std::string> all = group.gather(mine);
+  const std::vector<std::string> all = group.all_gather_bytes(mine);
   const auto same_cpus = static_cast<int>(std::ranges::count(all, mine));
   const auto same_host = static_cast<int>(std::ranges::count_if(
       all, [&](const std::string& other) { return other.starts_with(host); }));

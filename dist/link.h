@@ -10,8 +10,9 @@ namespace unet::dist {
 
 struct Message {
   enum Kind : uint8_t {
-    kPulse,    ///< number: collectives begun, or −1 if unhurried; text: the last one's name.
-    kValue,    ///< text: a counted key, and its value. Rank 0 passes it on to all.
+    kPulse,  ///< number: collectives begun, or −1 if its watchdog is paused; text: the last one's
+             ///< name.
+    kValue,  ///< text: a counted key, and its value. Rank 0 passes it on to all.
     kFailure,  ///< To rank 0. number: an exit status; text: the cause.
     kAbort,    ///< The run has failed, and that has been said. number: the exit status.
     kGoodbye,  ///< The sender is done, and may now close the connection.

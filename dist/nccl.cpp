@@ -42,7 +42,7 @@ class NcclRanks final : public Communicator {
     if (group.placement().one_machine) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
     ncclUniqueId id{};
     if (group.is_root()) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
-    id = decode<ncclUniqueId>(group.broadcast(encode(id)));
+    id = decode<ncclUniqueId>(group.broadcast_bytes(encode(id)));
 
     device.driver().activate();
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;

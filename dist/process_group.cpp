@@ -74,7 +74,7 @@ std::string ProcessGroup::get(const std::string& key) {
   return board_.at(key);
 }
 
-std::vector<std::string> ProcessGroup::gather(const std::string& mine) {
+std::vector<std::string> ProcessGroup::all_gather_bytes(const std::string& mine) {
   count_collective("an agreement between the ranks");
   const auto key = [round = gathers_++](int rank) {
     return fmt::format("gather/{}/{}", round, rank);
@@ -97,7 +97,7 @@ std::string ProcessGroup::own_address() {
   for (const Link& link : links_) {
     if (loopback(mine)) mine = link.peer().socket.address();
   }
-  const std::string roots = broadcast(mine);
+  const std::string roots = broadcast_bytes(mine);
   return loopback(mine) ? roots : mine;
 }
 

@@ -31,8 +31,8 @@ class ProcessGroup : Immovable {
     std::function<void(const std::string&)> report;
   };
 
-  /// A default Meeting makes a group of one. It starts unhurried, and a stop signal ends it at
-  /// once.
+  /// A default Meeting makes a group of one. It starts with its watchdog paused, and a stop signal
+  /// ends it at once.
   ProcessGroup(Meeting meeting, Options options);
   ~ProcessGroup();
 
@@ -42,10 +42,13 @@ class ProcessGroup : Immovable {
   bool is_root() const { return rank() == 0; }
   double timeout_seconds() const { return options_.timeout_seconds; }
 
-  // Collectives on the host. Work that is queued on a GPU must be waited for first.
-  std::vector<std::string> gather(const std::string& mine);
-  std::string broadcast(const std::string& roots) { return gather(is_root() ? roots : "")[0]; }
-  void barrier() { gather(""); }
+  // Collectives on the host. Work that is queued on a GPU must be waited for first. Values travel
+  // through dist/collectives.h; these carry it, and the communicators' handshakes.
+  std::vector<std::string> all_gather_bytes(const std::string& mine);
+  std::string broadcast_bytes(const std::string& roots) {
+    return all_gather_bytes(is_root() ? roots : "")[0];
+  }
+  void barrier() { all_gather_bytes(""); }
 
   /// A board that all ranks see. get() waits for the key.
   void put(const std::string& key, const std::string& value);
@@ -58,9 +61,9 @@ class ProcessGroup : Immovable {
   void count_collective(const char* name);
   void expect_queued_collectives();
 
-  /// While any rank is unhurried, no wait counts as a hang. It must still be alive.
+  /// While any rank has it paused, no wait counts as a hang. The rank must still be alive.
   void pause_watchdog(bool paused) { watchdog_paused_ = paused; }
-  /// Fails with `cause` unless disarm() comes within so many seconds, unhurried or not.
+  /// Fails with `cause` unless disarm() comes within so many seconds, paused or not.
   void arm(double seconds, const std::string& cause);
   void disarm();
 

@@ -35,12 +35,13 @@ pthread_barrier_t* barrier_in(std::byte* memory) {
 // does not matter. The others reach it through /proc.
 std::unique_ptr<SharedSum> SharedSum::open(ProcessGroup& group) {
   if (!group.placement().one_machine) return nullptr;
-  const std::string name = group.broadcast(fmt::format("libunet-{:08x}", std::random_device()()));
+  const std::string name =
+      group.broadcast_bytes(fmt::format("libunet-{:08x}", std::random_device()()));
   int file = group.is_root() ? memfd_create(name.c_str(), MFD_CLOEXEC) : -1;
   const bool made =
       file >= 0 && ftruncate(file, static_cast<off_t>(total_bytes(group.size()))) == 0;
   const std::string path =
-      group.broadcast(made ? fmt::format("/proc/{}/fd/{}", getpid(), file) : "");
+      group.broadcast_bytes(made ? fmt::format("/proc/{}/fd/{}", getpid(), file) : "");
 
   // In another PID namespace, that path would be some other process's file.
   std::error_code error;
@@ -57,7 +58,7 @@ std::unique_ptr<SharedSum> SharedSum::open(ProcessGroup& group) {
     pthread_barrier_init(barrier_in(memory), &attributes, group.size());
     pthread_barrierattr_destroy(&attributes);
   }
-  const bool all_have_it = std::ranges::count(group.gather(sum ? "mapped" : ""), "") == 0;
+  const bool all_have_it = std::ranges::count(group.all_gather_bytes(sum ? "mapped" : ""), "") == 0;
   if (file >= 0) close(file);
   return all_have_it ? std::move(sum) : nullptr;
 }

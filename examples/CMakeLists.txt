@@ -18,6 +18,9 @@ target_link_libraries(infer PRIVATE unet::c)
 add_executable(own_network own_network.cpp)
 target_link_libraries(own_network PRIVATE unet::cpp)
 
+add_executable(network_traits network_traits.cpp)
+target_link_libraries(network_traits PRIVATE unet::cpp)
+
 get_target_property(has_cuda unet::cpp UNET_HAS_CUDA)
 if(has_cuda)
   enable_language(CUDA)  # A target takes its GPU architectures from this, when it is added.

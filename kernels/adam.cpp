@@ -2,20 +2,18 @@
 
 #include "kernels/map.h"
 #include "kernels/math/adam.h"
-#include "kernels/scalar.h"
 
 namespace unet::kernels {
 
-void adam(Stream& stream, const AdamState& state, ConstView gradients, ConstView settings,
-          ConstView loss_scale, ConstView status, double max_norm) {
-  const ScratchFloats square(stream, Shape::vector(max_norm > 0 ? 1 : 0));
-  if (max_norm > 0) dot(stream, gradients, gradients, {square.view(), GradMode::kOverwrite});
+void adam(Stream& stream, const Update& update, const AdamState& state) {
   const Buffer scratch = stream.device().allocator().allocate(sizeof(math::AdamFactors));
   const View factors = scratch.view(Shape::vector(scratch.bytes()), DType::kU8);
-  Map<math::PrepareAdam>::run(stream, Domain::single(), settings, loss_scale, status, square.view(),
-                              max_norm, state.steps, factors);
-  Map<math::Adam>::run(stream, {state.weights.shape, state.half_weights.dtype}, factors, state.tags,
-                       gradients, state.mean, state.square, state.weights, state.half_weights);
+  Map<math::PrepareAdam>::run(stream, Domain::single(), update.settings, update.loss_scale,
+                              update.status, update.squared_norm, update.max_grad_norm, state.steps,
+                              factors);
+  Map<math::Adam>::run(stream, {update.weights.shape, update.half_weights.dtype}, factors,
+                       update.tags, update.gradients, state.mean, state.square, update.weights,
+                       update.half_weights);
 }
 
 }  // namespace unet::kernels

@@ -52,11 +52,9 @@ View Samples::span() const {
 }
 
 void copy_samples(Stream& stream, const Samples& from, const Samples& to, float factor) {
-  const auto layout = [](const Samples& s) {
-    return math::SampleLayout{s.type, s.data - s.span().data, s.strides};
-  };
-  Map<math::CopySamples>::run(stream, {from.shape.with_channels(1)}, from.span(), layout(from),
-                              from.shape.c, factor, to.span(), layout(to));
+  Map<math::CopySamples>::run(stream, {from.shape.with_channels(1)}, from.span(),
+                              math::SampleLayout::of(from), from.shape.c, factor, to.span(),
+                              math::SampleLayout::of(to));
 }
 
 void put_item(Stream& stream, const PackedItem& item, int64_t n, View packed) {

@@ -27,7 +27,7 @@ struct StepStatus {
   constexpr bool usable() const { return bad_gradients == 0 && loss * 0 == 0; }
 };
 
-/// Writes this rank's record. loss: fp32 [1]; gradients: fp32; wishes: ControlFlags.
+/// Writes this rank's record. loss: fp32 [1]; gradients: fp32; flags: ControlFlags.
 void gather_status(Stream& stream, ConstView loss, ConstView gradients, ConstView flags,
                    View status);
 

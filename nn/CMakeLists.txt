@@ -1,23 +1,23 @@
 # All that inference needs: no decoder, no network client.
 unet_layer(unet_nn
-  SOURCES infer/folded_network.cpp infer/frame_predictor.cpp infer/output_rows.cpp
-          infer/planned_predictor.cpp infer/predictor.cpp infer/shared_model.cpp infer/tiles.cpp
+  SOURCES infer/folded_network.cpp infer/frame_predictor.cpp infer/model_runner.cpp
+          infer/output_rows.cpp infer/predictor.cpp infer/shared_model.cpp infer/tiles.cpp
           infer/transfer.cpp
           layers/batch_norm.cpp layers/conv.cpp layers/module.cpp layers/parameter.cpp
           layers/parameter_store.cpp
           losses/cross_entropy.cpp losses/dice.cpp losses/distance.cpp losses/loss.cpp
           metrics/confusion.cpp metrics/image_quality.cpp
-          models/classifier.cpp models/network.cpp models/streamed_tail.cpp
-          models/encoders/resnet.cpp models/encoders/vgg.cpp
-          models/unet/blocks.cpp models/unet/unet.cpp
           ops/across_shards.cpp ops/attention.cpp ops/batch_norm.cpp ops/bias.cpp ops/concat.cpp
           ops/conv.cpp ops/dropout.cpp ops/epilogue.cpp ops/filter_norm.cpp ops/gram.cpp
           ops/join.cpp ops/max_pool.cpp ops/norm_pass.cpp ops/pixel_shuffle.cpp ops/pools.cpp
           ops/resize_nearest.cpp ops/rows.cpp
-          optim/adam.cpp optim/buckets.cpp
+          optim/adam.cpp optim/buckets.cpp optim/stepper.cpp
           weights/safetensors.cpp weights/state.cpp weights/vgg_file.cpp
   COLD metrics/metric.cpp
-       models/encoders/architecture.cpp
+       models/classifier.cpp models/network.cpp models/streamed_tail.cpp
+       models/encoders/architecture.cpp models/encoders/encoder.cpp models/encoders/resnet.cpp
+       models/encoders/vgg.cpp
+       models/unet/blocks.cpp models/unet/unet.cpp
        optim/schedule.cpp
        weights/encoder_file.cpp weights/matching.cpp weights/model_file.cpp weights/recognize.cpp
   PUBLIC unet_kernels)
@@ -28,7 +28,7 @@ unet_layer(unet_pth
   COLD weights/pickle.cpp weights/pth_file.cpp
   PUBLIC unet_nn PRIVATE PkgConfig::Zip)
 unet_layer(unet_onnx
-  COLD onnx/onnx_file.cpp onnx/onnx_graph.cpp
+  COLD onnx/onnx_file.cpp onnx/onnx_graph.cpp onnx/translate.cpp
   PUBLIC unet_nn PRIVATE unet_onnx_proto)
 
 add_subdirectory(train)

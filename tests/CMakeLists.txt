@@ -35,16 +35,17 @@ add_library(unet_test_cases OBJECT
   data/scan/classes_test.cpp
   data/targets/targets_test.cpp
   dist/launcher_test.cpp dist/ranks_test.cpp dist/spatial_test.cpp
-  kernels/cast_test.cpp kernels/division_test.cpp kernels/resize_image_test.cpp
-  kernels/restore_test.cpp
+  kernels/cast_test.cpp kernels/division_test.cpp kernels/reduce_image_test.cpp
+  kernels/resize_image_test.cpp kernels/restore_test.cpp
   nn/infer/infer_test.cpp
   nn/losses/cross_entropy_test.cpp nn/losses/losses_test.cpp
   nn/metrics/metrics_test.cpp
-  nn/models/memory_strategy_test.cpp nn/models/unet_test.cpp
+  nn/models/encoder_test.cpp nn/models/memory_strategy_test.cpp nn/models/unet_test.cpp
+  nn/onnx/onnx_test.cpp
   nn/ops/attention_test.cpp nn/ops/batch_norm_test.cpp nn/ops/bias_test.cpp nn/ops/conv_test.cpp
   nn/ops/filter_norm_test.cpp nn/ops/join_test.cpp nn/ops/layout_test.cpp nn/ops/max_pool_test.cpp
   nn/ops/pools_test.cpp
-  nn/optim/optim_test.cpp
+  nn/optim/optim_test.cpp nn/optim/stepper_test.cpp
   nn/train/learner_test.cpp nn/train/state_test.cpp
   nn/train/hub/hub_test.cpp
   nn/train/plan/planner_test.cpp
@@ -56,7 +57,7 @@ add_library(unet_test_cases OBJECT
   tools/report/report_test.cpp
   tools/train/memory_test.cpp tools/train/ranks_test.cpp tools/train/resume_test.cpp
   tools/train/speed_test.cpp)
-target_link_libraries(unet_test_cases PUBLIC unet_tools unet_decoder_tests
+target_link_libraries(unet_test_cases PUBLIC unet_exporter unet_decoder_tests
                       $<TARGET_OBJECTS:unet_decoder_tests>
                       PkgConfig::Highway TIFF::TIFF)
 set_source_files_properties(nn/weights/pth_test.cpp PROPERTIES COMPILE_DEFINITIONS
@@ -97,6 +98,9 @@ if(NOT UNET_SANITIZE)
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
   add_test(NAME examples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples.sh ${PROJECT_BINARY_DIR}/bin
                                  ${CMAKE_CURRENT_BINARY_DIR}/examples)
+  add_executable(released_names tools/cpp/released_names.cpp)
+  target_link_libraries(released_names PRIVATE unet::cpp)
+  add_test(NAME released_names COMMAND released_names)
 endif()
 
 add_subdirectory(fuzz)

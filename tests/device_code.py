@@ -18,10 +18,10 @@ ROOT = Path(__file__).resolve().parent.parent
 ARCHITECTURES = ["sm_80", "sm_90", "sm_120"]
 # A few threads on a few numbers.
 SMALL = {"AdaptLossScale", "BatchStatistics", "DiceLoss", "GatherStatus", "NarrowSums", "PrepareAdam", "PutItem"}
-SMALL |= {"Total", "UnshiftMoments", "join_parts_kernel"}
+SMALL |= {"ReduceTaps", "Total", "UnshiftMoments", "join_parts_kernel"}
 # They gather labels, 8-bit levels or a caller's samples, which do not lie in packs.
 GATHERING = {"Augment", "AugmentMasks", "CopySamples", "CountLabelled", "ResizeImages", "ResizeMasks"}
-GATHERING |= {"Symmetrize", "confusion_kernel"}
+GATHERING |= {"ReduceImage", "Symmetrize", "confusion_kernel"}
 # Loads of single activations: the label's logit, and the path for channels that start inside a pack.
 SINGLE_LOADS = {"CrossEntropy": 1, "Concat": 8, "ConcatGrad": 8}
 

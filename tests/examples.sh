@@ -31,6 +31,13 @@ above "$work/own/history.csv" dice 0.3
 test -s "$work/own-masks/0039.png"
 "$examples/own_network" eval "$work/own" "$work/data" --devices cpu --json | grep worst_recall
 
+# One byte short of what the plain step needs, it is recomputed, to the same bits.
+deep=("$examples/network_traits" "$work/data" --batch-size 8 --epochs 2 --devices cpu --threads 1)
+plain=$("${deep[@]}" --dry-run --json | grep -oP '"peak_bytes":\K[0-9]+')
+"${deep[@]}" --out "$work/deep"
+"${deep[@]}" --memory-limit $((plain - 1)) --out "$work/short" 2>&1 | grep 'encoder recomputed'
+cmp "$work"/{deep,short}/model.safetensors
+
 "$examples/new_op"
 "$examples/new_op" "${short[@]}" --devices cpu --out "$work/op"
 above "$work/op/history.csv" dice 0.3

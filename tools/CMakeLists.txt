@@ -1,7 +1,7 @@
 unet_layer(unet_tools
   SOURCES shapes.cpp
-          eval/scorers.cpp
-          predict/npy.cpp predict/prediction_files.cpp predict/restored.cpp
+          eval/class_scorers.cpp eval/image_scorer.cpp
+          predict/image_files.cpp predict/mask_files.cpp predict/npy.cpp
           report/pictures.cpp
   COLD doctor.cpp
        cli/command_line.cpp cli/console.cpp cli/launch.cpp cli/option_kinds.cpp
@@ -17,6 +17,9 @@ unet_layer(unet_tools
   PRIVATE CLI11::CLI11)
 target_compile_definitions(unet_tools PRIVATE UNET_VERSION="${PROJECT_VERSION}")
 
+unet_layer(unet_exporter COLD export/export.cpp export/import.cpp export/main.cpp
+           PUBLIC unet_tools unet_onnx)
+
 # The mains are objects of their own, since tests/sim links them a second time.
 set(UNET_TOOLS unet_doctor unet_eval unet_export unet_predict unet_shapes unet_train)
 set(UNET_TOOLS ${UNET_TOOLS} PARENT_SCOPE)
@@ -28,9 +31,7 @@ foreach(tool IN LISTS UNET_TOOLS)
   target_link_libraries(${tool} PRIVATE ${tool}_main unet_gpu unet_nccl)
   set_target_properties(${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endforeach()
-target_sources(unet_export_main PRIVATE export/export.cpp export/import.cpp)
-unet_cold(export/export.cpp export/import.cpp)
-target_link_libraries(unet_export_main PUBLIC unet_onnx)
+target_link_libraries(unet_export_main PUBLIC unet_exporter)
 
 add_subdirectory(c)
 add_subdirectory(cpp)

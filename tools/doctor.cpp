@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "core/thread_pool.h"
+#include "dist/collectives.h"
 #include "dist/connect.h"
 #include "kernels/cast.h"
 #include "kernels/cpu/gemm.h"
@@ -25,7 +26,7 @@ struct StepResult {
 /// One training step of the tiny network, on stripes with noise.
 StepResult training_step(const DeviceId& id, Precision precision) {
   Context context(id.open({.threads = id.gpu ? 1 : 0}), {precision});
-  Learner learner(context, {architecture_named("tiny"), 3, 4});
+  Learner learner(context, {{architecture_named("tiny"), 3, 4}});
   load_state(learner.store(), 0);
 
   const Shape shape{4, 72, 88, 3};
@@ -45,9 +46,9 @@ StepResult training_step(const DeviceId& id, Precision precision) {
   kernels::cast(context.stream(), wide.view(), batch.images.mutable_view());
 
   // With no scale, fp16's gradients compare with the CPU's and cannot overflow.
-  learner.optimizer().state().loss_scale.write(std::vector<float>{1, 0, 0, 0, 0, 0, 0, 0});
-  learner.step(StepInput::whole(batch, shape.n), {}, {});
-  return {learner.take_status(0).value().loss, learner.store().gradients().read<float>()};
+  learner.stepper().loss_scale().write(std::vector<float>{1, 0, 0, 0, 0, 0, 0, 0});
+  learner.step(StepInput::whole(batch, shape.n));
+  return {learner.stepper().take_status(0).value().loss, learner.store().gradients().read<float>()};
 }
 
 std::string verdict(bool passed, const std::string& text) {
@@ -141,7 +142,7 @@ int doctor(const LaunchArguments& arguments) {
     group.pause_watchdog(false);
     report += check_all_reduce(*context);
 
-    for (const std::string& text : group.gather(report)) {
+    for (const std::string& text : dist::all_gather(group, report)) {
       passed = passed && text.find("FAILED") == std::string::npos;
       std::istringstream lines(text);
       for (std::string line; group.is_root() && std::getline(lines, line);) print_result(line);

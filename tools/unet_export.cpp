@@ -1,8 +1,3 @@
-#include "tools/export/export.h"
+#include "tools/cpp/program.h"
 
-int main(int argc, char** argv) {
-  using namespace unet::tools;
-  ExportArguments arguments;
-  return run_command(export_command(arguments), argc, argv,
-                     [&] { return export_model(arguments); });
-}
+int main(int argc, char** argv) { return unet::export_main(argc, argv); }

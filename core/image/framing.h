@@ -25,6 +25,12 @@ struct Framing {
   bool operator==(const Framing&) const = default;
 };
 
+/// Whether a window has at least four times the pixels of the size that it is scaled to. It is then
+/// reduced to that size first, and rounded to whole levels, which is all that the cache keeps.
+constexpr bool is_far_larger(const Rect& window, Extent size) {
+  return window.extent().pixels() >= 4 * size.pixels();
+}
+
 /// From one tile to the next, but for the last.
 int64_t tile_step(int64_t tile);
 

@@ -6,14 +6,39 @@
 
 namespace unet {
 
-enum class Task : uint8_t {
+enum class TaskKind : uint8_t {
   kSegment,   ///< A class for each pixel.
   kRestore,   ///< An image for each image.
   kClassify,  ///< A class for each image.
 };
 
 template <>
-inline constexpr std::array kNames<Task>{"segment", "restore", "classify"};
+inline constexpr std::array kNames<TaskKind>{"segment", "restore", "classify"};
+
+/// How a network's output channels are read.
+enum class Decode : uint8_t {
+  kArgmax,  ///< They are the logits of classes that exclude each other.
+  kLevels,  ///< They are a normalised image, with the input's bands.
+};
+
+/// What a task's network gives. It is all that prediction, files and reports know of a task.
+struct OutputSpec {
+  bool per_pixel;  ///< Or once for the whole image.
+  Decode decode;
+
+  constexpr bool is_image() const { return decode == Decode::kLevels; }
+  constexpr bool has_classes() const { return !is_image(); }
+  constexpr bool is_mask() const { return per_pixel && has_classes(); }
+};
+
+constexpr OutputSpec output_of(TaskKind task) {
+  switch (task) {
+    case TaskKind::kSegment: return {true, Decode::kArgmax};
+    case TaskKind::kRestore: return {true, Decode::kLevels};
+    case TaskKind::kClassify: return {false, Decode::kArgmax};
+  }
+  return {};
+}
 
 /// What is done to a good image, besides reducing it, to make an input of it.
 enum class Degradation : uint8_t { kBlur, kNoise, kJpeg };

@@ -6,10 +6,10 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "core/packing.h"
 #include "data/cache/cached_raster.h"
 #include "data/decode/open.h"
 #include "data/image/canvas.h"
-#include "data/packing.h"
 #include "data/scan/sizing.h"
 
 namespace unet::data {
@@ -100,7 +100,7 @@ Store::Yield Store::obtain_levels(const Item& item, Side side, const Rect& part)
   const auto open = [&] {
     Rows levels = to_levels(open_image(file.path), format_, file.path);
     const Extent extent = item.extent * scale_of(side);
-    if (task_ == Task::kRestore) levels = fitted(std::move(levels), extent, scale_ - 1);
+    if (fits_images_) levels = fitted(std::move(levels), extent, scale_ - 1);
     const RasterInfo info = levels->info();
     if (info.extent != extent || (info.sample == Sample::kU16) != file.wide)
       throw InputError("{}: the file has changed its size or depth since the run began",

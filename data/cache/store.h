@@ -33,7 +33,7 @@ class Store {
  public:
   explicit Store(const Dataset& dataset)
       : cache_(*dataset.cache),
-        task_(dataset.task),
+        fits_images_(output_of(dataset.task).is_image()),
         format_(dataset.stats.format),
         framing_(dataset.stats.framing),
         scale_(dataset.stats.scale) {}
@@ -73,7 +73,7 @@ class Store {
   Yield obtain_mask(const Item& item, const Rect& part);
 
   Cache& cache_;
-  Task task_;
+  bool fits_images_;  // To sizes that are exactly the scale apart.
   ImageFormat format_;
   Framing framing_;
   int64_t scale_;

@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/image/labels.h"
+#include "data/discover/csv.h"
 #include "data/discover/files.h"
 #include "data/discover/text_file.h"
 
@@ -18,15 +19,10 @@ namespace {
 constexpr std::string_view kSeparators = ",;\t ";
 constexpr std::string_view kHardSeparators = ",;\t";
 
-/// Undoes a spreadsheet's quoting.
+/// A name may also just have quotes in it, as `12" pipe` does.
 std::string unquoted(std::string_view field) {
-  if (field.size() < 2 || field.front() != '"' || field.back() != '"') return std::string(field);
-  std::string text;
-  for (size_t i = 1; i + 1 < field.size(); ++i) {
-    text += field[i];
-    if (field[i] == '"' && field[i + 1] == '"') ++i;
-  }
-  return std::string(trimmed(text));
+  const bool quoted = field.size() >= 2 && field.front() == '"' && field.back() == '"';
+  return quoted ? csv_fields(field, "")[0] : std::string(field);
 }
 
 std::optional<int> parse_number(std::string_view text, unsigned max, int base = 10) {
@@ -37,7 +33,7 @@ std::optional<int> parse_number(std::string_view text, unsigned max, int base = 
 }
 
 /// Where a line may have its number.
-struct Place {
+struct NumberPlace {
   bool first;
   bool hard;  ///< More than spaces set it off.
 };
@@ -48,7 +44,7 @@ struct Entry {
 };
 
 /// Cuts `words` words off one end of a line, and takes them as a value or a colour.
-std::optional<Entry> cut(std::string_view line, Codes::Form form, Place place, int words) {
+std::optional<Entry> cut(std::string_view line, Codes::Form form, NumberPlace place, int words) {
   line = trimmed(line, kSeparators);
   std::string_view name = line;
   std::string_view number;
@@ -71,11 +67,11 @@ std::optional<Entry> cut(std::string_view line, Codes::Form form, Place place, i
 
 /// The entries, if every line has its number in one of these places.
 std::vector<Entry> cut_all(std::span<const std::string> lines, Codes::Form form,
-                           std::span<const Place> places) {
+                           std::span<const NumberPlace> places) {
   std::vector<Entry> entries;
   for (const std::string& line : lines) {
     std::optional<Entry> entry;
-    for (const Place& place : places) {
+    for (const NumberPlace& place : places) {
       if (!entry) entry = cut(line, form, place, 1);
       if (!entry && form == Codes::kColours) entry = cut(line, form, place, 3);
     }
@@ -88,9 +84,9 @@ std::vector<Entry> cut_all(std::span<const std::string> lines, Codes::Form form,
 /// In `2 lanes,20` the comma decides. Where nothing else does, a header that starts with the names
 /// does.
 std::vector<Entry> cut_all(std::span<const std::string> lines, Codes::Form form, bool names_first) {
-  const std::array<Place, 4> places{
+  const std::array<NumberPlace, 4> places{
       {{!names_first, true}, {names_first, true}, {!names_first, false}, {names_first, false}}};
-  for (const Place& place : places) {
+  for (const NumberPlace& place : places) {
     if (auto entries = cut_all(lines, form, std::span(&place, 1)); !entries.empty()) return entries;
   }
   return cut_all(lines, form, places);
@@ -132,7 +128,7 @@ void take_numbers(Codes& codes) {
 
 /// Beside colours, a column of ids says nothing that the order does not.
 void drop_ids(Codes& codes) {
-  constexpr std::array<Place, 2> kColumns{{{true, true}, {false, true}}};
+  constexpr std::array<NumberPlace, 2> kColumns{{{true, true}, {false, true}}};
   const std::vector<Entry> entries = cut_all(codes.names, Codes::kValues, kColumns);
   for (size_t i = 0; i < entries.size(); ++i) codes.names[i] = entries[i].name;
 }

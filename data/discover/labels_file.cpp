@@ -7,6 +7,7 @@
 #include <span>
 #include "core/error.h"
 #include "core/format.h"
+#include "data/discover/csv.h"
 #include "data/discover/files.h"
 #include "data/discover/text_file.h"
 
@@ -14,25 +15,6 @@ namespace unet::data {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<std::string> fields_of(std::string_view row, char separator) {
-  std::vector<std::string> fields(1);
-  bool quoted = false;
-  for (size_t i = 0; i < row.size(); ++i) {
-    std::string& field = fields.back();
-    if (row[i] == '"' && quoted && row.substr(i + 1).starts_with('"')) {
-      field += row[i++];
-    } else if (row[i] == '"' && (quoted || trimmed(field).empty())) {
-      quoted = !quoted;
-    } else if (row[i] == separator && !quoted) {
-      fields.emplace_back();
-    } else {
-      field += row[i];
-    }
-  }
-  for (std::string& field : fields) field = std::string(trimmed(field));
-  return fields;
-}
 
 /// Finds images by what a row may call them.
 class NameIndex {
@@ -77,7 +59,7 @@ std::vector<std::vector<std::string>> parse_labels(std::string_view text) {
   const char separator = first_has('\t') ? '\t' : first_has(';') ? ';' : ',';
   std::vector<std::vector<std::string>> rows;
   for (const std::string& line : lines) {
-    std::vector<std::string> row = fields_of(line, separator);
+    std::vector<std::string> row = csv_fields(line, {&separator, 1});
     if (std::ranges::all_of(row, &std::string::empty)) continue;  // A spreadsheet's blank row.
     if (row.size() < 2 || row[1].empty())
       throw InputError("the row '{}' has no label after a file name", line);

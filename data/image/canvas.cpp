@@ -8,8 +8,6 @@
 namespace unet::data {
 namespace {
 
-constexpr int64_t kFarLarger = 4;
-
 void pick(const std::byte* row, const std::vector<int64_t>& columns, int64_t pixel_bytes,
           std::byte* to) {
   if (pixel_bytes == 1) {
@@ -75,7 +73,7 @@ std::vector<int64_t> Canvas::Axis::centres() const {
 
 Canvas::Canvas(Extent image, const Framing& framing) : image_(image), framing_(framing) {
   const Rect window = framing.window(image);
-  reduced_ = window.extent().pixels() >= kFarLarger * framing.size.pixels();
+  reduced_ = is_far_larger(window, framing.size);
   rows_ = Axis::of(image.h, window.top, window.h, framing.size.h);
   columns_ = Axis::of(image.w, window.left, window.w, framing.size.w);
 }

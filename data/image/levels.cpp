@@ -163,6 +163,12 @@ Rows to_levels(Rows samples, const ImageFormat& format, const std::filesystem::p
                        });
 }
 
+void to_input_depth(std::span<uint16_t> levels, Sample input, const ImageFormat& format) {
+  if (input != Sample::kU16) return;
+  const int64_t white = (1 << format.bits) - 1;
+  for (uint16_t& level : levels) level = (level * white + 32767) / 65535;
+}
+
 Rows to_picture(Rows levels) {
   const RasterInfo in = levels->info();
   if (in.bands == 3 && in.sample == Sample::kU8) return levels;

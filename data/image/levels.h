@@ -40,6 +40,9 @@ void choose_scales(std::span<const RasterInfo> files, std::span<const SampleRang
 /// InputError, with `path`, if the file does not suit the format.
 Rows to_levels(Rows samples, const ImageFormat& format, const std::filesystem::path& path);
 
+/// Undoes that for a restored image's 16-bit levels, if its input had samples of that type.
+void to_input_depth(std::span<uint16_t> levels, Sample input, const ImageFormat& format);
+
 /// 8-bit RGB to look at: one band fills three, and otherwise a missing one is zero.
 Rows to_picture(Rows levels);
 

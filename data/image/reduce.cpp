@@ -9,21 +9,16 @@
 #include <limits>
 #include "kernels/cpu/vectorized.h"
 #include "kernels/math/cubic.h"
+#include "kernels/math/reduce_image.h"
 
 namespace unet::data {
 namespace {
 
-struct Tap {
-  int32_t position;
-  float weight;
-};
+using kernels::math::Tap;
 
 /// The source pixels under each reduced one. As in a resize of the central window alone, no
 /// filter reaches over that window's edges.
 std::vector<std::vector<Tap>> taps_of(const Canvas::Axis& axis, const Filter& filter) {
-  const double scale = static_cast<double>(axis.length) / static_cast<double>(axis.size);
-  const double unit = std::max(scale, 1.0);
-  const double radius = filter.reach * unit;
   const std::array<int64_t, 4> edges{std::min<int64_t>(axis.image - axis.length, 0), axis.start,
                                      axis.start + axis.length, std::max(axis.image, axis.length)};
 
@@ -31,14 +26,11 @@ std::vector<std::vector<Tap>> taps_of(const Canvas::Axis& axis, const Filter& fi
   all.reserve(axis.reduced_length());
   for (int64_t d = -axis.before; d < axis.size + axis.after; ++d) {
     const size_t piece = d < 0 ? 0 : d < axis.size ? 1 : 2;
-    const double centre = static_cast<double>(axis.start) + (static_cast<double>(d) + 0.5) * scale;
-    const int64_t first =
-        std::max(static_cast<int64_t>(std::floor(centre - radius + 0.5)), edges[piece]);
-    const int64_t last =
-        std::min(static_cast<int64_t>(std::floor(centre + radius + 0.5)), edges[piece + 1]);
-    const auto weight = [&](int64_t at) {
-      return filter.weight((static_cast<double>(at) + 0.5 - centre) / unit);
-    };
+    const auto under =
+        kernels::math::Footprint::of(d, {axis.start, axis.start + axis.length}, axis.size,
+                                     filter.reach, {edges[piece], edges[piece + 1]});
+    const auto [first, last] = under.taps;
+    const auto weight = [&](int64_t at) { return filter.weight(under.distance(at)); };
     double total = 0;
     for (int64_t at = first; at < last; ++at) total += weight(at);
     std::vector<Tap>& taps = all.emplace_back();

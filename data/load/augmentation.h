@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/image/task.h"
+#include "core/named.h"
 #include "core/random.h"
 #include "kernels/packed_item.h"
 
@@ -17,16 +17,10 @@ inline constexpr std::array unet::kNames<unet::data::AugmentationKind>{
 
 namespace unet::data {
 
-/// The kinds of change that training images get.
+/// The kinds of augmentation that training images get.
 using AugmentationSet = SetOf<AugmentationKind>;
 
-/// Those of fastai's aug_transforms(): all but kDihedral. Resampling would blur what is to be
-/// restored.
-inline AugmentationSet default_augmentations(Task task) {
-  return {task == Task::kRestore ? 0b000001U : 0b111101U};
-}
-
-/// One image's changes, as drawn.
+/// One image's augmentation, as drawn.
 struct AugmentationDraw {
   bool flip_x = false;
   bool flip_y = false;

@@ -7,6 +7,7 @@
 #include "core/file.h"
 #include "data/encode/png.h"
 #include "data/load/loader.h"
+#include "data/targets/targets.h"
 
 namespace unet::data {
 namespace {
@@ -41,14 +42,6 @@ bool lies_in(const fs::path& file, const std::set<fs::path>& folders) {
   return false;
 }
 
-Raster target_of(const Dataset& dataset, const Item& item, const Batch& batch) {
-  if (dataset.task == Task::kRestore)
-    return picture_of(batch.targets, 0, dataset.stats.normalization);
-  const Extent size = batch.images.extent();
-  if (dataset.task == Task::kSegment) return Raster::of(size, 1, batch.labels.read<uint8_t>());
-  return Raster::of(size, 1, std::vector(size.pixels(), static_cast<uint8_t>(item.label)));
-}
-
 }  // namespace
 
 void dump_items(const Dataset& dataset, int threads, const fs::path& folder) {
@@ -75,7 +68,8 @@ void dump_items(const Dataset& dataset, int threads, const fs::path& folder) {
     const Batch batch = loader.next();
     write_png(folder / "images" / names[i],
               picture_of(batch.images, 0, dataset.stats.normalization));
-    write_png(folder / "targets" / names[i], target_of(dataset, items[i], batch));
+    write_png(folder / "targets" / names[i],
+              targets_of(dataset.task).picture(dataset, items[i], batch));
     if (i >= dataset.train.size()) valid_list += names[i] + '\n';
   }
   write_file(folder / "valid.txt", valid_list);

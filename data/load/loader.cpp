@@ -55,10 +55,11 @@ void Loader::read_ahead(int64_t batch) {
 
   const std::vector<Request> requests = pass_.requests(batch);
   const bool real = context_.device().runs_kernels();
-  Packer::BatchLayout plan = packer_.plan(requests, real ? slot.memory.as<std::byte>() : nullptr);
+  Packer::BatchLayout layout =
+      packer_.lay_out(requests, real ? slot.memory.as<std::byte>() : nullptr);
   slot.items = std::ssize(requests);
-  slot.bytes = plan.bytes;
-  for (std::function<void()>& job : plan.jobs)
+  slot.bytes = layout.bytes;
+  for (std::function<void()>& job : layout.jobs)
     slot.reading.push_back(readers_.submit(std::move(job)));
 }
 

@@ -1,51 +1,71 @@
 #pragma once
 
-#include <cstddef>
+#include <cstring>
 #include <functional>
 #include <span>
 #include <vector>
+
 #include "data/cache/store.h"
-#include "data/image/mask.h"
 #include "data/load/requests.h"
 
 namespace unet::data {
 
-/// Lays a batch out in one buffer of bytes: a table of kernels::PackedItem for the inputs; then one
-/// for the image targets, whose offsets count from its own start, or else any I64 labels and seeds;
-/// and then the pixels.
+class Targets;
+
+/// Lays a batch out in one buffer of bytes: a table of kernels::PackedItem for the inputs, the
+/// Targets' header, and then each item's pixels.
 class Packer {
  public:
   struct BatchLayout {
     int64_t bytes = 0;
-    std::vector<std::function<void()>>
-        jobs;  ///< One for each item, to fill its pixels in, on any thread.
+    /// One for each item, to write it, on any thread.
+    std::vector<std::function<void()>> jobs;
+  };
+
+  /// One side of one item.
+  struct Picture {
+    Rect part;  ///< Of its canvas.
+    kernels::PackedItem entry;
+  };
+
+  /// Where one item goes.
+  struct Slot {
+    std::byte* memory = nullptr;  ///< The batch's.
+    int64_t index = 0;
+    int64_t items = 0;  ///< In the batch.
+    int64_t end = 0;    ///< The offset after all that has been placed.
+    Picture input, target;
+
+    /// Takes the Targets' header as an array of T.
+    template <class T>
+    void put_in_header(int64_t position, const T& value) const {
+      std::memcpy(memory + table_bytes(items) + position * sizeof value, &value, sizeof value);
+    }
   };
 
   explicit Packer(const Dataset& dataset);
 
   static int64_t table_bytes(int64_t items) { return items * int64_t{sizeof(kernels::PackedItem)}; }
-
   /// Room for any batch of up to so many items.
   int64_t capacity(int64_t items) const;
+  /// With no memory, it only counts.
+  BatchLayout lay_out(std::span<const Request> requests, std::byte* memory);
 
-  /// Writes all but the pixels. With no memory, it only counts.
-  BatchLayout plan(std::span<const Request> requests, std::byte* memory);
+  // For the Targets.
+  const Dataset& dataset() const { return dataset_; }
+  Store& store() { return store_; }
+  /// Places an image's levels at `end`, and moves that on.
+  Picture place(const Request& request, Side side, int64_t& end) const;
+  void copy_levels(const Request& request, Side side, const Slot& slot);
 
  private:
-  /// One side of one item.
-  struct Picture {
-    Rect part;  ///< Of its canvas.
-    kernels::PackedItem entry;
-    int64_t bytes = 0;
-  };
-
   int64_t header_bytes(int64_t items) const;
-  Picture place(const Request& request, Side side, int64_t offset) const;
-  void fill(const Request& request, const Picture& input, const Picture& target, std::byte* memory);
+  /// With both sides placed from its `end` on.
+  Slot filled(Slot slot, const Request& request) const;
 
   const Dataset& dataset_;
+  const Targets& targets_;
   Store store_;
-  Labeller labeller_;
 };
 
 }  // namespace unet::data

@@ -2,6 +2,7 @@
 
 #include "core/span.h"
 #include "data/load/packer.h"
+#include "data/targets/targets.h"
 #include "kernels/augment.h"
 #include "kernels/resize_image.h"
 #include "kernels/upscale.h"
@@ -9,14 +10,14 @@
 namespace unet::data {
 
 StagedBatch::StagedBatch(const Dataset& dataset, Contents contents)
-    : dataset_(dataset),
-      contents_(std::move(contents)),
-      context_(contents_.packed.context()),
-      labels_(make_labels()) {}
+    : dataset_(dataset), contents_(std::move(contents)), context_(contents_.packed.context()) {
+  const Span span(context_.stream(), "resizing and augmenting");
+  labels_ = targets_of(dataset.task).unpack_labels(*this);
+}
 
-ConstView StagedBatch::from(int64_t start) const {
-  const Tensor& packed = contents_.packed;
-  return packed.slice(start, Shape::vector(packed.channels() - start)).view();
+ConstView StagedBatch::header() const {
+  const int64_t start = Packer::table_bytes(size());
+  return contents_.packed.slice(start, Shape::vector(contents_.packed.channels() - start)).view();
 }
 
 Tensor StagedBatch::shard(int64_t images, int64_t channels, DType dtype) const {
@@ -31,32 +32,16 @@ kernels::BatchPart StagedBatch::place_of(const Tensor& shard, int64_t first_item
   return {first_item, shard.rows().first, contents_.shape.h};
 }
 
-Tensor StagedBatch::numbers(int64_t first, Shape shape) const {
-  Tensor copy = Tensor::empty(context_, shape, DType::kI64);
-  const ConstView bytes = from(Packer::table_bytes(size()) + first * size_of(DType::kI64));
-  context_.stream().copy({bytes.data, shape, DType::kI64}, copy.mutable_view());
-  return copy;
-}
-
-Tensor StagedBatch::make_labels() const {
-  const Span span(context_.stream(), "resizing and augmenting");
-  if (dataset_.task == Task::kClassify) return numbers(0, {size(), 1, 1, 1});
+Tensor StagedBatch::make_labels(ConstView packed, LabelKernel kernel) const {
   Tensor labels = shard(size(), 1, DType::kU8);
-  const bool restores = dataset_.task == Task::kRestore;
-  const auto make =
-      contents_.augments && !restores ? kernels::augment_masks : kernels::resize_masks;
-  make(context_.stream(), from(restores ? Packer::table_bytes(size()) : 0), labels.mutable_view(),
-       place_of(labels, 0));
+  kernel(context_.stream(), packed, labels.mutable_view(), place_of(labels, 0));
   return labels;
 }
 
 Batch StagedBatch::part(Interval images) const {
   const Span span(context_.stream(), "resizing and augmenting");
-  Batch batch{make_images(from(0), images, dataset_.stats.scale), labels_.images(images)};
-  if (dataset_.task == Task::kRestore)
-    batch.targets = make_images(from(Packer::table_bytes(size())), images, 1);
-  if (dataset_.task == Task::kClassify)
-    batch.seeds = numbers(size() + images.first, Shape::vector(images.size()));
+  Batch batch{make_images(inputs(), images, dataset_.stats.scale), labels_.images(images)};
+  targets_of(dataset_.task).unpack(*this, images, batch);
   return batch;
 }
 

@@ -34,16 +34,21 @@ class StagedBatch {
   Batch part(Interval images) const;
   Batch all() const { return part({0, size()}); }
 
+  // For the Targets.
+  Context& context() const { return context_; }
+  bool augments() const { return contents_.augments; }
+  /// The packed bytes, from the table of the inputs or from the Targets' header on.
+  ConstView inputs() const { return contents_.packed.view(); }
+  ConstView header() const;
+  /// Each of the items in a table, which lies at the start of `packed`.
+  using LabelKernel = void (*)(Stream&, ConstView packed, View labels, const kernels::BatchPart&);
+  Tensor make_labels(ConstView packed, LabelKernel kernel) const;
+  Tensor make_images(ConstView packed, Interval images, int64_t scale) const;
+
  private:
-  /// The packed bytes from `start` on.
-  ConstView from(int64_t start) const;
   /// An unwritten shard of so many images.
   Tensor shard(int64_t images, int64_t channels, DType dtype) const;
   kernels::BatchPart place_of(const Tensor& shard, int64_t first_item) const;
-  /// Of the I64 labels and the seeds that follow them.
-  Tensor numbers(int64_t first, Shape shape) const;
-  Tensor make_labels() const;
-  Tensor make_images(ConstView packed, Interval images, int64_t scale) const;
 
   const Dataset& dataset_;
   Contents contents_;

@@ -9,8 +9,8 @@
 
 #include "core/error.h"
 #include "core/image/labels.h"
+#include "core/packing.h"
 #include "data/image/canvas.h"
-#include "data/packing.h"
 
 namespace unet::data {
 

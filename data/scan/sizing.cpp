@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include "core/error.h"
+#include "core/format.h"
 #include "data/image/reduce.h"
 
 namespace unet::data {
@@ -62,6 +64,13 @@ Rows fitted(Rows levels, Extent extent, int64_t slack) {
   const auto [min, max] = std::minmax({stored.h - extent.h, stored.w - extent.w});
   if (min >= 0 && max <= slack) return std::make_unique<Cropped>(std::move(levels), info);
   return rows_of(resample(*levels, Rect::all(stored), extent, Filter::bicubic()));
+}
+
+void require_same_aspect(Extent image, Extent mask, const std::filesystem::path& path) {
+  if (std::abs(image.h * mask.w - image.w * mask.h) <= std::max({image.h, image.w, mask.h, mask.w}))
+    return;
+  throw InputError("{}: its size, {}, has another aspect ratio than its image's, {}", path.string(),
+                   mask, image);
 }
 
 }  // namespace unet::data

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include "core/image/framing.h"
@@ -10,6 +11,10 @@ namespace unet::data {
 
 /// The median of these, shrunk to about 512² pixels if it has more.
 Extent typical_extent(std::vector<Extent> extents);
+
+/// Throws InputError, with `path`, unless one is the other scaled, to within a pixel of the
+/// smaller.
+void require_same_aspect(Extent image, Extent mask, const std::filesystem::path& path);
 
 /// The whole number nearest to how many times larger a target is than its input; at least 1.
 int64_t scale_between(Extent input, Extent target);

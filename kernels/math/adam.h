@@ -24,7 +24,7 @@ struct PrepareAdam {
                                   const ConstView& loss_scale, const ConstView& status,
                                   const ConstView& square, const double& max_norm,
                                   const UpdateView& steps, const View& factors_view) {
-    const AdamSettings& settings = *settings_view.as<AdamSettings>();
+    const StepSettings& settings = *settings_view.as<StepSettings>();
     AdamFactors& factors = *factors_view.as<AdamFactors>();
     factors.skip = !status.as<StepStatus>()->usable();
     if (factors.skip) return;

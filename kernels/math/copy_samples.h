@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cmath>
+#include "kernels/copy_samples.h"
 #include "kernels/math/pack.h"
-#include "kernels/packed_item.h"
 
 namespace unet::kernels::math {
 
@@ -11,6 +11,11 @@ struct SampleLayout {
   Sample type;
   int64_t first;
   Shape strides;
+
+  /// In their span().
+  static SampleLayout of(const Samples& samples) {
+    return {samples.type, samples.data - samples.span().data, samples.strides};
+  }
 
   UNET_HOST_DEVICE int64_t offset(const Site& site) const {
     return first + site.n * strides.n + site.y * strides.h + site.x * strides.w;

@@ -11,12 +11,12 @@ FoldedNetwork::FoldedNetwork(Context& context, const ModelInfo& info,
       network_(Network::make(info_.network())),
       store_(context, *network_, ParameterStore::Use::kInference,
              shared_weights != nullptr ? &shared_weights->store_ : nullptr) {
-  for (const auto& [name, conv] : network_->all<Conv>()) conv->use_folded_weights();
+  for (const auto& [name, module] : network_->modules()) module->use_folded_weights();
 }
 
 void FoldedNetwork::load(const SafetensorsReader& file) {
   load_state(store_, 0, &file, match_own_model(file, info_, *network_));
-  for (const auto& [name, conv] : network_->all<Conv>()) conv->fold_weights();
+  for (const auto& [name, module] : network_->modules()) module->fold_weights();
   store_.refresh_half_weights();
   store_.context().stream().synchronize();  // Borrowers have streams of their own.
 }

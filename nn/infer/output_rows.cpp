@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "core/context.h"
+#include "kernels/image_quality.h"
 #include "nn/infer/transfer.h"
 
 namespace unet {
@@ -16,6 +17,14 @@ Tensor OutputRows::probabilities_on_device() const {
   Tensor result = Tensor::empty(logits.context(), logits.shape().with_extent(extent), DType::kF32);
   kernels::probabilities(logits.context().stream(), logits.view(), stretch, result.mutable_view());
   return result;
+}
+
+void OutputRows::deliver_levels(const Samples& to) const {
+  const float white = to.type == Sample::kU8 ? 255 : 65535;
+  const Tensor levels = Tensor::empty(logits.context(), logits.shape(), DType::kF32);
+  kernels::to_levels(logits.context().stream(), logits.view(), normalization.view(), white,
+                     levels.mutable_view());
+  deliver(levels, to, white);
 }
 
 std::vector<float> OutputRows::probabilities() const {

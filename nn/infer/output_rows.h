@@ -5,6 +5,7 @@
 #include <vector>
 #include "core/tensor.h"
 #include "kernels/argmax.h"
+#include "nn/infer/transfer.h"
 
 namespace unet {
 
@@ -15,9 +16,13 @@ struct OutputRows {
   Extent extent;
   Tensor logits;
   kernels::Stretch stretch;  ///< From the logits to these rows.
+  Tensor normalization;      ///< Of a restored image.
 
   Tensor labels_on_device() const;
   Tensor probabilities_on_device() const;
+
+  /// A restored image, as levels that go up to 255 in U8 and to 65535 in U16.
+  void deliver_levels(const Samples& to) const;
 
   /// H × W.
   std::vector<uint8_t> labels() const { return labels_on_device().read<uint8_t>(); }

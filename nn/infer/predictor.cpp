@@ -2,119 +2,154 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
-#include "kernels/blend.h"
-#include "kernels/conv.h"
-#include "kernels/image_quality.h"
-#include "kernels/packed_item.h"
-#include "kernels/resize_image.h"
-#include "kernels/upscale.h"
+
+#include "core/error.h"
+#include "core/format.h"
+#include "nn/infer/tiles.h"
 
 namespace unet {
 
-Predictor::Predictor(Context& context, const ModelInfo& info, const Options& options)
-    : context_(context),
-      flips_(options.flips),
-      model_(context, info, options.shared_weights),
-      normalization_(info.normalization.on(context)) {
-  kernels::reserve_conv_workspace(context.stream());
+std::optional<Extent> Predictor::Options::tile_for(const ModelInfo& model) const {
+  const bool tiles = model.framing.mode == ResizeMode::kTile || model.output().is_image();
+  return !tile && tiles ? model.framing.size : tile;
 }
 
-Tensor Predictor::logits(std::span<const Frame> frames, Extent size) const {
-  Stream& stream = context_.stream();
-  const Shape shape{std::ssize(frames), size.h, size.w, normalization_.channels()};
-  const Tensor images =
-      Tensor::empty(context_, shape.with_extent(size * info().scale), context_.activation_dtype());
-  if (info().scale == 1) {
-    kernels::resize_images(stream, pack(frames).view(), normalization_.view(),
-                           images.mutable_view());
-  } else {
-    const Tensor levels = Tensor::empty(context_, shape, DType::kF32);
-    kernels::resize_images(stream, pack(frames).view(), {}, levels.mutable_view());
-    kernels::upscale(stream, levels.view(), normalization_.view(), images.mutable_view());
-  }
-  return forward(images);
-}
-
-Tensor Predictor::logits(const Samples& images) const {
-  if (info().scale == 1) {
-    const Tensor input = converted(receive(context_, images), context_.activation_dtype());
-    return forward(input);
-  }
-  const Tensor large =
-      Tensor::empty(context_, images.shape.with_extent(images.shape.extent() * info().scale),
-                    context_.activation_dtype());
-  {
-    constexpr float kUnrounded = 0x1p30;
-    const Tensor levels = receive(context_, images);
-    kernels::to_levels(context_.stream(), levels.view(), normalization_.view(), kUnrounded,
-                       levels.mutable_view());
-    kernels::upscale(context_.stream(), levels.view(), normalization_.view(), large.mutable_view());
-  }
-  return forward(large);
-}
-
-Tensor Predictor::pack(std::span<const Frame> frames) const {
-  const auto shown = [](const Frame& frame) {
-    return frame.window.within(frame.levels.shape.extent());
-  };
-  std::vector<int64_t> offsets{std::ssize(frames) * int64_t{sizeof(kernels::PackedItem)}};
-  for (const Frame& frame : frames)
-    offsets.push_back(
-        offsets.back() +
-        round_up(shown(frame).extent().pixels() * frame.levels.shape.c * size_of(frame.levels.type),
-                 2));
-
-  Tensor packed = Tensor::empty(context_, Shape::vector(offsets.back()), DType::kU8);
-  for (int64_t n = 0; n < std::ssize(frames); ++n) {
-    const auto& [levels, window] = frames[n];
-    const Rect part = shown(frames[n]);
-    const Reachable source(context_, levels.part(part));
-    kernels::copy_samples(
-        context_.stream(), source.samples,
-        Samples::interleaved(packed.view().data + offsets[n], levels.type, source.samples.shape));
-    kernels::put_item(
-        context_.stream(),
-        {.image = offsets[n],
-         .extent = part.extent(),
-         .wide = levels.type == Sample::kU16,
-         .window = {window.top - part.top, window.left - part.left, window.h, window.w}},
-        n, packed.mutable_view());
-  }
-  return packed;
-}
-
-Tensor Predictor::forward(const Tensor& images) const {
-  if (!flips_) return model_.network().forward(images);
-  Stream& stream = context_.stream();
-  const int views = info().vertical_flips ? 4 : 2;
-  Tensor mean;
-  for (int view = 0; view < views; ++view) {
-    const kernels::Flip how{.vertical = view >= 2, .horizontal = view % 2 == 1};
-    const Tensor flipped = Tensor::empty(context_, images.shape(), images.dtype());
-    kernels::flip(stream, images.view(), how, 1, {flipped.mutable_view(), GradMode::kOverwrite});
-    const Tensor logits = converted(model_.network().forward(flipped), DType::kF32);
-    if (view == 0) mean = Tensor::empty(context_, logits.shape(), DType::kF32);
-    kernels::flip(stream, logits.view(), how, 1 / static_cast<float>(views),
-                  {mean.mutable_view(), view == 0 ? GradMode::kOverwrite : GradMode::kAdd});
-  }
-  return mean;
-}
-
-int64_t default_batch_size(Extent size, Backend backend) {
+int64_t Predictor::Options::batch_size_for(const ModelInfo& model, Backend backend) const {
+  if (batch_size > 0) return batch_size;
   const int64_t pixels = int64_t{1} << (backend == Backend::kCpu ? 17 : 21);
-  return std::clamp<int64_t>(pixels / size.pixels(), 1, 16);
+  return std::clamp<int64_t>(pixels / tile.value_or(model.framing.size).pixels(), 1, 16);
 }
 
-Framing whole_framing(const ModelInfo& model, Extent image) {
+std::unique_ptr<Context> Predictor::open(const ModelInfo& model, DeviceId device,
+                                         const Options& options) {
+  std::unique_ptr<Device> opened =
+      device.open({.memory_limit = options.memory_limit, .threads = options.threads});
+  const Precision precision = options.precision.value_or(
+      supports(opened->info(), model.precision) ? model.precision : Precision::kFp32);
+  return std::make_unique<Context>(std::move(opened), Context::Options{precision});
+}
+
+Predictor::Predictor(std::unique_ptr<Context> context, const ModelInfo& model,
+                     const Options& options, std::shared_ptr<const FoldedNetwork> shared_weights)
+    : shared_weights_(std::move(shared_weights)),
+      context_(std::move(context)),
+      options_(options),
+      budget_(arena_budget(context_->device().backend(), options.memory_limit,
+                           context_->device().driver().free_bytes() / options.sharers)),
+      planning_(Device::plan(context_->device().backend(), context_->device().options()),
+                {context_->precision()}),
+      stand_in_(planning_, model, {options.flips, shared_weights_.get()}) {
+  const int64_t lasting = planning_.device().allocator().peak();
+  if (lasting > budget_) {
+    throw DoesNotFit("out of memory by {}: the model alone needs {} on {}",
+                     format_bytes(lasting - budget_), format_bytes(lasting),
+                     context_->device().info().name);
+  }
+  // They fill this segment, so a job's blocks land in the next one as they do in the plan.
+  context_->device().allocator().reserve(lasting);
+  runner_.emplace(*context_, model, ModelRunner::Options{options.flips, shared_weights_.get()});
+}
+
+Framing Predictor::framing_of(const ModelInfo& model, Extent image) {
   const Framing& training = model.framing;
-  if (training.mode != ResizeMode::kCrop || model.task == Task::kClassify) return training;
+  if (training.mode != ResizeMode::kCrop || !model.output().per_pixel) return training;
   const auto ratio = [](int64_t a, int64_t b) {
     return static_cast<double>(a) / static_cast<double>(b);
   };
   const double factor = std::max(ratio(training.size.h, image.h), ratio(training.size.w, image.w));
   return {{std::llround(factor * static_cast<double>(image.h)),
            std::llround(factor * static_cast<double>(image.w))}};
+}
+
+Extent Predictor::result_extent(Extent image) const {
+  return info().output().per_pixel ? image * info().scale : Extent{1, 1};
+}
+
+Predictor::Job Predictor::images_job(std::span<const InputImage> images, Consumer consume) const {
+  if (const std::optional<Extent> tile = options_.tile_for(info())) {
+    if (images.size() != 1) throw Error("images are predicted in tiles one at a time");
+    return tiles_job(images[0], *tile, std::move(consume));
+  }
+  const Extent size = framing_of(info(), images[0].extent).size;
+  const auto window_of = [this](Extent image) { return framing_of(info(), image).window(image); };
+  const auto run = [=, this, consume = std::move(consume)](const ModelRunner& runner,
+                                                           int64_t at_once) {
+    for (int64_t first = 0; first < std::ssize(images); first += at_once) {
+      const auto some = images.subspan(first, std::min(at_once, std::ssize(images) - first));
+      std::vector<Frame> frames;
+      for (const InputImage& image : some)
+        frames.push_back({image.levels, image.window.value_or(window_of(image.extent))});
+      const Tensor logits = runner.logits(frames, size);
+      for (int64_t n = 0; n < std::ssize(some); ++n) {
+        const Extent result = result_extent(some[n].extent);
+        const Rect window = info().output().per_pixel ? window_of(result) : Rect::all(result);
+        consume(first + n, [&](const RowSink& sink) {
+          stretch_into_rows(logits.image(n), window, result, sink);
+        });
+      }
+    }
+  };
+  return {size, std::ssize(images), run};
+}
+
+Predictor::Job Predictor::tiles_job(const InputImage& image, Extent tile, Consumer consume) const {
+  const int64_t scale = info().scale;
+  tile = {std::min(ceil_div(tile.h, scale), image.extent.h),
+          std::min(ceil_div(tile.w, scale), image.extent.w)};
+  const auto run = [&image, tile, consume = std::move(consume)](const ModelRunner& runner,
+                                                                int64_t at_once) {
+    RowSource source{image.extent, [&](Interval rows) { return image.levels.rows(rows); }};
+    if (!runner.context().device().runs_kernels()) {
+      source.extent.h = tile.h;  // The last row of tiles needs as much memory as any.
+    } else if (image.rows) {
+      source.rows = std::ref(image.rows);
+    }
+    consume(0, [&](const RowSink& sink) { predict_in_tiles(runner, source, tile, at_once, sink); });
+  };
+  return {tile * scale, options_.batch_size_for(info(), context_->device().backend()), run};
+}
+
+Predictor::Job Predictor::logits_job(const Samples& images, const Samples& logits) const {
+  const auto run = [=](const ModelRunner& runner, int64_t at_once) {
+    for (int64_t first = 0; first < images.shape.n; first += at_once) {
+      const Interval some{first, std::min(first + at_once, images.shape.n)};
+      deliver(runner.logits(images.images(some)), logits.images(some));
+    }
+  };
+  return {images.shape.extent() * info().scale, images.shape.n, run};
+}
+
+Batching Predictor::plan(const Job& job) {
+  const auto attempt = [&](int64_t at_once, int64_t strip_rows) {
+    Allocator& arena = planning_.device().allocator();
+    arena.reset_peak();
+    stand_in_.set_strip_rows(strip_rows);
+    job.run(stand_in_, at_once);
+    return Batching{at_once, strip_rows, arena.peak()};
+  };
+  Batching best = attempt(job.max_at_once, 0);
+  while (best.peak_bytes > budget_ && best.at_once > 1)
+    best = attempt(ceil_div(best.at_once, 2), 0);
+  for (int64_t rows = job.seen.h / 2; best.peak_bytes > budget_ && rows >= kMinStripRows;
+       rows /= 2) {
+    if (const Batching streamed = attempt(1, rows); streamed.peak_bytes < best.peak_bytes)
+      best = streamed;
+  }
+  if (best.peak_bytes <= budget_) return best;
+  throw DoesNotFit("out of memory by {}: predicting at {} needs at least {} on {}",
+                   format_bytes(best.peak_bytes - budget_), job.seen, format_bytes(best.peak_bytes),
+                   context_->device().info().name);
+}
+
+void Predictor::run(const Job& job, const Batching& batching) {
+  Device& device = context_->device();
+  if (Allocator& arena = device.allocator(); arena.reserved() < batching.peak_bytes) {
+    device.stream().synchronize();
+    arena.trim();
+    arena.reserve(batching.peak_bytes - arena.reserved());
+  }
+  runner_->set_strip_rows(batching.strip_rows);
+  job.run(*runner_, batching.at_once);
 }
 
 }  // namespace unet

@@ -1,76 +1,103 @@
 #pragma once
 
-#include <cstddef>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
-#include "core/context.h"
-#include "nn/infer/folded_network.h"
-#include "nn/infer/transfer.h"
-#include "nn/layers/parameter_store.h"
-#include "nn/models/network.h"
-#include "nn/weights/model_file.h"
+
+#include "core/device_list.h"
+#include "nn/infer/model_runner.h"
+#include "nn/infer/output_rows.h"
 
 namespace unet {
 
-/// One image with the model's bands, as levels that go up to 255 in U8 and to 65535 in U16.
-struct Frame {
+/// An image to be predicted, with the model's bands. Its levels go up to 255 in U8 and to 65535 in
+/// U16.
+struct InputImage {
   Samples levels;
-  Rect window;  ///< What the network gets. Beyond the image, that is mirrored.
+  Extent extent = levels.shape.extent();  ///< Its own, which a result has too.
+  /// If the levels have been reduced already, the part of them that the network gets.
+  std::optional<Rect> window;
+  /// For tiles, an image need not be in memory: see RowSource. Only the layout of `levels` counts
+  /// then.
+  std::function<Samples(Interval rows)> rows;
 };
 
-/// A trained model on one device.
-class Predictor {
+/// How much of a job is done at a time.
+struct Batching {
+  int64_t at_once = 1;
+  int64_t strip_rows = 0;  ///< See MemoryStrategy.
+  int64_t peak_bytes = 0;
+};
+
+/// Predicts images as their model was trained to see them, whole or in tiles, within a budget of
+/// memory. The tools, the C interface and Python all go through it. One thread at a time.
+class Predictor : Immovable {
  public:
   struct Options {
-    /// Logits are the mean over an image's mirror images: left to right, and also top to bottom if
-    /// the model was trained any way up.
+    int threads = 0;
+    std::optional<Precision> precision;  ///< Absent: the model's, if the device has it.
+    int64_t memory_limit = 0;            ///< Shared weights do not count.
     bool flips = false;
-    const FoldedNetwork* shared_weights =
-        nullptr;  ///< Of the weights. Without one, they are to be loaded.
+    std::optional<Extent> tile;  ///< At the network's resolution. Absent: as in training.
+    int64_t batch_size = 0;      ///< Images or tiles at once. 0: what keeps the device busy.
+    int sharers = 1;             ///< The predictors that divide the device's free memory.
+
+    /// Absent if images are predicted whole.
+    std::optional<Extent> tile_for(const ModelInfo& model) const;
+    int64_t batch_size_for(const ModelInfo& model, Backend backend) const;
   };
 
-  Predictor(Context& context, const ModelInfo& info, const Options& options);
+  /// Computes one image's result, and gives it to the sink from the top.
+  using Output = std::function<void(const RowSink&)>;
+  /// Is offered the output of the image with that index, for the time of the call.
+  using Consumer = std::function<void(size_t image, const Output&)>;
 
-  void load(const SafetensorsReader& file) { model_.load(file); }
-  /// See MemoryStrategy.
-  void set_strip_rows(int64_t rows) { model_.network().set_memory_strategy({.strip_rows = rows}); }
+  /// Work that can be done in batches of any size, and also on a plan device.
+  struct Job {
+    Extent seen;  ///< The size of the network's input.
+    int64_t max_at_once = 1;
+    std::function<void(const ModelRunner&, int64_t at_once)> run;
+  };
 
-  Context& context() const { return context_; }
-  const ModelInfo& info() const { return model_.info(); }
-  const Tensor& normalization() const { return normalization_; }
+  /// The device of a predictor, opened apart so that its faults are told from the model's.
+  static std::unique_ptr<Context> open(const ModelInfo& model, DeviceId device,
+                                       const Options& options);
+  /// Without shared weights, it is to be loaded.
+  Predictor(std::unique_ptr<Context> context, const ModelInfo& model, const Options& options,
+            std::shared_ptr<const FoldedNetwork> shared_weights = {});
+  void load(const SafetensorsReader& file) { runner_->load(file); }
 
-  // A restored image is normalised, and the model's scale times as large as its input.
+  Context& context() const { return *context_; }
+  const ModelInfo& info() const { return stand_in_.info(); }
 
-  /// Of the frames' windows, each scaled to `size`.
-  Tensor logits(std::span<const Frame> frames, Extent size) const;
-  /// Of images that are normalised already.
-  Tensor logits(const Samples& images) const;
+  /// How a whole image is shown to the network. A model that was trained to segment crops gets all
+  /// of it, at the scale of those.
+  static Framing framing_of(const ModelInfo& model, Extent image);
+  /// A class is one pixel.
+  Extent result_extent(Extent image) const;
+
+  /// One image in tiles, or whole ones that the network sees at one size. They must outlive it.
+  Job images_job(std::span<const InputImage> images, Consumer consume) const;
+  /// From images that are normalised already.
+  Job logits_job(const Samples& images, const Samples& logits) const;
+
+  /// Runs a job on a plan device. Fewer at once cost no work, so they come before strips. Throws
+  /// DoesNotFit if nothing fits.
+  Batching plan(const Job& job);
+  /// `batching` is from a job with the same shapes.
+  void run(const Job& job, const Batching& batching);
 
  private:
-  Tensor pack(std::span<const Frame> frames) const;
-  Tensor forward(const Tensor& images) const;
+  Job tiles_job(const InputImage& image, Extent tile, Consumer consume) const;
 
-  Context& context_;
-  bool flips_;
-  FoldedNetwork model_;
-  Tensor normalization_;
+  std::shared_ptr<const FoldedNetwork> shared_weights_;
+  std::unique_ptr<Context> context_;
+  Options options_;
+  int64_t budget_;
+  Context planning_;
+  ModelRunner stand_in_;
+  std::optional<ModelRunner> runner_;
 };
-
-/// Whether a model gets images at their full resolution, in tiles of its size.
-inline bool works_in_tiles(const ModelInfo& model) {
-  return model.framing.mode == ResizeMode::kTile || model.task == Task::kRestore;
-}
-
-/// The images or tiles of that size which keep a device busy.
-int64_t default_batch_size(Extent size, Backend backend);
-
-/// That of its training, if the device has it.
-inline Precision default_precision(const ModelInfo& model, const DeviceInfo& device) {
-  return supports(device, model.precision) ? model.precision : Precision::kFp32;
-}
-
-/// How a whole image is shown to a model that does not take tiles. One that was trained to
-/// segment crops gets all of it, at the scale of those.
-Framing whole_framing(const ModelInfo& model, Extent image);
 
 }  // namespace unet

@@ -9,15 +9,15 @@ namespace {
 
 class TiledPrediction {
  public:
-  TiledPrediction(const Predictor& predictor, const RowSource& image, Extent tile)
-      : predictor_(predictor),
-        context_(predictor.context()),
+  TiledPrediction(const ModelRunner& runner, const RowSource& image, Extent tile)
+      : runner_(runner),
+        context_(runner.context()),
         image_(image),
-        scale_(predictor.info().scale),
+        scale_(runner.info().scale),
         tile_{std::min(tile.h, image.extent.h), std::min(tile.w, image.extent.w)},
-        ring_(Tensor::zeros(
-            context_, {1, tile_.h * scale_, image.extent.w * scale_, predictor.info().outputs()},
-            DType::kF32)) {}
+        ring_(Tensor::zeros(context_,
+                            {1, tile_.h * scale_, image.extent.w * scale_, runner.info().outputs()},
+                            DType::kF32)) {}
 
   void run(int64_t batch_size, const RowSink& sink) const {
     const std::vector<int64_t> tops = tile_starts(image_.extent.h, tile_.h);
@@ -36,7 +36,7 @@ class TiledPrediction {
   void add_tiles(const Samples& strip, int64_t top, std::span<const int64_t> lefts) const {
     std::vector<Frame> frames;
     for (const int64_t left : lefts) frames.push_back({strip, {0, left, tile_.h, tile_.w}});
-    const Tensor logits = predictor_.logits(frames, tile_);
+    const Tensor logits = runner_.logits(frames, tile_);
     const auto axis = [&](int64_t length, int64_t tile) {
       return kernels::TileAxis{length * scale_, tile * scale_, tile_step(tile) * scale_};
     };
@@ -56,13 +56,13 @@ class TiledPrediction {
           std::min({end - top, height - place, rows_at_once(width, ring_.channels())}), width};
       const Tensor rows =
           ring_.slice(place * width * ring_.view().pitch, ring_.shape().with_extent(extent));
-      sink({top, extent, rows, {extent}});
+      sink({top, extent, rows, {extent}, runner_.normalization()});
       context_.stream().zero(rows.mutable_view());
       top += extent.h;
     }
   }
 
-  const Predictor& predictor_;
+  const ModelRunner& runner_;
   Context& context_;
   const RowSource& image_;
   int64_t scale_;
@@ -86,9 +86,9 @@ RowSource RowSource::sliding(Shape image, Sample type, std::function<const std::
           }};
 }
 
-void predict_in_tiles(const Predictor& predictor, const RowSource& image, Extent tile,
+void predict_in_tiles(const ModelRunner& runner, const RowSource& image, Extent tile,
                       int64_t batch_size, const RowSink& sink) {
-  TiledPrediction(predictor, image, tile).run(batch_size, sink);
+  TiledPrediction(runner, image, tile).run(batch_size, sink);
 }
 
 }  // namespace unet

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <functional>
 #include <vector>
+#include "nn/infer/model_runner.h"
 #include "nn/infer/output_rows.h"
-#include "nn/infer/predictor.h"
 
 namespace unet {
 
@@ -21,7 +21,7 @@ struct RowSource {
 /// Predicts an image at full resolution, in overlapping tiles whose logits are blended. It holds
 /// one row of tiles, so the image's height does not matter. The logits of each output are its own
 /// rows. `tile` is in the image's pixels, and the result is the model's scale times as large.
-void predict_in_tiles(const Predictor& predictor, const RowSource& image, Extent tile,
+void predict_in_tiles(const ModelRunner& runner, const RowSource& image, Extent tile,
                       int64_t batch_size, const RowSink& sink);
 
 }  // namespace unet

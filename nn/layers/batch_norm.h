@@ -11,8 +11,15 @@ class BatchNorm : public Module {
  public:
   struct Options {
     int64_t channels;
-    double beta_init = 0;
-    double gamma_init = 1;
+    // The second of each pair is its name in release 0.1.
+    union {
+      double beta_init = 0;
+      double first_bias;
+    };
+    union {
+      double gamma_init = 1;
+      double first_gain;
+    };
   };
 
   explicit BatchNorm(const Options& options)

@@ -37,10 +37,9 @@ class Conv : public Module {
   /// For a caller whose next kernel can add bias() on the way.
   Tensor forward_without_bias(const Tensor& x) const { return apply(x, {}, {}); }
 
-  /// For inference: puts its own norm and the one that follows into the filter and a bias. The
-  /// parameters are then no longer those of a file.
-  void fold_weights() const;
-  void use_folded_weights() { folded_ = true; }
+  /// Puts its own norm, and the one that follows, into the filter and a bias.
+  void fold_weights() const override;
+  void use_folded_weights() override { folded_ = true; }
 
   const Window& window() const { return window_; }
   const Parameter& weight() const { return weight_; }

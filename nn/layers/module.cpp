@@ -12,6 +12,16 @@ std::vector<NamedParameter> Module::parameters() const {
   return all;
 }
 
+std::vector<std::pair<std::string, Module*>> Module::modules() const {
+  std::vector<std::pair<std::string, Module*>> all;
+  for (const auto& [prefix, child] : children_) {
+    all.emplace_back(prefix, child);
+    for (const auto& [name, module] : child->modules())
+      all.emplace_back(std::string(prefix).append(".").append(name), module);
+  }
+  return all;
+}
+
 int64_t Module::parameter_count() const {
   int64_t count = 0;
   for (const auto& [name, parameter] : parameters()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,6 +16,9 @@ struct NamedParameter {
   Parameter* parameter;
 };
 
+/// For each parameter that a file supplies, by its name, the key that the file has it under.
+using KeyMap = std::map<std::string, std::string>;
+
 /// A part of a network. Building one only declares its parameters, and needs no device.
 class Module : Immovable {
  public:
@@ -25,17 +30,16 @@ class Module : Immovable {
 
   void set_group(int group) const;
 
-  /// Its children of that type, and theirs, by their names.
+  /// Its children, and theirs, by their names.
+  std::vector<std::pair<std::string, Module*>> modules() const;
+  /// Those of one type. tools/cpp/released.h defines it.
   template <class M>
-  std::vector<std::pair<std::string, M*>> all() const {
-    std::vector<std::pair<std::string, M*>> found;
-    for (const auto& [prefix, child] : children_) {
-      if (auto* match = dynamic_cast<M*>(child)) found.emplace_back(prefix, match);
-      for (const auto& [name, match] : child->template all<M>())
-        found.emplace_back(std::string(prefix).append(".").append(name), match);
-    }
-    return found;
-  }
+  std::vector<std::pair<std::string, M*>> all() const;
+
+  /// For inference, a layer may put its norms into its own weights. The first call writes those,
+  /// after which they are no longer a file's. The second makes its forward pass expect them.
+  virtual void fold_weights() const {}
+  virtual void use_folded_weights() {}
 
   virtual ~Module() = default;
 
@@ -46,12 +50,22 @@ class Module : Immovable {
     parameters_.push_back({std::move(name), &parameter});
   }
 
+  /// Takes over a child whose type is known only at run time, which a Child's cannot be.
+  template <class M>
+  M& adopt(std::string name, std::unique_ptr<M> child) {
+    M& adopted = *child;
+    children_.emplace_back(std::move(name), &adopted);
+    adopted_.push_back(std::move(child));
+    return adopted;
+  }
+
  private:
   template <class M>
   friend class Child;
 
   std::vector<NamedParameter> parameters_;
   std::vector<std::pair<std::string, Module*>> children_;
+  std::vector<std::unique_ptr<Module>> adopted_;
 };
 
 /// A module held by another, under a name that may have dots in it. Calling it calls `forward`.

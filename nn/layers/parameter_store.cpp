@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/adam.h"
 #include "kernels/cast.h"
 #include "kernels/conv.h"
+#include "kernels/optimizer.h"
 
 namespace unet {
 namespace {
@@ -23,7 +23,7 @@ std::vector<ParameterStore::Slot> lay_out(const std::vector<NamedParameter>& par
   for (const NamedParameter& named : order) {
     const Shape shape = named.parameter->stored_shape();
     slots.push_back(
-        {named, offset, round_up(shape.pixels() * padded(shape.c), kernels::kAdamChunk)});
+        {named, offset, round_up(shape.pixels() * padded(shape.c), kernels::kParameterChunk)});
     offset += slots.back().size;
   }
   return slots;
@@ -63,7 +63,7 @@ ParameterStore::ParameterStore(Context& context, const Module& module, Use use,
   };
 
   const int64_t elements = slots_.empty() ? 0 : slots_.back().offset + slots_.back().size;
-  const Shape flat = Shape::matrix(elements / kernels::kAdamChunk, kernels::kAdamChunk);
+  const Shape flat = Shape::matrix(elements / kernels::kParameterChunk, kernels::kParameterChunk);
   weights_ = zeros_or_lent(context, flat, DType::kF32, lent(&ParameterStore::weights_));
   if (context.activation_dtype() != DType::kF32) {
     half_weights_ = zeros_or_lent(context, flat, context.activation_dtype(),

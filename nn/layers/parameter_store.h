@@ -11,9 +11,9 @@
 namespace unet {
 
 /// Gives a module's parameters memory on one context. Those that are trained lie in one flat
-/// buffer, and their gradients in another like it, so that Adam is one launch and a gradient bucket
-/// is a slice. The order is decoder, encoder filters, encoder norms, each from the last layer to
-/// the first: the order in which gradients are finished, with the frozen ones in one run.
+/// buffer, and their gradients in another like it, so that an update is one launch and a gradient
+/// bucket is a slice. The order is decoder, encoder filters, encoder norms, each from the last
+/// layer to the first: the order in which gradients are finished, with the frozen ones in one run.
 class ParameterStore : Immovable {
  public:
   enum class Use : uint8_t { kInference, kTraining };
@@ -22,7 +22,7 @@ class ParameterStore : Immovable {
   struct Slot {
     NamedParameter named;
     int64_t offset;
-    int64_t size;  ///< A whole number of Adam's chunks.
+    int64_t size;  ///< A whole number of chunks.
     std::shared_ptr<Gradient> gradient;
   };
 
@@ -37,7 +37,7 @@ class ParameterStore : Immovable {
   const std::vector<NamedParameter>& parameters() const { return parameters_; }
   const std::vector<Slot>& slots() const { return slots_; }
 
-  /// Each [chunks, kAdamChunk].
+  /// Each [chunks, kParameterChunk].
   const Tensor& weights() const { return weights_; }
   const Tensor& half_weights() const { return half_weights_; }  ///< Undefined in fp32.
   const Tensor& gradients() const { return gradients_; }        ///< Undefined for inference.
@@ -46,7 +46,7 @@ class ParameterStore : Immovable {
   const Tensor& statistics() const { return statistics_; }
   const Tensor& counters() const { return counters_; }
 
-  /// Must follow any write to the weights but Adam's.
+  /// Must follow any write to the weights but the optimiser's.
   void refresh_half_weights() const;
 
   /// Stops or resumes the gradients of the encoder's filters.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 #include "core/error.h"
-#include "core/tape.h"
 #include "nn/losses/cross_entropy.h"
 #include "nn/losses/dice.h"
 #include "nn/losses/distance.h"
@@ -45,24 +44,17 @@ Tensor mean_l1(const Tensor& x, const Tensor& target, float weight, int64_t batc
 
 }  // namespace
 
-std::vector<LossKind> losses_for(Task task) {
-  using enum LossKind;
-  if (task == Task::kRestore) return {kL1, kMse, kFeature};
-  if (task == Task::kClassify) return {kCrossEntropy, kFocal};
-  return {kCrossEntropy, kDice, kCrossEntropyAndDice, kFocal};
-}
-
 std::vector<std::string> part_names(LossKind kind) {
   if (kind != LossKind::kFeature) return {};
   return {"pixel", "feat_0", "feat_1", "feat_2", "gram_0", "gram_1", "gram_2"};
 }
 
-Loss::Loss(Context& context, const Options& options) : kind_(options.kind), own_(options.own) {
+Loss::Loss(Context& context, const Options& options, bool recomputes_features)
+    : kind_(options.kind), own_(options.own) {
   if (!options.class_weights.empty()) class_weights_ = on_device(context, options.class_weights);
   if (kind_ == LossKind::kDice || kind_ == LossKind::kCrossEntropyAndDice)
     dice_weights_ = on_device(context, dice_weights(options));
-  if (kind_ == LossKind::kFeature)
-    features_.emplace(context, options.bands, options.recomputes_features);
+  if (kind_ == LossKind::kFeature) features_.emplace(context, options.bands, recomputes_features);
 }
 
 Tensor Loss::count(const Tensor& labels) const { return count_labelled(labels, class_weights_); }
@@ -90,15 +82,14 @@ Loss::Value Loss::operator()(const Tensor& output, Truth truth) const {
   return {kind_ == LossKind::kCrossEntropyAndDice ? add_losses(by_pixel, dice()) : by_pixel};
 }
 
-Tensor Loss::seed(const Tensor& output, const Truth& truth, const Tensor& factor) const {
+Tensor Loss::for_backward(const Tensor& output, const Truth& truth,
+                          const Tensor& loss_scale) const {
   if (!own_ && (kind_ == LossKind::kCrossEntropy || kind_ == LossKind::kFocal)) {
     return seed_cross_entropy(output, truth.labels, truth.count, class_weights_,
-                              kind_ == LossKind::kFocal, factor);
+                              kind_ == LossKind::kFocal, loss_scale);
   }
   Tensor total = (*this)(output, truth).total;
-  Tensor copy = Tensor::empty(output.context(), factor.shape(), factor.dtype());
-  output.context().stream().copy(factor.view(), copy.mutable_view());  // Backward may overwrite it.
-  Tape::seed(total, std::move(copy));
+  if (!total.gradient()) throw Error("the loss does not depend on any parameter that is trained");
   return total;
 }
 

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 #include "core/image/class_list.h"
-#include "core/image/task.h"
 #include "core/named.h"
 #include "nn/layers/parameter_store.h"
 #include "nn/models/encoders/vgg.h"
@@ -25,9 +24,6 @@ enum class LossKind : uint8_t {
 template <>
 inline constexpr std::array kNames<LossKind>{"ce", "dice", "ce+dice", "focal",
                                              "l1", "mse",  "feature"};
-
-/// Those that suit a task, its default first.
-std::vector<LossKind> losses_for(Task task);
 
 /// The terms that a loss shows by themselves, if any.
 std::vector<std::string> part_names(LossKind kind);
@@ -53,7 +49,6 @@ class Loss : Immovable {
     ClassList classes;
     std::vector<float> class_weights;  ///< Empty if all count alike.
     int64_t bands = 3;
-    bool recomputes_features = false;
     OwnLoss own;  ///< Replaces `kind`.
   };
 
@@ -62,7 +57,7 @@ class Loss : Immovable {
     std::vector<Tensor> parts;  ///< As part_names() has them.
   };
 
-  Loss(Context& context, const Options& options);
+  Loss(Context& context, const Options& options, bool recomputes_features = false);
 
   /// What a mean over the batch's pixels divides by, from all of this rank's labels. Collective.
   Tensor count(const Tensor& labels) const;
@@ -70,8 +65,9 @@ class Loss : Immovable {
   bool is_sum_over_pixels() const;
 
   Value operator()(const Tensor& output, Truth truth) const;
-  /// The total, after which Tape::backward() gives the gradients of `factor` (fp32 [1]) times that.
-  Tensor seed(const Tensor& output, const Truth& truth, const Tensor& factor) const;
+  /// The total, for Stepper::backward(). Where the loss is fused with its gradient, that has been
+  /// seeded already, times `loss_scale` (fp32 [1]).
+  Tensor for_backward(const Tensor& output, const Truth& truth, const Tensor& loss_scale) const;
 
   /// Undefined if there are none.
   const Tensor& class_weights() const { return class_weights_; }

@@ -78,12 +78,6 @@ double image_mean(const MetricState& metric_state) {
   return ratio(sum, count);
 }
 
-std::vector<std::string_view> metrics_for(Task task) {
-  if (task == Task::kRestore) return {"psnr", "ssim"};
-  if (task == Task::kClassify) return {"accuracy", "error_rate"};
-  return {"accuracy", "error_rate", "foreground_acc", "dice", "jaccard", "iou:CLASS"};
-}
-
 }  // namespace
 
 ClassScores class_scores(const ConfusionMatrix& matrix, int64_t c) {
@@ -92,30 +86,8 @@ ClassScores class_scores(const ConfusionMatrix& matrix, int64_t c) {
            ratio(right, matrix.true_pixels(c))}};
 }
 
-void check_metric_name(const std::string& name, Task task, std::span<const OwnMetric> own) {
-  if (task == Task::kRestore && std::ranges::count(own, name, &OwnMetric::name) > 0)
-    throw InputError("the metric '{}' needs a confusion matrix, which --task restore does not have",
-                     name);
-  std::vector<std::string_view> known = metrics_for(task);
-  for (const OwnMetric& metric : own) known.push_back(metric.name);
-  if (std::ranges::count(known, name.starts_with(kOneClass) ? "iou:CLASS" : name) > 0) return;
-  throw InputError("--metrics: '{}' is no metric for --task {}, which has {}", name, name_of(task),
-                   joined(known));
-}
-
-std::vector<std::string> default_metrics(Task task, std::span<const OwnMetric> own) {
-  const std::vector<std::string_view> all = metrics_for(task);
-  std::vector<std::string> names(all.begin(), all.end());
-  if (task == Task::kSegment) names = {"accuracy", "dice", "jaccard"};
-  for (const OwnMetric& metric : own) {
-    if (std::ranges::count(names, metric.name) == 0) names.push_back(metric.name);
-  }
-  return names;
-}
-
-Metric metric_named(const std::string& name, const ClassList& classes, Task task,
+Metric metric_named(const std::string& name, const ClassList& classes,
                     std::span<const OwnMetric> own) {
-  check_metric_name(name, task, own);
   if (const auto found = std::ranges::find(own, name, &OwnMetric::name); found != own.end())
     return {name, [score = found->score](const MetricState& metric_state) {
               return score(metric_state.confusion);
@@ -123,7 +95,9 @@ Metric metric_named(const std::string& name, const ClassList& classes, Task task
   if (name == "psnr") return {name, image_mean<&ImageQuality::psnr>};
   if (name == "ssim") return {name, image_mean<&ImageQuality::ssim>};
   if (!name.starts_with(kOneClass)) {
-    const auto score = std::ranges::find(kPooled, name, &Pooled::name)->score;
+    const auto* pooled = std::ranges::find(kPooled, name, &Pooled::name);
+    if (pooled == kPooled.end()) throw InputError("there is no metric '{}'", name);
+    const auto score = pooled->score;
     return {name, [=](const MetricState& metric_state) {
               return score(metric_state.confusion, classes);
             }};

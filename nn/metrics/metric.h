@@ -7,13 +7,12 @@
 #include <array>
 #include <span>
 #include "core/image/class_list.h"
-#include "core/image/task.h"
 #include "nn/metrics/confusion.h"
 #include "nn/metrics/image_quality.h"
 
 namespace unet {
 
-/// What scores are worked out from: one or the other, by the task.
+/// What scores are worked out from: one or the other, by the kind of output.
 struct MetricState {
   ConfusionMatrix confusion;
   std::vector<ImageQuality> images;
@@ -35,15 +34,9 @@ struct OwnMetric {
 /// `accuracy`, `error_rate`, `foreground_acc` (over pixels whose class is not 0), `iou:CLASS`, or
 /// `dice` and `jaccard`: means over the classes, without those that are ignored and those neither
 /// present nor predicted. For images, `psnr` and `ssim`: means of each one's own. Throws InputError
-/// for any other name, and for one that does not suit the task. A program's own come first.
-Metric metric_named(const std::string& name, const ClassList& classes, Task task = Task::kSegment,
+/// for any other name. A program's own come first.
+Metric metric_named(const std::string& name, const ClassList& classes,
                     std::span<const OwnMetric> own = {});
-
-/// The part of that check which needs no data.
-void check_metric_name(const std::string& name, Task task, std::span<const OwnMetric> own = {});
-
-/// With all of a program's own.
-std::vector<std::string> default_metrics(Task task, std::span<const OwnMetric> own = {});
 
 /// Each is NaN if it would be a share of no pixels.
 struct ClassScores {

@@ -5,15 +5,16 @@
 namespace unet {
 
 /// The network of fastai's `vision_learner`. Its logits are [N, 1, 1, classes].
-class Classifier final : public FastaiNetwork {
+class Classifier final : public Network {
  public:
   explicit Classifier(const Options& options);
 
   Tensor forward(const Tensor& images) const override { return forward_with(images, {}); }
   Tensor forward_with(const Tensor& images, const Tensor& seeds) const override;
-  std::string_view head_prefix() const override { return "1.8."; }
+  ModelTraits traits() const override;
 
  private:
+  const Encoder& encoder_;
   Child<BatchNorm> pooled_bn_;
   Child<Conv> hidden_;
   Child<BatchNorm> hidden_bn_;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include "core/named.h"
 
 namespace unet {
@@ -28,6 +29,18 @@ struct MemoryStrategy {
   int64_t micro_batches = 1;  ///< Of a full batch, on each rank.
 
   bool operator==(const MemoryStrategy&) const = default;
+};
+
+/// What the user has settled. The planner chooses the rest.
+struct StrategyRequest {
+  std::optional<int64_t> strip_rows;
+  std::optional<SetOf<Recomputed>> recomputed;
+  std::optional<int64_t> micro_batches;
+
+  MemoryStrategy applied_to(MemoryStrategy strategy) const {
+    return {strip_rows.value_or(strategy.strip_rows), recomputed.value_or(strategy.recomputed),
+            micro_batches.value_or(strategy.micro_batches)};
+  }
 };
 
 }  // namespace unet

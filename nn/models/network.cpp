@@ -7,8 +7,13 @@ namespace unet {
 
 std::unique_ptr<Network> Network::make(const Options& options) {
   if (options.own) return options.own->make(options.bands, options.outputs);
-  if (options.task == Task::kClassify) return std::make_unique<Classifier>(options);
+  if (!output_of(options.task).per_pixel) return std::make_unique<Classifier>(options);
   return std::make_unique<UNet>(options);
+}
+
+const Streamable* Network::streamed(Mode mode) const {
+  const Streamable* const tail = memory_strategy_.strip_rows > 0 ? traits().tail : nullptr;
+  return tail != nullptr && tail->streams_in(mode) ? tail : nullptr;
 }
 
 }  // namespace unet

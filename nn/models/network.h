@@ -4,9 +4,10 @@
 #include <memory>
 #include <string_view>
 #include "core/image/task.h"
-#include "nn/models/encoders/resnet.h"
-#include "nn/models/memory_strategy.h"
-#include "nn/models/unet/blocks.h"
+#include "core/recompute.h"
+#include "nn/models/encoders/architecture.h"
+#include "nn/models/traits.h"
+#include "nn/models/unet/options.h"
 
 namespace unet {
 
@@ -25,7 +26,7 @@ class Network : public Module {
     Architecture architecture;
     int64_t bands = 3;
     int64_t outputs = 2;
-    Task task = Task::kSegment;
+    TaskKind task = TaskKind::kSegment;
     DecoderOptions decoder;
     bool adds_input = false;  ///< It has only the difference to learn, and starts with none.
     std::shared_ptr<const OwnNetwork> own;
@@ -40,36 +41,31 @@ class Network : public Module {
     return forward(images);
   }
 
-  /// Its passes take those that concern it: the strips and the recomputed parts.
-  void set_memory_strategy(const MemoryStrategy& strategy) { strategy_ = strategy; }
-  const MemoryStrategy& strategy() const { return strategy_; }
+  virtual ModelTraits traits() const { return {}; }
 
- private:
-  MemoryStrategy strategy_;
-};
+  void set_memory_strategy(const MemoryStrategy& strategy) { memory_strategy_ = strategy; }
+  const MemoryStrategy& memory_strategy() const { return memory_strategy_; }
+  /// Null, unless a pass in this mode is to run the tail in strips.
+  const Streamable* streamed(Mode mode) const;
 
-/// An encoder and what a task puts on it, with fastai's parameter names.
-class FastaiNetwork : public Network {
- public:
-  const ResNet& encoder() const { return encoder_; }
-  /// The prefixes of the encoder's and the last layer's parameters.
-  std::string encoder_prefix() const { return encoder_name_ + '.'; }
-  virtual std::string_view head_prefix() const = 0;
+  // Their names in release 0.1.
+  void set_savings(const MemoryStrategy& strategy) { set_memory_strategy(strategy); }
+  const MemoryStrategy& savings() const { return memory_strategy(); }
 
  protected:
-  FastaiNetwork(const std::string& encoder_name, const Options& options)
-      : encoder_name_(encoder_name),
-        encoder_(*this, encoder_name, {options.architecture, options.bands}) {}
+  bool recomputes(Recomputed part) const { return memory_strategy_.recomputed.has(part); }
 
-  bool recomputes(Recomputed part) const { return strategy().recomputed.has(part); }
-  ResNet::Features encode(const Tensor& images) const {
-    return encoder_(images, recomputes(Recomputed::kEncoder));
+  /// block(first, rest...). If the planner has chosen `part`, only the inputs are kept, and the
+  /// backward pass runs the block again, as with torch.utils.checkpoint. The block is called after
+  /// this has returned, so it must not refer to local variables.
+  template <class Block, class... Rest>
+  Tensor recomputable(Recomputed part, const Block& block, Tensor first,
+                      const Rest&... rest) const {
+    return recomputed_if(recomputes(part), block, std::move(first), rest...);
   }
-  int64_t deepest() const { return encoder_.channels(ResNet::kLevels - 1); }
 
  private:
-  std::string encoder_name_;
-  Child<ResNet> encoder_;
+  MemoryStrategy memory_strategy_;
 };
 
 }  // namespace unet

@@ -25,20 +25,21 @@ std::vector<Strip> strips_of(int64_t images, Interval rows, int64_t max) {
   return strips;
 }
 
-StreamedTail::StreamedTail(const UNet& network, const Tensor& images)
-    : StreamedTail(network, images, network.body(images)) {}
+StreamedTail::StreamedTail(const Streamable& network, const Tensor& images, int64_t strip_rows)
+    : StreamedTail(network, images, strip_rows, network.body(images)) {}
 
-StreamedTail::StreamedTail(const UNet& network, const Tensor& images, const Tensor& features)
+StreamedTail::StreamedTail(const Streamable& network, const Tensor& images, int64_t strip_rows,
+                           const Tensor& features)
     : network_(network),
       like_(images),
       resize_{2 * features.whole_extent().h, images.whole_extent().h},
       images_(images, [&](int rank) { return image_rows(images.partition()->of(rank)); }),
       features_(features, [&](int rank) { return feature_rows(images.partition()->of(rank)); }),
-      strips_(strips_of(images.shape().n, images.rows(), network.strategy().strip_rows)) {}
+      strips_(strips_of(images.shape().n, images.rows(), strip_rows)) {}
 
-// Two 3×3 convolutions reach two rows.
 Interval StreamedTail::image_rows(Interval output) const {
-  return Interval{output.first - 2, output.end + 2}.within({0, resize_.out_height});
+  const int64_t reach = network_.tail_reach();
+  return Interval{output.first - reach, output.end + reach}.within({0, resize_.out_height});
 }
 
 Interval StreamedTail::feature_rows(Interval output) const {
@@ -63,7 +64,7 @@ Tensor StreamedTail::whole() const {
   Context& context = like_.context();
   const auto forward = [&] {
     Tensor output =
-        Tensor::empty(context, like_.shape().with_channels(network_.outputs()), like_.dtype())
+        Tensor::empty(context, like_.shape().with_channels(network_.out_channels()), like_.dtype())
             .with_partition(like_.partition());
     for (size_t index = 0; index < strips_.size(); ++index) {
       const Tensor part = (*this)(index);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <vector>
-#include "nn/models/unet/unet.h"
+#include "nn/models/traits.h"
 #include "nn/ops/rows.h"
 
 namespace unet {
@@ -11,11 +11,12 @@ namespace unet {
 /// one.
 std::vector<Strip> strips_of(int64_t images, Interval rows, int64_t max);
 
-/// A U-Net's body, run on a batch, and its tail, to be run on a strip of that at a time. Each strip
-/// is widened by the rows that its output depends on, so it gets exactly its share of the whole.
+/// A network's body, run on a batch, and its tail, to be run on a strip of that at a time. Each
+/// strip is widened by the rows that its output depends on, so it gets exactly its share of the
+/// whole.
 class StreamedTail {
  public:
-  StreamedTail(const UNet& network, const Tensor& images);
+  StreamedTail(const Streamable& network, const Tensor& images, int64_t strip_rows);
 
   const std::vector<Strip>& strips() const { return strips_; }
   /// The output for one of them. The first changes the state that a step changes once.
@@ -25,13 +26,14 @@ class StreamedTail {
   Tensor whole() const;
 
  private:
-  StreamedTail(const UNet& network, const Tensor& images, const Tensor& features);
+  StreamedTail(const Streamable& network, const Tensor& images, int64_t strip_rows,
+               const Tensor& features);
 
   /// The rows of the images, and of the body's map, that these rows of the output depend on.
   Interval image_rows(Interval output) const;
   Interval feature_rows(Interval output) const;
 
-  const UNet& network_;
+  const Streamable& network_;
   Tensor like_;  // The images.
   kernels::NearestRows resize_;
   WithHalo images_, features_;

@@ -2,14 +2,21 @@
 
 #include <filesystem>
 #include <optional>
-#include "core/shape.h"
-#include "nn/weights/safetensors.h"
+#include "core/error.h"
+#include "nn/weights/model_file.h"
 
 namespace unet {
 
+/// A network whose ops depend on the size of its input.
+class NeedsFixedSize : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// Writes a graph from normalised N × C × H × W floats to the logits, for any size unless `size`
-/// fixes it. Norms are folded into the convolutions, and enlarging is part of the graph.
+/// fixes it. Norms are folded into the convolutions, and enlarging is part of the graph. Throws
+/// InputError if the network has an op that ONNX lacks.
 void save_onnx(const std::filesystem::path& path, const SafetensorsReader& model,
-               std::optional<Extent> size);
+               const ModelInfo& info, std::optional<Extent> size);
 
 }  // namespace unet

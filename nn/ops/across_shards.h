@@ -1,10 +1,23 @@
 #pragma once
 
 #include <functional>
-#include "core/tensor.h"
+#include "core/op.h"
 #include "kernels/window.h"
 
 namespace unet {
+
+/// Op::trace() for an op that slides a window.
+inline void trace_window(const Op& op, const Tensor& output, const kernels::Window& window,
+                         bool relu = false) {
+  const kernels::Padding& padding = window.padding;
+  op.trace(output, {{"size", window.size},
+                    {"stride", window.stride},
+                    {"top", padding.top},
+                    {"left", padding.left},
+                    {"bottom", padding.bottom},
+                    {"right", padding.right},
+                    {"relu", relu}});
+}
 
 /// An op that slides a window over rows which are all on this rank.
 using WindowOp =

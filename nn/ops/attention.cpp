@@ -129,6 +129,7 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, in
                   {part.rows_of(y.mutable_view()), GradMode::kOverwrite});
   }
 
+  op.trace(y);
   const Saved saved{op.save(query), op.save(key), op.save(value), op.save(y), log_sums};
   op.on_backward(y, [saved](Backward& pass) { attention_backward(saved, pass); });
   return y;
@@ -142,6 +143,7 @@ Tensor gated_sum(const Tensor& x, const Tensor& gain, const Tensor& addend) {
   Tensor y = op.output(x.shape());
   kernels::scale(op.stream(), gain.view(), x.view(), addend.view(), overwrite(y));
 
+  op.trace(y);
   op.on_backward(y, [input = op.save(x), factor = op.save(gain)](Backward& pass) {
     kernels::dot(pass.stream(), pass.output_grad(), input.view(), pass.input_grad(1));
     kernels::scale(pass.stream(), factor.view(), pass.output_grad(), {}, pass.input_grad(0));

@@ -11,6 +11,7 @@ Tensor batch_norm(const Tensor& x, const BatchNormOperands& operands, const Fini
   Tensor y = op.output(x.shape());
   norm.forward(op.stream(), finish.residual.view(), y.mutable_view());
 
+  op.trace(y, {{"relu", finish.relu}});
   op.on_backward(y, [norm, output = op.save(y, norm.needs_output())](Backward& pass) {
     norm.backward(pass, output.view(), pass.output_grad());
   });

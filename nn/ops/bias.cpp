@@ -11,6 +11,7 @@ Tensor bias_act(std::string_view name, const Tensor& x, const Tensor& bias, cons
   Tensor y = op.output(x.shape());
   kernels::bias_act(op.stream(), x.view(), checked_epilogue(op, y, bias, finish), y.mutable_view());
 
+  op.trace(y, {{"relu", finish.relu}});
   op.on_backward(y, [mask = op.save(y, finish.relu)](Backward& pass) {
     kernels::bias_act_backward(pass.stream(), mask.view(), pass.output_grad(), pass.input_grad(1));
     kernels::accumulate(pass.stream(), pass.output_grad(), pass.input_grad(2));

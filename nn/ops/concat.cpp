@@ -13,6 +13,7 @@ Tensor concat(const Tensor& a, const Tensor& b) {
   Tensor y = op.output(a.shape().with_channels(a.channels() + b.channels()));
   kernels::concat(op.stream(), a.view(), b.view(), y.mutable_view());
 
+  op.trace(y);
   op.on_backward(y, [split = a.channels()](Backward& pass) {
     kernels::concat_backward(pass.stream(), pass.output_grad(), 0, pass.input_grad(0));
     kernels::concat_backward(pass.stream(), pass.output_grad(), split, pass.input_grad(1));

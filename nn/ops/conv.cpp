@@ -23,6 +23,7 @@ Tensor conv_of_rows(const Tensor& x, const ConvOperands& operands, const Finish&
   kernels::conv_forward(op.stream(), conv, x.view(), operands.filter.view(),
                         checked_epilogue(op, y, operands.bias, finish), y.mutable_view());
 
+  trace_window(op, y, window, finish.relu);
   // A frozen convolution keeps no input.
   op.on_backward(y, [conv, input = op.save(x, op.wants(kFilter)), filter = op.save(operands.filter),
                      mask = op.save(y, finish.relu)](Backward& pass) mutable {

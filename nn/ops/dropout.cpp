@@ -5,8 +5,8 @@
 namespace unet {
 
 Tensor dropout(const Tensor& x, const Tensor& seeds, const kernels::Dropout& how) {
+  if (x.defined() && x.context().mode() == Mode::kEvaluate) return x;
   const Op op("dropout", {x, seeds});
-  if (op.context().mode() == Mode::kEvaluate) return x;
   op.require(seeds.defined(), "training needs a seed for each image");
   op.expect("seeds", seeds, Shape::vector(x.shape().n), DType::kI64);
 

@@ -65,6 +65,8 @@ Tensor upsample(const Upsampled& deep) {
 }
 
 bool joins_at_once(const Upsampled& deep, const Tensor& skip) {
+  // A trace must hold for every size, so it gets the plain ops.
+  if (skip.context().trace() != nullptr) return false;
   // A blur would need a row of the shard above.
   return deep.value.whole_extent() * 2 == skip.whole_extent() &&
          deep.value.channels() % (int64_t{4} * kPackSize) == 0 && !(deep.blur && skip.partition());

@@ -21,6 +21,7 @@ Tensor max_pool_of_rows(const Tensor& x, const kernels::Window& window,
                              : Tensor();
   kernels::max_pool(op.stream(), window, x.view(), y.mutable_view(), winners.mutable_view());
 
+  trace_window(op, y, window);
   op.on_backward(y, [window, winners](Backward& pass) {
     kernels::max_pool_backward(pass.stream(), window, winners.view(), pass.output_grad(),
                                pass.input_grad(0));

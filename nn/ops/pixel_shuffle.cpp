@@ -13,6 +13,7 @@ Tensor pixel_shuffle(const Tensor& x) {
   Tensor y = op.output({in.n, 2 * in.h, 2 * in.w, in.c / 4});
   kernels::pixel_shuffle(op.stream(), x.view(), y.mutable_view());
 
+  op.trace(y);
   op.on_backward(y, [](Backward& pass) {
     kernels::pixel_shuffle_backward(pass.stream(), pass.output_grad(), pass.input_grad(0));
   });

@@ -18,6 +18,7 @@ Tensor mean_pool_of_rows(const Tensor& x, const kernels::Window& window,
   Tensor y = op.output(x.shape().with_extent(window.output(x.extent())));
   kernels::mean_pool(op.stream(), window, x.view(), y.mutable_view());
 
+  trace_window(op, y, window);
   op.on_backward(y, [window](Backward& pass) {
     kernels::mean_pool_backward(pass.stream(), window, pass.output_grad(), pass.input_grad(0));
   });
@@ -40,6 +41,7 @@ Tensor global_pool(const Tensor& x) {
   const Tensor winners = op.records() ? op.output(pooled, DType::kF32) : Tensor();
   kernels::global_pool(op.stream(), x.view(), y.mutable_view(), winners.mutable_view());
 
+  op.trace(y);
   op.on_backward(y, [winners](Backward& pass) {
     kernels::global_pool_backward(pass.stream(), winners.view(), pass.output_grad(),
                                   pass.input_grad(0));

@@ -42,4 +42,14 @@ Tensor resize_nearest(const Tensor& x, Extent size,
       .with_partition(partition);
 }
 
+Tensor resize_like(const Tensor& x, const Tensor& other) {
+  if (x.context().trace() == nullptr)
+    return resize_nearest(x, other.whole_extent(), other.partition());
+  // It is part of the trace even where the sizes happen to agree.
+  const Op op("resize_like", {x, other});
+  Tensor y = op.output(x.shape().with_extent(other.extent()));
+  op.trace(y);
+  return y;
+}
+
 }  // namespace unet

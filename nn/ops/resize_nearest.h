@@ -11,9 +11,7 @@ namespace unet {
 Tensor resize_nearest(const Tensor& x, Extent size,
                       const std::shared_ptr<const RowPartition>& partition = {});
 
-inline Tensor resize_like(const Tensor& x, const Tensor& other) {
-  return resize_nearest(x, other.whole_extent(), other.partition());
-}
+Tensor resize_like(const Tensor& x, const Tensor& other);
 
 /// From some rows of an image to some rows, of that size, of the resized one.
 Tensor resize_nearest(const Tensor& x, Extent size, const kernels::NearestRows& rows);

@@ -1,40 +1,24 @@
 #pragma once
 
-#include "core/tensor.h"
-#include "nn/layers/parameter_store.h"
+#include "nn/optim/optimizer.h"
 
 namespace unet {
 
-/// fastai's Adam, and the loss scale that goes with fp16. All its state lies on the device, which
-/// decides by itself whether to take a step.
-class Adam {
+/// fastai's Adam, with decoupled weight decay.
+class Adam final : public Optimizer {
  public:
-  struct State {
-    Tensor mean;  ///< Laid out as the store's weights are.
-    Tensor square;
-    Tensor steps;        ///< I64 [1].
-    Tensor loss_scale;   ///< fp32 [1]; always 1 unless the precision is fp16.
-    Tensor clean_steps;  ///< I64 [1].
-  };
+  explicit Adam(const ParameterStore& store);
+  static std::unique_ptr<Optimizer> make(const ParameterStore& store) {
+    return std::make_unique<Adam>(store);
+  }
 
-  /// A gradient whose norm is over `max_grad_norm`, unless that is 0, is scaled down to it.
-  explicit Adam(const ParameterStore& store, double max_grad_norm = 0);
-
-  /// Forgets all earlier steps, and takes note of what the store has frozen. Waits for the device.
-  void restart();
-
-  /// settings: kernels::AdamSettings; status: the kernels::StepStatus that the ranks agreed on.
-  void step(const Tensor& settings, const Tensor& status) const;
-
-  const State& state() const { return state_; }
+  void step(Stream& stream, const kernels::Update& update) const override;
+  std::vector<NamedTensor> state() const override {
+    return {{"mean", mean_}, {"square", square_}, {"steps", steps_}};
+  }
 
  private:
-  bool scales_loss() const { return store_.context().precision() == Precision::kFp16; }
-
-  const ParameterStore& store_;
-  double max_grad_norm_;
-  State state_;
-  Tensor tags_;
+  Tensor mean_, square_, steps_;
 };
 
 }  // namespace unet

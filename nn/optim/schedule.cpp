@@ -13,12 +13,8 @@ double cosine(double from, double to, double position) {
 }
 
 std::vector<Phase> fine_tune(const ScheduleOptions& options) {
-  if (options.freeze) {
-    throw InputError("--freeze does not go with --schedule fine-tune, which has --freeze-epochs");
-  }
-  if (options.lr && options.lr->spread) {
-    throw InputError("--schedule fine-tune spreads the rate itself; give --lr one number");
-  }
+  if (options.freeze || (options.lr && options.lr->spread))
+    throw InputError("fine-tuning freezes the encoder and spreads the learning rate itself");
   const double lr = options.lr ? options.lr->high : options.default_lr();
   return {{.epochs = options.freeze_epochs,
            .frozen = true,
@@ -49,8 +45,8 @@ GroupLrs LearningRate::by_group() const {
   return {*low, std::sqrt(*low * high), high};
 }
 
-kernels::AdamSettings Phase::at(int64_t step, int64_t steps) const {
-  kernels::AdamSettings settings{.weight_decay = weight_decay};
+kernels::StepSettings Phase::at(int64_t step, int64_t steps) const {
+  kernels::StepSettings settings{.weight_decay = weight_decay};
   double share = 1;
   if (cycle) {
     const double x = static_cast<double>(step) / static_cast<double>(steps);

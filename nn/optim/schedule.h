@@ -5,11 +5,15 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/adam.h"
+#include "core/named.h"
+#include "kernels/optimizer.h"
 
 namespace unet {
 
 enum class ScheduleKind : uint8_t { kFineTune, kOneCycle, kConstant };
+
+template <>
+inline constexpr std::array kNames<ScheduleKind>{"fine-tune", "one-cycle", "constant"};
 
 /// A rate for each parameter group, from the first layers to the decoder.
 using GroupLrs = std::array<double, kernels::kParameterGroups>;
@@ -38,7 +42,7 @@ struct Phase {
   std::optional<Cycle> cycle;  ///< Without one, the rate stays at its peak.
   double weight_decay = 0;
 
-  kernels::AdamSettings at(int64_t step, int64_t steps) const;
+  kernels::StepSettings at(int64_t step, int64_t steps) const;
 };
 
 /// What is left unset takes fastai's default for the kind.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "dist/collectives.h"
 #include "dist/signals.h"
 #include "nn/train/checkpoint/checkpoint.h"
 
@@ -28,11 +29,11 @@ bool phase_is_over(const RunConfig& config, const RunState& state) {
 
 class Fit {
  public:
-  Fit(Trainer& trainer, dist::ProcessGroup& group, const RunConfig& config, RunRecord& record,
-      const FitOptions& options, Observer& observer)
+  Fit(Trainer& trainer, dist::ProcessGroup& group, RunRecord& record, const FitOptions& options,
+      Observer& observer)
       : trainer_(trainer),
         group_(group),
-        config_(config),
+        config_(trainer.config()),
         record_(record),
         state_(record.state),
         options_(options),
@@ -59,7 +60,7 @@ class Fit {
   }
 
  private:
-  void train_step(const kernels::AdamSettings& settings) {
+  void train_step(const kernels::StepSettings& settings) {
     const auto step = [&] { trainer_.train_step(settings, flags()); };
     if (!options_.profile || profiled_ > kProfiledSteps) return step();
     // The first step pays for page faults and for choosing engines, so it counts only if it is
@@ -77,7 +78,7 @@ class Fit {
     ++state_.phase;
     state_.phase_epochs = 0;
     state_.monitor.begin_phase();
-    trainer_.learner().begin_phase(config_.phases[state_.phase].frozen);
+    trainer_.stepper().begin_phase(config_.phases[state_.phase].frozen);
   }
 
   /// False if the ranks have agreed to stop.
@@ -94,7 +95,7 @@ class Fit {
       train_step(phase.at(state_.phase_epochs * steps + step, phase.epochs * steps));
       ++step;
       // The CPU has finished the step already, and a stop should not cost it two more.
-      read_statuses(batches, on_cpu_ ? 0 : Learner::kStatusDelay);
+      read_statuses(batches, on_cpu_ ? 0 : Stepper::kStatusDelay);
       const int64_t every = options_.checkpoint_steps;
       const bool due = every > 0 && (state_.epochs_done() * steps + step) % every == 0;
       if (step < steps && !due && agreed_.stop == 0 && agreed_.save == 0) continue;
@@ -110,7 +111,7 @@ class Fit {
 
   void read_statuses(const std::vector<data::BatchIndices>& batches, int64_t newer) {
     RunState::Epoch& epoch = state_.epoch;
-    while (const auto status = trainer_.learner().take_status(newer)) {
+    while (const auto status = trainer_.stepper().take_status(newer)) {
       const auto images = static_cast<double>(batches[epoch.steps++].size());
       check(*status);
       agreed_ = {agreed_.stop + status->flags.stop, agreed_.save + status->flags.save};
@@ -164,7 +165,7 @@ class Fit {
     config_.monitor.observe(result, state_.monitor);
     group_.pause_watchdog(true);
     std::optional<ValidationReport> report;
-    if (validation && (group_.is_root() || config_.parallel == Parallel::kSpatial))
+    if (validation && (group_.is_root() || config_.options.parallel == Parallel::kSpatial))
       report = make_report(*validation);
     if (group_.is_root()) observer_.on_report(result, report);
     save(true);
@@ -184,9 +185,7 @@ class Fit {
     std::vector<double> scores(config_.metrics.size());
     for (size_t i = 0; i < scores.size() && group_.is_root(); ++i)
       scores[i] = config_.metrics[i].score(metric_state);
-    auto* const bytes = reinterpret_cast<char*>(scores.data());
-    std::ranges::copy(group_.broadcast(std::string(bytes, scores.size() * sizeof(double))), bytes);
-    return scores;
+    return dist::broadcast(group_, scores);
   }
 
   ValidationReport make_report(const Validation& validation) {
@@ -197,13 +196,7 @@ class Fit {
     }
     std::ranges::sort(ranked);
     const auto example = [&](int64_t place) {
-      Example made = trainer_.example(ranked[place].second);
-      const double error = ranked[place].first;
-      if (config_.model.task == Task::kSegment)
-        made.caption = fmt::format("cross-entropy {:.4f}", error);
-      if (config_.model.task == Task::kRestore)
-        made.caption = fmt::format("PSNR {:+.2f} dB from the input's", -10 * std::log10(error));
-      return made;
+      return trainer_.example(ranked[place].second, ranked[place].first);
     };
     ValidationReport report{validation.metric_state.confusion};
     for (int64_t i = 0, last = std::ssize(ranked) - 1; i < kMaxExamples && i <= last - i; ++i) {
@@ -215,7 +208,7 @@ class Fit {
 
   /// Soon enough for the steps in flight and a save.
   bool out_of_time() const {
-    const double steps = on_cpu_ ? 2 : 2 + Learner::kStatusDelay;
+    const double steps = on_cpu_ ? 2 : 2 + Stepper::kStatusDelay;
     return options_.deadline &&
            dist::after(steps * step_seconds_ + 1.5 * save_seconds_) > *options_.deadline;
   }
@@ -230,37 +223,42 @@ class Fit {
   /// A collective on the host, which also tells every rank the signal.
   bool agree_to_stop() {
     trainer_.context().stream().synchronize();
-    for (const std::string& flag :
-         group_.gather(flags().stop > 0 ? std::to_string(dist::stop_signal()) : "")) {
-      if (!flag.empty() && (!interruption_ || interruption_->signal == 0))
-        interruption_ = {std::stoi(flag)};
+    const auto mine = flags().stop > 0 ? std::optional(dist::stop_signal()) : std::nullopt;
+    for (const std::optional<int>& signal : dist::all_gather(group_, mine)) {
+      if (signal && (!interruption_ || interruption_->signal == 0)) interruption_ = {*signal};
     }
     return interruption_.has_value();
   }
 
-  /// The checkpoint comes first. The models follow from it, so a kill in between loses nothing.
   void save(bool with_checkpoint) {
     const Clock::time_point start = Clock::now();
     trainer_.context().stream().synchronize();
     trainer_.context().device().allocator().verify();
     group_.pause_watchdog(true);
-    if (const RunFolder* folder = options_.folder) {
-      if (with_checkpoint)
-        save_checkpoint(folder->checkpoint(), trainer_.learner(), config_.model, record_);
-      const int64_t epoch = state_.epochs_done();
-      const auto update = [&](const std::filesystem::path& path) {
-        if (!with_checkpoint && epoch_of(path) == epoch) return;
-        save_model(path, trainer_.learner().store(), config_.model, epoch);
-      };
-      if (state_.epoch.steps == 0 && (epoch > 0 || config_.phases.empty())) {
-        if (epoch > 0 && state_.monitor.best_epoch == epoch) update(folder->best());
-        update(folder->model());
-      }
+    try {
+      if (options_.folder != nullptr) write_files(*options_.folder, with_checkpoint);
+    } catch (const Diverged& error) {
+      throw Error("{}; try a lower --lr", error.what());
     }
     group_.barrier();
     group_.pause_watchdog(false);
     last_save_ = Clock::now();
     if (with_checkpoint) save_seconds_ = seconds_since(start);
+  }
+
+  /// The checkpoint comes first. The models follow from it, so a kill in between loses nothing.
+  void write_files(const RunFolder& folder, bool with_checkpoint) const {
+    if (with_checkpoint)
+      save_checkpoint(folder.checkpoint(), trainer_.stepper(), config_.model, record_);
+    const int64_t epoch = state_.epochs_done();
+    const auto update = [&](const std::filesystem::path& path) {
+      if (!with_checkpoint && epoch_of(path) == epoch) return;
+      save_model(path, trainer_.learner().store(), config_.model, epoch);
+    };
+    if (state_.epoch.steps == 0 && (epoch > 0 || config_.phases.empty())) {
+      if (epoch > 0 && state_.monitor.best_epoch == epoch) update(folder.best());
+      update(folder.model());
+    }
   }
 
   /// In fp16, overflowing gradients are routine: the device has skipped the step and halved the
@@ -308,10 +306,9 @@ bool is_finished(const RunConfig& config, const RunState& state) {
          (state.phase + 1 == std::ssize(config.phases) && phase_is_over(config, state));
 }
 
-std::optional<Interruption> fit(Trainer& trainer, dist::ProcessGroup& group,
-                                const RunConfig& config, RunRecord& record,
+std::optional<Interruption> fit(Trainer& trainer, dist::ProcessGroup& group, RunRecord& record,
                                 const FitOptions& options, Observer& observer) {
-  return Fit(trainer, group, config, record, options, observer).run();
+  return Fit(trainer, group, record, options, observer).run();
 }
 
 }  // namespace unet

@@ -26,13 +26,12 @@ struct Interruption {
 /// Whether a run in this state has no epoch left.
 bool is_finished(const RunConfig& config, const RunState& state);
 
-/// Trains from `record.state` on, in the phase that the learner has begun. The ranks decide
+/// Trains from `record.state` on, in the phase that the stepper has begun. The ranks decide
 /// everything together: they see the same statuses at the same steps, and the same scores.
 ///
 /// If the loss or the gradients stop being finite, it throws Error with the step, and leaves the
 /// files as they were.
-std::optional<Interruption> fit(Trainer& trainer, dist::ProcessGroup& group,
-                                const RunConfig& config, RunRecord& record,
+std::optional<Interruption> fit(Trainer& trainer, dist::ProcessGroup& group, RunRecord& record,
                                 const FitOptions& options, Observer& observer);
 
 }  // namespace unet

@@ -5,8 +5,9 @@
 
 namespace unet {
 
-LrFindResult find_lr(Trainer& trainer, const RunConfig& config, Observer& observer) {
+LrFindResult find_lr(Trainer& trainer, Observer& observer) {
   constexpr double kMemory = 0.98;
+  const RunConfig& config = trainer.config();
   data::Sampler sampler = config.sampler;
   sampler.fixed_steps = LrFindResult::kSteps;
   trainer.start_training(sampler.batches(0));
@@ -18,10 +19,10 @@ LrFindResult find_lr(Trainer& trainer, const RunConfig& config, Observer& observ
     const double lr =
         LrFindResult::kFirstLr *
         std::pow(10, LrFindResult::kDecades * static_cast<double>(step) / LrFindResult::kSteps);
-    kernels::AdamSettings settings{.lr = {lr, lr, lr}};
+    kernels::StepSettings settings{.lr = {lr, lr, lr}};
     if (!config.phases.empty()) settings.weight_decay = config.phases[0].weight_decay;
     trainer.train_step(settings);
-    average = kMemory * average + (1 - kMemory) * trainer.learner().take_status(0).value().loss;
+    average = kMemory * average + (1 - kMemory) * trainer.stepper().take_status(0).value().loss;
     if (!std::isfinite(average)) break;
     sweep.rates.push_back(lr);
     sweep.losses.push_back(average / (1 - std::pow(kMemory, step + 1)));

@@ -20,7 +20,7 @@ struct LrFindResult {
 
 /// fastai's `lr_find`: trains at a rate that grows by a constant factor, until the loss is four
 /// times its least. Collective. It leaves the weights useless.
-LrFindResult find_lr(Trainer& trainer, const RunConfig& config, Observer& observer);
+LrFindResult find_lr(Trainer& trainer, Observer& observer);
 
 /// fastai's "valley": half way along the longest fall of the losses, leaving out the first ten and
 /// the last five. Nothing if they never fall.

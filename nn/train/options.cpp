@@ -3,16 +3,16 @@
 #include <algorithm>
 #include "core/error.h"
 #include "core/format.h"
-#include "nn/metrics/metric.h"
 #include "nn/train/monitor.h"
-#include "nn/train/plan/shard.h"
+#include "nn/train/starting_weights.h"
+#include "nn/train/tasks/task.h"
 
 namespace unet {
 namespace {
 
 void refuse_for_other_tasks(const TrainOptions& options) {
   const data::DataOptions& data = options.data;
-  const Task task = data.task;
+  const TaskKind task = data.task;
   struct Rule {
     const char* option;
     bool given;
@@ -22,85 +22,122 @@ void refuse_for_other_tasks(const TrainOptions& options) {
   const char* const no_masks = "there are no masks";
   const char* const no_decoder = "a classifier has no decoder";
   const char* const not_restored = "only --task restore makes images";
-  const bool segments = task == Task::kSegment;
-  const bool restores = task == Task::kRestore;
-  const bool classifies = task == Task::kClassify;
+  const OutputSpec output = output_of(task);
   for (const Rule& rule : std::initializer_list<Rule>{
-           {"--codes", !data.codes.empty(), segments, no_masks},
-           {"--ignore", !data.ignore.empty(), segments, no_masks},
-           {"--scale", data.scale > 0, restores, not_restored},
-           {"--degrade", data.degradations.any(), restores, not_restored},
-           {"--class-weights", options.class_weights.has_value(), !restores,
+           {"--codes", !data.codes.empty(), output.is_mask(), no_masks},
+           {"--ignore", !data.ignore.empty(), output.is_mask(), no_masks},
+           {"--scale", data.scale > 0, output.is_image(), not_restored},
+           {"--degrade", data.degradations.any(), output.is_image(), not_restored},
+           {"--class-weights", options.class_weights.has_value(), output.has_classes(),
             "there are no classes"},
-           {"--targets", !data.targets.empty() || !data.valid_targets.empty(), !classifies,
+           {"--targets", !data.targets.empty() || !data.valid_targets.empty(), output.per_pixel,
             "the labels come from class folders or from labels.csv"},
-           {"--resize tile", data.resize == ResizeMode::kTile, !classifies,
+           {"--resize tile", data.resize == ResizeMode::kTile, output.per_pixel,
             "a label is about a whole image"},
-           {"--parallel spatial", options.parallel == Parallel::kSpatial, !classifies,
+           {"--parallel spatial", options.parallel == Parallel::kSpatial, output.per_pixel,
             "a label is about a whole image"},
-           {"--blur", options.decoder.blur, !classifies, no_decoder},
-           {"--self-attention", options.decoder.self_attention, !classifies, no_decoder},
-           {"--norm", options.decoder.norm != Norm::kNone, !classifies, no_decoder}}) {
+           {"--blur", options.decoder.blur, output.per_pixel, no_decoder},
+           {"--self-attention", options.decoder.self_attention, output.per_pixel, no_decoder},
+           {"--norm", options.decoder.norm != Norm::kNone, output.per_pixel, no_decoder}}) {
     if (rule.given && !rule.suits)
       throw InputError("{} does not go with --task {}: {}", rule.option, name_of(task),
                        rule.reason);
   }
 }
 
-}  // namespace
-
-std::vector<std::string> TrainOptions::columns() const {
-  std::vector<std::string> names = metrics.value_or(default_metrics(data.task));
-  if (loss) std::ranges::copy(part_names(*loss), std::back_inserter(names));
-  return names;
-}
-
-void TrainOptions::settle() {
-  refuse_for_other_tasks(*this);
-  const std::vector<LossKind> losses = losses_for(data.task);
-  const LossKind kind = loss.emplace(loss.value_or(losses[0]));
+LossKind choose_loss(const TrainOptions& options) {
+  const TaskKind task = options.data.task;
+  const std::vector<LossKind> losses = task_of(task).losses();
+  const LossKind kind = options.loss.value_or(losses[0]);
   if (std::ranges::count(losses, kind) == 0) {
     std::vector<std::string_view> names(losses.size());
     std::ranges::transform(losses, names.begin(), [](LossKind one) { return name_of(one); });
     throw InputError("--loss {} does not go with --task {}, which has {}", name_of(kind),
-                     name_of(data.task), joined(names));
+                     name_of(task), joined(names));
   }
-  if (kind != LossKind::kFeature && !feature_weights.empty())
+  if (kind != LossKind::kFeature && !options.feature_weights.empty())
     throw InputError("--feature-weights goes with --loss feature");
-  if (parallel == Parallel::kSpatial && decoder.self_attention)
-    throw InputError(
-        "--self-attention does not go with --parallel spatial: it relates every pixel to every "
-        "other, on one device");
-  sync_batch_norm = sync_batch_norm || parallel == Parallel::kSpatial;
-  if (data.size) require_size_for_loss(*data.size);
-  if (lr_find && (resume || dry_run))
-    throw InputError("--lr-find does not go with {}: it trains afresh, and keeps no model",
-                     resume ? "--resume" : "--dry-run");
-
-  if (recipe.network.make) architecture = recipe.network.name;
-  for (const std::string& name :
-       metrics.emplace(metrics.value_or(default_metrics(data.task, recipe.metrics))))
-    check_metric_name(name, data.task, recipe.metrics);
-  if (!monitor.empty()) static_cast<void>(Monitor(monitor, columns(), 0, 0));
+  return kind;
 }
+
+ScheduleOptions choose_schedule(const TrainOptions& options) {
+  ScheduleOptions schedule = options.schedule;
+  // --freeze and a spread rate mean something only to the other schedules.
+  const bool spread = schedule.lr && schedule.lr->spread;
+  const bool fine_tune =
+      WeightSource::of(options).kind != WeightSource::kRandom && !schedule.freeze && !spread;
+  schedule.kind =
+      options.schedule_kind.value_or(fine_tune ? ScheduleKind::kFineTune : ScheduleKind::kOneCycle);
+  if (schedule.kind == ScheduleKind::kFineTune && schedule.freeze)
+    throw InputError("--freeze does not go with --schedule fine-tune, which has --freeze-epochs");
+  if (schedule.kind == ScheduleKind::kFineTune && spread)
+    throw InputError("--schedule fine-tune spreads the rate itself; give --lr one number");
+  schedule.lr = schedule.lr.value_or(LearningRate{schedule.default_lr()});
+  schedule.pct_start = schedule.pct_start.value_or(schedule.default_pct_start());
+  return schedule;
+}
+
+}  // namespace
 
 Architecture TrainOptions::encoder() const {
   return recipe.network.make ? Architecture{recipe.network.name} : architecture_named(architecture);
 }
 
-void TrainOptions::require_size_to_split(Extent size, int ranks) const {
-  const int64_t min = min_height_to_split(ranks, loss.value());
-  if (parallel == Parallel::kData || size.h >= min) return;
-  throw InputError(
-      "images of {} are too short for --parallel spatial on {} ranks: each rank's rows start at a "
-      "multiple of "
-      "{}, so the height must be at least {}",
-      size, ranks, kRowUnit, min);
+Network::Options TrainOptions::network() const {
+  return {.architecture = encoder(), .task = data.task, .decoder = decoder};
 }
 
-void TrainOptions::require_size_for_loss(Extent size) const {
-  if (loss == LossKind::kFeature && std::min(size.h, size.w) < Vgg16::kMinSide)
+std::vector<std::string> TrainOptions::columns() const {
+  std::vector<std::string> names = metrics.value();
+  std::ranges::copy(part_names(loss.value()), std::back_inserter(names));
+  return names;
+}
+
+TrainOptions with_defaults(TrainOptions options, int ranks) {
+  refuse_for_other_tasks(options);
+  options.loss = choose_loss(options);
+  const bool spatial = options.parallel == Parallel::kSpatial;
+  if (spatial && options.decoder.self_attention)
+    throw InputError(
+        "--self-attention does not go with --parallel spatial: it relates every pixel to every "
+        "other, on one device");
+  options.sync_batch_norm = options.sync_batch_norm || spatial;
+  if (options.lr_find && (options.resume || options.dry_run))
+    throw InputError("--lr-find does not go with {}: it trains afresh, and keeps no model",
+                     options.resume ? "--resume" : "--dry-run");
+  options.metrics = choose_metrics(options.metrics, options.data.task, options.recipe.metrics);
+  if (!options.monitor.empty())
+    static_cast<void>(Monitor(options.monitor, options.columns(), 0, 0));
+
+  // A program's own network cannot be made before the data is known, so it is checked then.
+  const bool own = static_cast<bool>(options.recipe.network.make);
+  if (own) options.architecture = options.recipe.network.name;
+  if (options.data.size) {
+    check_size(options, *options.data.size, ranks,
+               own ? 1 : Network::make(options.network())->traits().row_unit);
+  }
+  options.schedule = choose_schedule(options);
+  options.schedule_kind = options.schedule.kind;
+  return options;
+}
+
+void check_size(const TrainOptions& options, Extent size, int ranks, int64_t row_unit) {
+  if (options.loss == LossKind::kFeature && std::min(size.h, size.w) < Vgg16::kMinSide)
     throw InputError("--loss feature needs a --size of at least {}, not {}", Vgg16::kMinSide, size);
+  if (options.parallel == Parallel::kData) return;
+  if (row_unit == 0)
+    throw InputError("{} does not go with --parallel spatial: it needs whole images",
+                     options.architecture);
+  const int64_t min_height = min_height_to_split(ranks, row_unit, options.loss.value());
+  if (size.h >= min_height) return;
+  throw InputError(
+      "images of {} are too short for --parallel spatial on {} ranks: each rank's rows start at a "
+      "multiple of {}, so the height must be at least {}",
+      size, ranks, row_unit, min_height);
+}
+
+int64_t min_height_to_split(int ranks, int64_t row_unit, LossKind loss) {
+  return (ranks - 1) * row_unit + (loss == LossKind::kFeature ? Vgg16::kMinSide : 1);
 }
 
 }  // namespace unet

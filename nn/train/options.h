@@ -10,12 +10,17 @@
 #include "data/dataset.h"
 #include "data/load/augmentation.h"
 #include "nn/losses/loss.h"
-#include "nn/models/unet/blocks.h"
+#include "nn/models/unet/options.h"
 #include "nn/optim/schedule.h"
-#include "nn/train/plan/planner.h"
+#include "nn/optim/stepper.h"
 #include "nn/train/recipe.h"
 
 namespace unet {
+
+/// What the ranks divide: a batch's images, or each image's rows.
+enum class Parallel : uint8_t { kData, kSpatial };
+template <>
+inline constexpr std::array kNames<Parallel>{"data", "spatial"};
 
 /// What a user may ask of a run. tools/train/train_options.cpp says what each means.
 struct TrainOptions {
@@ -37,7 +42,7 @@ struct TrainOptions {
   std::optional<std::vector<double>> class_weights;  ///< Empty: from the pixel counts.
   std::optional<LossKind> loss;
   std::string feature_weights;  ///< Empty: the hub's.
-  double max_grad_norm = 0;     ///< 0: any.
+  StepOptions step;
   std::optional<std::vector<std::string>> metrics;
 
   /// Empty: the validation loss, or without a validation set the training loss.
@@ -51,7 +56,6 @@ struct TrainOptions {
   int64_t memory_limit = 0;
   StrategyRequest strategy;
   int threads = 0;
-  bool cuda_graphs = true;
   bool autotune = false;
   bool profile = false;
 
@@ -62,16 +66,23 @@ struct TrainOptions {
   bool dry_run = false;
   bool lr_find = false;
 
-  /// Fills in the task's loss and metrics. Throws InputError, with the reason, if options make no
-  /// sense together.
-  void settle();
   /// For a program's own network, it has only the name.
   Architecture encoder() const;
-  void require_size_for_loss(Extent size) const;
-  void require_size_to_split(Extent size, int ranks) const;
-
   /// Those of the history besides the two losses: the metrics, and then the loss's parts.
   std::vector<std::string> columns() const;
+  /// The network, as far as that is known without the data.
+  Network::Options network() const;
 };
+
+/// The options with every default filled in that depends neither on the device nor on the data.
+/// Throws InputError, with the reason, if some make no sense together.
+TrainOptions with_defaults(TrainOptions options, int ranks);
+
+/// Throws InputError if images of that size are too small for the loss, or to be divided over the
+/// ranks. `row_unit` is the network's.
+void check_size(const TrainOptions& options, Extent size, int ranks, int64_t row_unit);
+
+/// The shortest image that gives each rank some rows.
+int64_t min_height_to_split(int ranks, int64_t row_unit, LossKind loss);
 
 }  // namespace unet

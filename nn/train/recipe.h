@@ -15,6 +15,7 @@ struct Recipe {
   OwnNetwork network;
   OwnLoss loss;
   std::vector<OwnMetric> metrics;
+  bool capturable_loss = false;  ///< As ModelTraits::capturable, of `loss`.
 };
 
 }  // namespace unet

@@ -71,11 +71,14 @@ StartingWeights::StartingWeights(WeightSource::Kind kind, const std::optional<fs
   if (!file) return;
   file_ = open_weights(*file);
   const std::unique_ptr<Network> model = Network::make(network);
+  const std::string name = (network.own ? "" : "--arch ") + std::string(network.architecture.name);
   if (kind != WeightSource::kWholeModel) {
-    keys_ = match_encoder(*file_, *model, network.architecture.name);
+    keys_ = match_encoder(*file_, *model, name);
     return;
   }
-  const ModelMatch match = match_model(*file_, *model, network.architecture.name);
+  if (holds_only_encoder(*file_, *model))
+    throw InputError("{}: it holds only an encoder, which goes with --pretrained", file_->name());
+  const ModelMatch match = match_model(*file_, *model, name);
   keys_ = match.keys;
   if (match.other_outputs != 0) {
     warn(fmt::format("{} has {} classes and the data has {}, so the last layer starts afresh",

@@ -8,6 +8,7 @@
 
 #include "core/notice.h"
 #include "nn/models/network.h"
+#include "nn/train/options.h"
 #include "nn/weights/state.h"
 
 namespace unet {
@@ -24,6 +25,9 @@ struct WeightSource {
   static WeightSource choose(const std::filesystem::path& init, const std::string& pretrained,
                              const Architecture& architecture);
 
+  static WeightSource of(const TrainOptions& options) {
+    return choose(options.init, options.pretrained, options.encoder());
+  }
   /// The same for the feature loss's network. An empty text is the hub's.
   static WeightSource for_features(const std::string& text);
 

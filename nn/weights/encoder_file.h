@@ -5,7 +5,7 @@
 
 namespace unet {
 
-/// Writes a model's encoder under torchvision's or timm's names, which `--pretrained` takes.
+/// Writes a model's encoder under torchvision's or timm's names, as pretrained weights have them.
 void save_encoder(const std::filesystem::path& path, const SafetensorsReader& model);
 
 }  // namespace unet

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "core/error.h"
@@ -16,7 +17,7 @@ namespace {
 void check_match(const SafetensorsReader& file, const std::vector<NamedParameter>& wanted,
                  KeyMap offered, std::string_view architecture) {
   const auto refuse = [&](const std::string& cause) {
-    throw InputError("{}: the weights do not fit --arch {}: {}", file.name(), architecture, cause);
+    throw InputError("{}: the weights do not fit {}: {}", file.name(), architecture, cause);
   };
   for (const auto& [name, parameter] : wanted) {
     const auto key = offered.find(name);
@@ -35,13 +36,14 @@ void check_match(const SafetensorsReader& file, const std::vector<NamedParameter
   if (!offered.empty()) refuse(fmt::format("{} is left over", offered.begin()->second));
 }
 
-const FastaiNetwork& with_encoder(const Network& network) {
-  if (const auto* model = dynamic_cast<const FastaiNetwork*>(&network)) return *model;
-  throw InputError("a program's own network has no encoder of ours");
+ModelTraits with_encoder(const Network& network) {
+  ModelTraits traits = network.traits();
+  if (traits.encoder == nullptr) throw InputError("the network has no encoder of ours");
+  return traits;
 }
 
-std::string stem_of(const FastaiNetwork& model) {
-  return model.encoder_prefix() + model.encoder().names()[0].own + ".weight";
+std::string stem_of(const ModelTraits& traits) {
+  return traits.encoder_prefix + traits.encoder->parameters().at(0).name;
 }
 
 std::optional<int64_t> bands_of(const SafetensorsReader& file, const std::string& stem) {
@@ -51,26 +53,37 @@ std::optional<int64_t> bands_of(const SafetensorsReader& file, const std::string
   return entry->second.dims[1];
 }
 
-bool is_hubs_encoder_key(std::string_view key) {
-  return std::ranges::any_of(
-      std::array{"conv1.", "bn1.", "layer1.", "layer2.", "layer3.", "layer4."},
-      [&](const char* prefix) { return key.starts_with(prefix); });
+/// The file's keys that lie in the encoder's modules as the hub names them, such as `layer1`. Those
+/// of a deeper encoder are among them, and those of its head are not.
+std::vector<std::string> hub_keys_in(const SafetensorsReader& file, const Encoder& encoder) {
+  const auto module_of = [](const std::string& key) { return key.substr(0, key.find('.')); };
+  std::set<std::string> modules;
+  for (const auto& [own, on_hub] : encoder.hub_names()) modules.insert(module_of(on_hub));
+  std::vector<std::string> keys;
+  for (const auto& [key, entry] : file.entries()) {
+    if (modules.contains(module_of(key))) keys.push_back(key);
+  }
+  return keys;
 }
 
 }  // namespace
 
+bool holds_only_encoder(const SafetensorsReader& file, const Network& network) {
+  const Encoder* const encoder = network.traits().encoder;
+  return encoder != nullptr && !hub_keys_in(file, *encoder).empty();
+}
+
 ModelMatch match_model(const SafetensorsReader& file, const Network& model,
                        std::string_view architecture) {
+  if (holds_only_encoder(file, model))
+    throw InputError("{}: it holds only an encoder", file.name());
   ModelMatch match;
-  const auto* const ours = dynamic_cast<const FastaiNetwork*>(&model);
   for (const auto& [key, entry] : file.entries()) {
-    if (ours != nullptr && is_hubs_encoder_key(key))
-      throw InputError("{}: it holds only an encoder, which goes with --pretrained", file.name());
     // A checkpoint is a model too.
     if (!key.starts_with(kOptimizerPrefix) && key != kSealKey) match.keys.emplace(key, key);
   }
 
-  const std::string_view head = ours != nullptr ? ours->head_prefix() : "";
+  const std::string head = model.traits().head_prefix;
   std::vector<NamedParameter> wanted = model.parameters();
   for (const auto& [name, parameter] : wanted) {
     if (head.empty() || !name.starts_with(head) || parameter->role != Parameter::kFilter) continue;
@@ -92,24 +105,26 @@ ModelMatch match_model(const SafetensorsReader& file, const Network& model,
 
 KeyMap match_encoder(const SafetensorsReader& file, const Network& network,
                      std::string_view architecture) {
-  const FastaiNetwork& model = with_encoder(network);
-  const std::string prefix = model.encoder_prefix();
+  const ModelTraits traits = with_encoder(network);
+  const std::string& prefix = traits.encoder_prefix;
   KeyMap own_names;
-  for (const auto& [own, on_hub] : names_on_hub(model)) own_names.emplace(on_hub, own);
+  for (const auto& [own, on_hub] : names_on_hub(network)) own_names.emplace(on_hub, own);
+
   KeyMap keys;
   for (const auto& [key, entry] : file.entries()) {
-    if (is_hubs_encoder_key(key))
-      keys.emplace(own_names.contains(key) ? own_names.at(key) : key, key);
     // fastai's U-Net and its classifier.
     for (const std::string_view theirs : {"layers.0.", "0."}) {
       if (key.starts_with(theirs)) keys.emplace(prefix + key.substr(theirs.size()), key);
     }
   }
-  std::vector<NamedParameter> wanted = model.parameters();
+  for (const std::string& key : hub_keys_in(file, *traits.encoder))
+    keys.emplace(own_names.contains(key) ? own_names.at(key) : key, key);
+
+  std::vector<NamedParameter> wanted = network.parameters();
   std::erase_if(wanted, [&](const auto& named) { return !named.name.starts_with(prefix); });
 
   // A stem for other bands is checked as if the model had those.
-  const auto stem = std::ranges::find(wanted, stem_of(model), &NamedParameter::name);
+  const auto stem = std::ranges::find(wanted, stem_of(traits), &NamedParameter::name);
   Parameter theirs{Parameter::kFilter, stem->parameter->dims};
   if (const auto key = keys.find(stem->name); key != keys.end())
     theirs.dims[1] = bands_of(file, key->second).value_or(theirs.dims[1]);
@@ -119,20 +134,16 @@ KeyMap match_encoder(const SafetensorsReader& file, const Network& network,
 }
 
 KeyMap names_on_hub(const Network& network) {
-  const FastaiNetwork& model = with_encoder(network);
+  const ModelTraits traits = with_encoder(network);
   KeyMap names;
-  for (const auto& [name, parameter] : model.encoder().parameters()) {
-    const size_t dot = name.rfind('.');
-    const auto layer =
-        std::ranges::find(model.encoder().names(), name.substr(0, dot), &ResNet::Name::own);
-    names.emplace(model.encoder_prefix() + name, layer->on_hub + name.substr(dot));
-  }
+  for (const auto& [own, on_hub] : traits.encoder->hub_names())
+    names.emplace(traits.encoder_prefix + own, on_hub);
   return names;
 }
 
 std::optional<int64_t> bands_in(const SafetensorsReader& file, const Network& model) {
-  const auto* const ours = dynamic_cast<const FastaiNetwork*>(&model);
-  return ours != nullptr ? bands_of(file, stem_of(*ours)) : std::nullopt;
+  const ModelTraits traits = model.traits();
+  return traits.encoder != nullptr ? bands_of(file, stem_of(traits)) : std::nullopt;
 }
 
 }  // namespace unet

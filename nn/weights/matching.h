@@ -29,6 +29,9 @@ ModelMatch match_model(const SafetensorsReader& file, const Network& model,
 KeyMap match_encoder(const SafetensorsReader& file, const Network& network,
                      std::string_view architecture);
 
+/// Whether the file has the network's encoder under the hub's names.
+bool holds_only_encoder(const SafetensorsReader& file, const Network& network);
+
 /// The names that the hub's files have for the encoder's parameters, by the model's own.
 KeyMap names_on_hub(const Network& network);
 

@@ -21,10 +21,10 @@ bool is_sound(const ModelInfo& info) {
   const auto& [mean, deviation] = info.normalization;
   const Extent size = info.framing.size;
   const ImageFormat& image = info.image_format;
-  return info.classes.empty() == (info.task == Task::kRestore) &&
-         std::ssize(info.classes) <=
-             (info.task == Task::kClassify ? kMaxImageClasses : kMaxClasses) &&
-         info.scale >= 1 && info.scale <= (info.task == Task::kRestore ? kMaxScale : 1) &&
+  const OutputSpec output = info.output();
+  return info.classes.empty() == output.is_image() &&
+         std::ssize(info.classes) <= (output.per_pixel ? kMaxClasses : kMaxImageClasses) &&
+         info.scale >= 1 && info.scale <= (output.is_image() ? kMaxScale : 1) &&
          size.h % info.scale == 0 && size.w % info.scale == 0 && std::min(size.h, size.w) > 0 &&
          std::max(size.h, size.w) <= kMaxSide && !mean.empty() && deviation.size() == mean.size() &&
          std::ranges::all_of(deviation, [](float value) { return value > 0; }) && image.bits >= 8 &&
@@ -113,12 +113,12 @@ std::optional<int64_t> epoch_of(const std::filesystem::path& path) {
   }
 }
 
-ModelInfo read_model_info(const SafetensorsReader& file) {
+ModelInfo read_model_info(const SafetensorsReader& file, const OwnNetwork& own) {
   const Metadata& metadata = file.metadata();
   if (!metadata.contains(kFormatKey) || !metadata.contains(kModelKey)) {
-    throw InputError(
-        "{}: not a libunet model, as it names no classes; `unet_export FILE --model OUT --codes "
-        "CODES --size HxW` makes one of fastai's weights",
+    throw NotAModel(
+        "{}: not a libunet model, as it names no classes; unet_export makes one of fastai's "
+        "weights",
         file.name());
   }
   try {
@@ -138,9 +138,11 @@ ModelInfo read_model_info(const SafetensorsReader& file) {
     if (format > 1) read_later_fields(model, info);
     const auto precision = precision_named(model.at("precision").get<std::string>());
     info.framing.mode = enum_in<ResizeMode>(model.at("resize"));
-    info.task = enum_in<Task>(model.at("task"));
+    info.task = enum_in<TaskKind>(model.at("task"));
     if (precision && is_sound(info)) {
       info.precision = *precision;
+      if (own.make && own.name == info.architecture)
+        info.own_network = std::make_shared<OwnNetwork>(own);
       return info;
     }
   } catch (const Json::exception&) {

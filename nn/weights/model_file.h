@@ -32,7 +32,7 @@ struct ModelInfo {
   /// those had a folder of their own. Unknown in format 1.
   std::optional<std::vector<uint64_t>> validation_items;
 
-  Task task = Task::kSegment;
+  TaskKind task = TaskKind::kSegment;
   DecoderOptions decoder;
   /// The network gets its input enlarged so many times, and `framing` has the enlarged size.
   int64_t scale = 1;
@@ -42,8 +42,9 @@ struct ModelInfo {
   /// Not stored: only the program that defines it can supply it.
   std::shared_ptr<const OwnNetwork> own_network;
 
+  OutputSpec output() const { return output_of(task); }
   int64_t outputs() const {
-    return task == Task::kRestore ? normalization.bands() : std::ssize(classes);
+    return output().is_image() ? normalization.bands() : std::ssize(classes);
   }
   Network::Options network() const {
     return {own_network ? Architecture{own_network->name} : architecture_named(architecture),
@@ -69,8 +70,9 @@ Metadata to_metadata(const ModelInfo& info, int64_t epoch);
 /// Nothing if the file is missing, damaged, or does not say.
 std::optional<int64_t> epoch_of(const std::filesystem::path& path);
 
-/// Throws InputError if the file is not a model, or is of a later format.
-ModelInfo read_model_info(const SafetensorsReader& file);
+/// Throws InputError if the file is not a model, or is of a later format. `own` is the network
+/// that the program defines, if any.
+ModelInfo read_model_info(const SafetensorsReader& file, const OwnNetwork& own = {});
 
 void save_model(const std::filesystem::path& path, const ParameterStore& store,
                 const ModelInfo& info, int64_t epoch);

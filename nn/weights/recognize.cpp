@@ -12,8 +12,8 @@ Network::Options recognize_network(const SafetensorsReader& file) {
     return std::ranges::any_of(file.entries(),
                                [&](const auto& entry) { return entry.first.ends_with(ending); });
   };
-  Network::Options options{.task = file.entries().contains("1.8.weight") ? Task::kClassify
-                                                                         : Task::kSegment};
+  Network::Options options{.task = file.entries().contains("1.8.weight") ? TaskKind::kClassify
+                                                                         : TaskKind::kSegment};
   options.decoder = {has("layers.12.1.weight")        ? Norm::kBatch
                      : has("layers.12.0.weight_g")    ? Norm::kWeight
                      : has("layers.12.0.weight_orig") ? Norm::kSpectral

@@ -41,10 +41,10 @@ std::string read_header(const InputFile& file) {
   if (file.size() == 0) throw InputError("{}: the file is empty", name);
   const std::string start = file.read(0, std::min(file.size(), kLengthBytes + 1));
   if (std::ssize(start) <= kLengthBytes || start[kLengthBytes] != '{') {
-    const bool pytorch = start.starts_with("PK") || start.starts_with("\x80");
-    throw InputError(
-        "{}: not a safetensors file{}", name,
-        pytorch ? "; `unet_export --model` makes a model of PyTorch's own format" : "");
+    if (start.starts_with("PK") || start.starts_with("\x80"))
+      throw NotAModel(
+          "{}: not a safetensors file; unet_export makes a model of PyTorch's own format", name);
+    throw InputError("{}: not a safetensors file", name);
   }
   int64_t length = 0;
   std::memcpy(&length, start.data(), kLengthBytes);

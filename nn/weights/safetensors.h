@@ -10,11 +10,18 @@
 #include <vector>
 
 #include "core/dtype.h"
+#include "core/error.h"
 #include "core/file.h"
 
 namespace unet {
 
 using Metadata = std::map<std::string, std::string>;
+
+/// A file that may hold another program's weights, of which a model has yet to be made.
+class NotAModel : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// A safetensors file, read a tensor at a time. Its header is checked against its size when it is
 /// opened, so no claim in it can make the reader allocate more than the file holds.

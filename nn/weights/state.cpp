@@ -67,9 +67,7 @@ std::vector<TensorSource> state_sources(const ParameterStore& store) {
       if (parameter.role == Parameter::kCounter) return parameter.value.read<std::byte>();
       const std::vector<float> values = parameter.read();
       if (!all_finite(values)) {
-        throw Error(
-            "{} has become NaN or infinite, so the weights were not saved; try a lower --lr",
-            named.name);
+        throw Diverged("{} has become NaN or infinite, so the weights were not saved", named.name);
       }
       return to_bytes(values);
     };

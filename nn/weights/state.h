@@ -15,9 +15,6 @@ namespace unet {
 /// Starts the keys of what a checkpoint holds besides the model.
 inline constexpr const char* kOptimizerPrefix = "optimizer.";
 
-/// For each parameter that a file supplies, by its name, the key that the file has it under.
-using KeyMap = std::map<std::string, std::string>;
-
 /// A stem's filter, [K, C, R, S], for another number of bands, by fastai's rule: one band gets the
 /// sum, fewer get the first ones scaled up, and further ones start at zero. A filter of one band is
 /// shared out evenly.
@@ -34,8 +31,14 @@ std::vector<float> read_for(const Parameter& parameter, const SafetensorsReader&
 void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsReader* file = nullptr,
                 const KeyMap& keys = {});
 
-/// Every parameter, to be read from the device when it is written. Fetching throws Error if a value
-/// is not finite, so that a diverged model never replaces a good one.
+/// Weights that have become NaN or infinite.
+class Diverged : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Every parameter, to be read from the device when it is written. Fetching throws Diverged if a
+/// value is not finite, so that a diverged model never replaces a good one.
 std::vector<TensorSource> state_sources(const ParameterStore& store);
 
 }  // namespace unet

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/tape.h"
+#include "dist/collectives.h"
 #include "nn/ops/batch_norm.h"
 #include "nn/ops/bias.h"
 #include "nn/optim/buckets.h"
@@ -108,9 +109,9 @@ TEST_P(Fp16Ranks, AnOverflowOnOneSkipsTheStepOnAll) {
   on_ranks(3, GetParam(), [](Context& context) {
     const TinyRun run({32, 32}, 3);
     const auto rank = run.start(context, 2);
-    const Learner& learner = rank->learner();
+    Learner& learner = rank->learner();
     const auto step_with = [&](float scale) {
-      learner.optimizer().state().loss_scale.write(std::vector<float>{scale, 0, 0, 0, 0, 0, 0, 0});
+      learner.stepper().loss_scale().write(std::vector<float>{scale, 0, 0, 0, 0, 0, 0, 0});
       return TinyRun::train(*rank, 1)[0];
     };
     const std::vector<float> before = learner.store().weights().read<float>();
@@ -121,6 +122,19 @@ TEST_P(Fp16Ranks, AnOverflowOnOneSkipsTheStepOnAll) {
     EXPECT_EQ(learner.store().weights().read<float>(), before);
     EXPECT_TRUE(step_with(64).usable());
     EXPECT_NE(learner.store().weights().read<float>(), before);
+  });
+}
+
+TEST(Collectives, CarryAnyPackableValueExactly) {
+  using Value = std::tuple<std::optional<int>, std::vector<double>, std::string>;
+  const auto value_of = [](int rank) {
+    return Value{rank == 1 ? std::nullopt : std::optional(rank), {0.1 * rank, INFINITY}, "\xFF"};
+  };
+  on_group(3, [&](dist::ProcessGroup& group) {
+    EXPECT_EQ(dist::broadcast(group, value_of(group.rank())), value_of(0));
+    EXPECT_THAT(dist::all_gather(group, value_of(group.rank())),
+                ElementsAre(value_of(0), value_of(1), value_of(2)));
+    EXPECT_TRUE(std::isnan(dist::broadcast<double>(group, NAN)));
   });
 }
 

@@ -73,16 +73,14 @@ TEST_P(Restoring, UpscalingIsPillowsBicubic) {
 }
 
 TEST(ImageScorer, AnImageScoresTheSameInStripsOfAnyHeight) {
-  const Normalization none{{0, 0, 0}, {1, 1, 1}};
+  const data::Raster restored = raster(kShape.extent(), 3, second);
   for (const int64_t rows : {1, 4, 19}) {
     ImageQuality got;
-    const auto scorer = tools::image_scorer(data::rows_of(raster(kShape.extent(), 3, first)), none,
-                                            false, [&](const ImageQuality& all) { got = all; });
+    const auto scorer = tools::image_scorer(data::rows_of(raster(kShape.extent(), 3, first)), got);
     for (int64_t top = 0; top < kShape.h; top += rows) {
       tools::Piece piece{{std::min(rows, kShape.h - top), kShape.w}};
-      for (int64_t i = 0, plane = piece.extent.pixels(); i < 3 * plane; ++i)
-        piece.logits.push_back(
-            static_cast<float>(second(top + i % plane / kShape.w, i % kShape.w, i / plane)) / 255);
+      piece.levels = {{piece.extent, 3}};
+      std::copy_n(restored.row(top), piece.levels.pixels.size(), piece.levels.pixels.begin());
       scorer->take(piece);
     }
     EXPECT_NEAR(got.psnr(), kPsnr, 1e-4);

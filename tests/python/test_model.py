@@ -42,6 +42,35 @@ def test_paths_arrays_and_tensors_give_what_unet_predict_writes(variant, noisy_m
         assert got.dtype == np.uint8 and np.array_equal(got, want)
 
 
+@pytest.mark.parametrize(
+    "variant", ["segment --size 24x30", "segment --size 28 --resize pad", "classify --size 33 --resize crop"]
+)
+def test_a_far_larger_image_gets_the_very_probabilities_of_unet_predict(variant, noisy_model, run_tool, tmp_path):
+    path, image = noisy_model(*variant.split()), np.random.default_rng(0).integers(0, 256, (131, 290, 3), np.uint8)
+    Image.fromarray(image).save(tmp_path / "large.png")
+    words = [path, tmp_path / "large.png", "--probabilities", "--devices", "cpu", "--out", tmp_path / "out"]
+    run_tool("unet_predict", *words)
+    got = libunet.Model(path, device="cpu").probabilities(image)
+    if variant.startswith("segment"):
+        assert np.array_equal(got, np.load(tmp_path / "out/large.probabilities.npy"))
+    else:
+        row = (tmp_path / "out/predictions.csv").read_text().splitlines()[1]
+        assert [f"{value:.6f}" for value in got] == row.split(",")[3:]
+
+
+def test_a_restored_image_of_twelve_bits_is_that_of_unet_predict(data, noisy_model, run_tool, tmp_path, monkeypatch):
+    (tmp_path / "scans").mkdir()
+    scans = np.random.default_rng(0).integers(0, 4096, (5, 90, 70), np.uint16)
+    for index, scan in enumerate(scans):
+        Image.fromarray(scan).save(tmp_path / f"scans/{index}.png")
+    monkeypatch.setitem(data, "restore", tmp_path / "scans")
+    path = noisy_model("restore", "--scale", 2, "--size", 64, "--bands", 1)
+    run_tool("unet_predict", path, tmp_path / "scans/0.png", "--devices", "cpu", "--out", tmp_path)
+    want = np.asarray(Image.open(tmp_path / "0.png"))
+    assert 2048 < want.max() < 4096
+    assert np.array_equal(libunet.Model(path, device="cpu").predict(scans[0]), want)
+
+
 def test_probabilities_classes_and_wide_levels(noisy_model, data, run_tool, tmp_path):
     path, image = noisy_model("classify"), data["segment"] / "images/0001.png"
     run_tool("unet_predict", path, image, "--logits", "--devices", "cpu", "--out", tmp_path)

@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -52,6 +54,23 @@ def test_onnx_runtime_gives_the_logits_of_unet_predict(variant, noisy_model, dat
 
     odd = np.random.default_rng(0).uniform(-1, 1, (2, len(mean), 71, 33)).astype(np.float32)
     assert error_of(session.run(None, {"images": odd})[0], libunet.Model(model, device="cpu").logits(odd)) < 1e-4
+
+
+def test_a_programs_own_network_is_traced(data, tmp_path):
+    def run(*words):
+        subprocess.run([Path(os.environ["UNET_EXAMPLES"], "network_traits"), *words], cwd=tmp_path, check=True)
+
+    image = data["segment"] / "images/0000.png"
+    run(data["segment"], "--batch-size", "4", "--epochs", "3", "--devices", "cpu", "--out", "run")
+    run("predict", "run", image, "--logits", "--devices", "cpu", "--out", ".")
+    run("export", "run", "--onnx", "model.onnx")
+    onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
+
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    levels = (np.asarray(Image.open(image)) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    images = levels.transpose(2, 0, 1)[None].astype(np.float32)
+    assert error_of(session.run(None, {"images": images})[0][0], np.load(tmp_path / "0000.npy")) < 1e-4
+    assert session.run(None, {"images": images[..., :31, :17]})[0].shape[2:] == (31, 17)
 
 
 def test_the_metadata_and_a_fixed_size(noisy_model, data, run_tool, tmp_path):

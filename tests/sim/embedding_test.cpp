@@ -15,7 +15,7 @@ TEST(SimEmbedding, DeviceMemoryOnTheCallersStreamNeitherWaitsNorAllocates) {
        {CModel::three_classes(), CModel::three_classes(ResizeMode::kTile), CModel::enlarger()}) {
     const CModel model(info);
     const auto predictor = model.predictor(1);
-    const int32_t format = info.task == Task::kRestore ? UNET_RGB : UNET_GREY;
+    const int32_t format = info.task == TaskKind::kRestore ? UNET_RGB : UNET_GREY;
     const Extent size = kSize * info.scale;
     std::vector<uint8_t> pixels = noise_bytes(kSize.pixels() * 3);
     std::vector<uint8_t> want(size.pixels() * (format == UNET_RGB ? 3 : 1));

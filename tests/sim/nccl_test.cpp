@@ -27,18 +27,18 @@ TEST(SimNccl, MostGradientsAreHandedOverDuringTheBackwardPassAndFrozenOnesNever)
   on_ranks(2, {{0}, Precision::kBf16}, [](Context& context) {
     // UNET_TEST_ARCH=resnet34 measures that network, which takes a minute.
     Learner learner(context,
-                    {architecture_named(environment("UNET_TEST_ARCH").value_or("tiny")), 3, 4});
+                    {{architecture_named(environment("UNET_TEST_ARCH").value_or("tiny")), 3, 4}});
     const data::Batch batch{Tensor::zeros(context, {1, 32, 32, 3}, DType::kBF16),
                             Tensor::zeros(context, {1, 32, 32, 1}, DType::kU8)};
     sim::Counters& counters = sim::machine().counters;
     for (const bool frozen : {false, true}) {
-      learner.begin_phase(frozen);
+      learner.stepper().begin_phase(frozen);
       int64_t trained = 0;
       for (const ParameterStore::Slot& slot : learner.store().slots())
         trained += learner.store().is_frozen(slot) ? 0 : 4 * slot.size;
       counters = {};
-      learner.step(StepInput::whole(batch, 2), {}, {});
-      learner.take_status(0);
+      learner.step(StepInput::whole(batch, 2));
+      learner.stepper().take_status(0);
 
       // The first is the count of pixels and the last the status. The last bucket follows the last
       // backward kernel, so those with fewer launches before them came earlier.

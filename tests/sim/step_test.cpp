@@ -1,5 +1,7 @@
+#include "nn/losses/cross_entropy.h"
 #include "nn/train/plan/step_cost.h"
 #include "tests/sim/machine.h"
+#include "tests/support/own_network.h"
 #include "tests/support/training.h"
 
 namespace unet::test {
@@ -31,14 +33,14 @@ TEST_F(SimStep, TwoSeedsAndTwoGpusGiveEqualBits) {
 TEST_F(SimStep, AsksForNoMemoryAndLeavesTheDeviceWorkToDo) {
   const auto context = open();
   Context planning(Device::plan(Backend::kCuda, context->device().options()), {Precision::kBf16});
-  const StepCost plan = measure_run(run.config(), planning);
+  const StepCost plan = measure_run(run.config(), {}, planning);
   context->device().allocator().reserve(plan.peak_bytes);
   const auto trainer = run.start(*context, 6);
 
   machine.counters = {};
   for (int step = 0; step < 6; ++step) {
     trainer->train_step(TinyRun::kSettings);
-    EXPECT_EQ(trainer->learner().take_status().has_value(), step >= 2);
+    EXPECT_EQ(trainer->stepper().take_status().has_value(), step >= 2);
     EXPECT_GT(machine.scheduler.pending_tasks(), plan.step.launches);
   }
   EXPECT_EQ(machine.counters.allocations, 0);
@@ -65,19 +67,20 @@ TEST_F(SimStep, ASteadyStepIsOneLaunchAndThreeCopies) {
 
 TEST_F(SimStep, ReplayGivesTheEagerBitsAcrossRatesASkippedStepAndAnUnfreeze) {
   const auto train = [&](bool cuda_graphs) {
-    run.config().cuda_graphs = cuda_graphs;
+    const TinyRun own({33, 40}, 2,
+                      [&](TrainOptions& options) { options.step.cuda_graphs = cuda_graphs; });
     const auto context = Target{{0}, Precision::kFp16}.open();
-    const auto trainer = run.start(*context, 12);
+    const auto trainer = own.start(*context, 12);
     Learner& learner = trainer->learner();
     machine.counters = {};
     std::vector<bool> usable;
     for (int step = 0; step < 12; ++step) {
-      if (step % 6 == 0) learner.begin_phase(step == 0);
+      if (step % 6 == 0) learner.stepper().begin_phase(step == 0);
       // Each phase's fifth step overflows.
-      learner.optimizer().state().loss_scale.write(std::vector(8, step % 6 == 4 ? 1e30F : 256.0F));
+      learner.stepper().loss_scale().write(std::vector(8, step % 6 == 4 ? 1e30F : 256.0F));
       const double lr = 1e-4 * (step + 1);
       trainer->train_step({.lr = {lr / 2, lr, lr}, .beta1 = 0.95 - step / 100.0});
-      usable.push_back(learner.take_status(0).value().usable());
+      usable.push_back(learner.stepper().take_status(0).value().usable());
     }
     EXPECT_EQ(machine.counters.graph_launches, cuda_graphs ? 10 : 0);
     EXPECT_EQ(std::ranges::count(usable, false), 2);
@@ -85,6 +88,27 @@ TEST_F(SimStep, ReplayGivesTheEagerBitsAcrossRatesASkippedStepAndAnUnfreeze) {
                      learner.store().statistics().read<float>());
   };
   EXPECT_TRUE(train(true) == train(false));
+}
+
+TEST_F(SimStep, AProgramsNetworkAndLossAreCapturedOnlyIfBothAllow) {
+  const auto train = [&](bool network, bool loss) {
+    const TinyRun own({33, 40}, 2, [&](TrainOptions& options) {
+      options.recipe = {.network = Chain::with({.capturable = network}),
+                        .loss =
+                            [](const Tensor& logits, const Truth& truth) {
+                              return cross_entropy(logits, truth.labels, truth.count);
+                            },
+                        .capturable_loss = loss};
+    });
+    const auto context = open();
+    const auto trainer = own.start(*context, 5, {.recomputed = SetOf<Recomputed>::all()});
+    machine.counters = {};
+    TinyRun::train(*trainer, 5);
+    EXPECT_EQ(machine.counters.graph_launches, network && loss ? 4 : 0);
+    return trainer->learner().store().weights().read<float>();
+  };
+  EXPECT_EQ(train(true, true), train(true, false));
+  train(false, true);
 }
 
 TEST_F(SimStep, AGraphRefusesAChangedArenaAndAFailedCaptureLeavesTheStreamUsable) {

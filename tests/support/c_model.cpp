@@ -9,7 +9,7 @@ ModelInfo CModel::three_classes(ResizeMode mode) {
 }
 
 ModelInfo CModel::enlarger() {
-  return {.architecture = "tiny", .framing = {{64, 64}}, .task = Task::kRestore, .scale = 2};
+  return {.architecture = "tiny", .framing = {{64, 64}}, .task = TaskKind::kRestore, .scale = 2};
 }
 
 CModel::CModel(ModelInfo info) : info_(std::move(info)) {

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/file.h"
 #include "data/load/loader.h"
-#include "data/scan/scan.h"
+#include "data/scan/scanner.h"
 #include "tests/support/array.h"
 #include "tests/support/target.h"
 

@@ -18,11 +18,7 @@ std::string device_list(const Target& target, int count) {
   return list;
 }
 
-void on_ranks(int count, const Target& target, const std::function<void(Context&)>& body,
-              bool sync_batch_norm) {
-  const std::string devices = device_list(target, count);
-  if (devices.empty()) GTEST_SKIP() << "it needs " << count << " GPUs";
-
+void on_group(int count, const std::function<void(dist::ProcessGroup&)>& body) {
   const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
   const std::string filter =
       std::string("--gtest_filter=") + test.test_suite_name() + "." + test.name();
@@ -32,7 +28,19 @@ void on_ranks(int count, const Target& target, const std::function<void(Context&
   dist::ProcessGroup group(started ? dist::meet(dist::detect_placement().value(), 0, 60)
                                    : dist::start_ranks(count, {"rank", filter, "--gtest_brief=1"}),
                            {120, [](const std::string& message) { std::cerr << message << '\n'; }});
-  {
+  body(group);
+  for (const std::string& result :
+       group.all_gather_bytes(testing::Test::HasFailure() ? "failed" : ""))
+    EXPECT_EQ(result, "");
+  group.finish();
+}
+
+void on_ranks(int count, const Target& target, const std::function<void(Context&)>& body,
+              bool sync_batch_norm) {
+  const std::string devices = device_list(target, count);
+  if (devices.empty()) GTEST_SKIP() << "it needs " << count << " GPUs";
+
+  on_group(count, [&](dist::ProcessGroup& group) {
     std::unique_ptr<Device> device =
         parse_devices(devices)[group.rank()].open({.threads = 1, .workspace_bytes = 8 << 20});
     std::unique_ptr<Communicator> communicator = dist::connect(group, *device);
@@ -45,10 +53,7 @@ void on_ranks(int count, const Target& target, const std::function<void(Context&
       group.fail(1, error.what());
     }
     context.communicator().barrier(context.stream());
-  }
-  for (const std::string& result : group.gather(testing::Test::HasFailure() ? "failed" : ""))
-    EXPECT_EQ(result, "");
-  group.finish();
+  });
 }
 
 }  // namespace unet::test

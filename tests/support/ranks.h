@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "dist/process_group.h"
 #include "tests/support/target.h"
 
 namespace unet::test {
@@ -12,6 +13,9 @@ namespace unet::test {
 /// test.
 void on_ranks(int count, const Target& target, const std::function<void(Context&)>& body,
               bool sync_batch_norm = false);
+
+/// The same with no devices.
+void on_group(int count, const std::function<void(dist::ProcessGroup&)>& body);
 
 /// Such as "cpu,cpu" or "0,1"; empty if there are too few GPUs.
 std::string device_list(const Target& target, int count);

@@ -3,7 +3,8 @@
 #include <gtest/gtest.h>
 #include "core/format.h"
 #include "core/image/labels.h"
-#include "nn/train/plan/shard.h"
+#include "nn/models/encoders/resnet.h"
+#include "nn/train/tasks/task.h"
 #include "nn/weights/state.h"
 #include "tests/support/target.h"
 
@@ -12,7 +13,7 @@ namespace {
 
 constexpr int64_t kClasses = 5;
 
-bool restores(LossKind loss) { return std::ranges::count(losses_for(Task::kRestore), loss) > 0; }
+bool restores(LossKind loss) { return std::ranges::count(restore_task().losses(), loss) > 0; }
 
 }  // namespace
 
@@ -29,15 +30,16 @@ StepCase::Result StepCase::Result::of(const Learner& learner, double loss) {
 }
 
 std::unique_ptr<Learner> StepCase::learner(Context& context, const MemoryStrategy& strategy) const {
-  Architecture architecture{"narrow", 16, {16, 16, 32, 32}, {1, 1, 1, 1}};
-  architecture.resnet_d = xresnet;
+  const Architecture architecture{
+      "narrow", "",
+      resnet({.blocks = {1, 1, 1, 1}, .widths = {16, 16, 16, 32, 32}, .resnet_d = xresnet})};
+  const TaskKind task = restores(loss) ? TaskKind::kRestore : TaskKind::kSegment;
   auto made = std::make_unique<Learner>(
       context,
-      Network::Options{architecture, shape.c, restores(loss) ? shape.c : kClasses,
-                       restores(loss) ? Task::kRestore : Task::kSegment, decoder, restores(loss)},
-      Loss::Options{
-          loss, ClassList(kClasses), {}, shape.c, strategy.recomputed.has(Recomputed::kFeatures)},
-      0, strategy);
+      Learner::Options{{architecture, shape.c, restores(loss) ? shape.c : kClasses, task, decoder,
+                        restores(loss)},
+                       {loss, ClassList(kClasses), {}, shape.c}},
+      strategy);
   load_state(made->store(), 1);
   for (const auto& [name, parameter] : made->store().parameters()) {
     if (!parameter->trained()) continue;
@@ -48,8 +50,8 @@ std::unique_ptr<Learner> StepCase::learner(Context& context, const MemoryStrateg
   }
   made->store().refresh_half_weights();
   if (const ParameterStore* features = made->loss().feature_store()) load_state(*features, 3);
-  made->begin_phase(frozen);
-  made->optimizer().state().loss_scale.write(std::vector(kPackSize, loss_scale(context)));
+  made->stepper().begin_phase(frozen);
+  made->stepper().loss_scale().write(std::vector(kPackSize, loss_scale(context)));
   return made;
 }
 
@@ -76,8 +78,8 @@ data::Batch StepCase::batch(Context& context, Interval images,
 
 StepCase::Result StepCase::run(Context& context, const MemoryStrategy& strategy) const {
   const int ranks = context.communicator().size();
-  const auto partition = ranks > 1 ? RowPartition::even(shape.h, ranks, kRowUnit) : nullptr;
-  const auto stepper = learner(context, strategy);
+  const auto partition = ranks > 1 ? RowPartition::even(shape.h, ranks, 32) : nullptr;
+  const auto made = learner(context, strategy);
   const Interval all{0, shape.n};
   const data::Batch whole = batch(context, all, partition);
 
@@ -88,11 +90,11 @@ StepCase::Result StepCase::run(Context& context, const MemoryStrategy& strategy)
   for (int64_t i = 0; i < strategy.micro_batches; ++i)
     input.micro_batches.push_back(all.part(i, strategy.micro_batches));
   const int64_t in_use = context.device().allocator().in_use();
-  stepper->step(input, {}, {});
+  made->step(input);
   EXPECT_EQ(context.device().allocator().in_use(), in_use) << "the step has kept something";
 
-  Result result = Result::of(*stepper, stepper->take_status(0).value().loss);
-  result.evaluated = download(stepper->model().forward(whole.images));
+  Result result = Result::of(*made, made->stepper().take_status(0).value().loss);
+  result.evaluated = download(made->model().forward(whole.images));
   return result;
 }
 

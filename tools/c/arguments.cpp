@@ -31,7 +31,7 @@ void require_struct_size(size_t given, size_t min, const char* name) {
     throw InputError("{}: its struct_size is {}; start it from its UNET_..._INIT", name, given);
 }
 
-std::pair<DeviceId, FramePredictor::Options> read_options(const unet_options* options) {
+std::pair<DeviceId, Predictor::Options> read_options(const unet_options* options) {
   if (options == nullptr) return {};
   require_struct_size(options->struct_size, sizeof *options, "options");
   if (options->device < UNET_CPU || options->threads < 0 || options->threads > kMaxThreads ||

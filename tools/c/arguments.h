@@ -17,7 +17,7 @@ T& required(T* pointer, const char* name) {
 /// The struct is at least as large as in the first release.
 void require_struct_size(size_t given, size_t min, const char* name);
 
-std::pair<DeviceId, FramePredictor::Options> read_options(const unet_options* options);
+std::pair<DeviceId, Predictor::Options> read_options(const unet_options* options);
 
 /// `bands` are those of UNET_BANDS. If `fills`, grey stands for three of them.
 Samples read_frame(const unet_frame* frame, const char* name, int64_t bands, bool fills);

@@ -56,6 +56,15 @@ unet_status guarded(const Call& call) noexcept {
   }
 }
 
+int32_t task_code(TaskKind task) {
+  switch (task) {
+    case TaskKind::kSegment: return UNET_SEGMENT;
+    case TaskKind::kRestore: return UNET_RESTORE;
+    case TaskKind::kClassify: return UNET_CLASSIFY;
+  }
+  return -1;
+}
+
 Samples input_of(const unet_predictor& predictor, const unet_frame* frame) {
   return read_frame(frame, "input", predictor.info().normalization.bands(), true);
 }
@@ -94,9 +103,7 @@ unet_status unet_model_get_info(const unet_model* model, unet_model_info* info) 
     tools::require_struct_size(required(info, "info").struct_size, sizeof *info, "info");
     const Extent size = about.framing.size / about.scale;
     *info = {info->struct_size,
-             about.task == Task::kSegment   ? UNET_SEGMENT
-             : about.task == Task::kRestore ? UNET_RESTORE
-                                            : UNET_CLASSIFY,
+             task_code(about.task),
              static_cast<int32_t>(about.normalization.bands()),
              static_cast<int32_t>(about.outputs()),
              static_cast<int32_t>(about.scale),
@@ -124,7 +131,7 @@ unet_status unet_predictor_create(const unet_model* model, const unet_options* o
     const ModelInfo& info = required(model, "model").info();
     const auto [device, settings] = tools::read_options(options);
     blame = UNET_NO_DEVICE;
-    std::unique_ptr<Context> context = FramePredictor::open(info, device, settings);
+    std::unique_ptr<Context> context = Predictor::open(info, device, settings);
     blame = UNET_BAD_MODEL;
     *predictor = new unet_predictor(*model, device, std::move(context), settings);
   });
@@ -136,7 +143,7 @@ unet_status unet_predict_frame(unet_predictor* predictor, const unet_frame* inpu
                                const unet_frame* output, void* stream) {
   return guarded([&](unet_status& /*blame*/) {
     const ModelInfo& info = required(predictor, "predictor").info();
-    const bool restores = info.task == Task::kRestore;
+    const bool restores = info.output().is_image();
     const Samples in = input_of(*predictor, input);
     predictor->predict(in, restores ? Result::kRestored : Result::kLabels,
                        read_frame(output, "output", restores ? info.outputs() : 1, false), stream);

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/json.h"
+#include "nn/weights/safetensors.h"
 #include "tools/cli/console.h"
 
 namespace unet::tools {
@@ -87,12 +88,18 @@ Settings settings_of(const Command& command, Scope widest) {
   return settings;
 }
 
+std::string program_name(int argc, char** argv) {
+  return argc > 0 ? std::filesystem::path(argv[0]).filename() : "unet";
+}
+
 int exit_status_of(const std::exception& error) {
   return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
 }
 
 std::string cause_of(const std::exception& error) {
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return "out of host memory";
+  if (dynamic_cast<const NotAModel*>(&error) != nullptr)
+    return printable(error.what()) + ": `unet_export FILE --model OUT --codes CODES --size HxW`";
   const auto* files = dynamic_cast<const BadFiles*>(&error);
   if (files == nullptr) return printable(error.what());
   std::string lines;

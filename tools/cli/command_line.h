@@ -41,6 +41,9 @@ struct Command {
 /// The values of the options whose scope is `widest` or narrower.
 Settings settings_of(const Command& command, Scope widest);
 
+/// As it was started, without its folder.
+std::string program_name(int argc, char** argv);
+
 int exit_status_of(const std::exception& error);
 /// A line for each cause.
 std::string cause_of(const std::exception& error);

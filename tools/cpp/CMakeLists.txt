@@ -26,11 +26,12 @@ foreach(name kernel.h nn.h program.h)
   unet_publish(tools/cpp/${name} ${name})
 endforeach()
 
-set(layers unet_core unet_kernels unet_dist unet_data unet_nn unet_pth unet_training unet_tools)
+set(layers unet_core unet_kernels unet_dist unet_data unet_nn unet_pth unet_onnx unet_training
+           unet_tools unet_exporter)
 list(TRANSFORM layers REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 add_library(unet_cpp SHARED ${objects})
 add_library(unet::cpp ALIAS unet_cpp)
-target_link_libraries(unet_cpp PUBLIC fmt::fmt PRIVATE unet_tools unet_gpu unet_nccl)
+target_link_libraries(unet_cpp PUBLIC fmt::fmt PRIVATE unet_exporter unet_gpu unet_nccl)
 target_include_directories(unet_cpp SYSTEM INTERFACE $<BUILD_INTERFACE:${include_root}>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(unet_cpp INTERFACE UNET_HAS_CUDA=$<IF:$<BOOL:${UNET_HAS_CUDA}>,true,false>)

@@ -14,3 +14,4 @@
 #include "nn/ops/pixel_shuffle.h"
 #include "nn/ops/pools.h"
 #include "nn/ops/resize_nearest.h"
+#include "tools/cpp/released.h"

@@ -7,10 +7,6 @@
 namespace unet {
 namespace {
 
-std::string program_name(int argc, char** argv) {
-  return argc > 0 ? std::filesystem::path(argv[0]).filename() : "unet";
-}
-
 tools::Command renamed(tools::Command command, std::string name) {
   command.name = std::move(name);
   return command;
@@ -20,7 +16,7 @@ tools::Command renamed(tools::Command command, std::string name) {
 
 int train_main(int argc, char** argv, const Recipe& recipe) {
   tools::TrainArguments arguments;
-  arguments.program = program_name(argc, argv);
+  arguments.program = tools::program_name(argc, argv);
   arguments.run.recipe = recipe;
   arguments.launch.command_line.assign(argv, argv + argc);
   return run_command(train_command(arguments), argc, argv, [&] { return train(arguments); });
@@ -29,15 +25,15 @@ int train_main(int argc, char** argv, const Recipe& recipe) {
 int predict_main(int argc, char** argv, const Recipe& recipe) {
   tools::PredictArguments arguments;
   arguments.inference.own_network = recipe.network;
-  return run_command(renamed(predict_command(arguments), program_name(argc, argv)), argc, argv,
-                     [&] { return predict(arguments); });
+  return run_command(renamed(predict_command(arguments), tools::program_name(argc, argv)), argc,
+                     argv, [&] { return predict(arguments); });
 }
 
 int eval_main(int argc, char** argv, const Recipe& recipe) {
   tools::EvalArguments arguments;
   arguments.own_metrics = recipe.metrics;
   arguments.inference.own_network = recipe.network;
-  return run_command(renamed(eval_command(arguments), program_name(argc, argv)), argc, argv,
+  return run_command(renamed(eval_command(arguments), tools::program_name(argc, argv)), argc, argv,
                      [&] { return evaluate(arguments); });
 }
 

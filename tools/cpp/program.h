@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nn/train/recipe.h"
+#include "tools/cpp/released.h"
 
 namespace unet {
 
@@ -12,8 +13,9 @@ namespace unet {
 /// again with the same arguments, so that must come here again.
 int train_main(int argc, char** argv, const Recipe& recipe = {});
 
-/// unet_predict and unet_eval, which then also open models of the recipe's network.
+/// unet_predict, unet_eval and unet_export, which then also open models of the recipe's network.
 int predict_main(int argc, char** argv, const Recipe& recipe = {});
 int eval_main(int argc, char** argv, const Recipe& recipe = {});
+int export_main(int argc, char** argv, const Recipe& recipe = {});
 
 }  // namespace unet

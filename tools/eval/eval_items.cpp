@@ -8,6 +8,7 @@
 #include "core/format.h"
 #include "core/json.h"
 #include "data/discover/codes.h"
+#include "data/discover/paired.h"
 #include "data/discover/text_file.h"
 #include "tools/cli/console.h"
 
@@ -103,7 +104,7 @@ EvalItems find_eval_items(const data::DataOptions& data, Split split, const Mode
         "or name the folders with --images and --targets",
         data.root.string(), split == Split::kValid ? "validation" : "training");
   }
-  if (model.task == Task::kClassify) relabel(found, dataset.codes.names, model.classes);
+  if (!model.output().per_pixel) relabel(found, dataset.codes.names, model.classes);
   return found;
 }
 

@@ -1,27 +1,28 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include "core/image/normalization.h"
-#include "data/image/raster.h"
+#include <mutex>
+
 #include "nn/metrics/metric.h"
+#include "tools/eval/eval_items.h"
 #include "tools/predict/inference.h"
 
 namespace unet::tools {
 
-// Receivers that compare one image's prediction with its truth, and give `keep` the result once all
-// of that has been read.
+/// What the items that have been read to their end add up to. Any thread may add, under the mutex.
+struct Totals {
+  ConfusionMatrix confusion;
+  std::vector<ImageQuality> images;  ///< One for each item.
+  std::mutex mutex;
+};
 
-/// Counts each pixel of `labels` against the predicted pixel under its centre.
-std::unique_ptr<Receiver> mask_scorer(data::Rows labels, Extent image, int64_t classes,
-                                      std::function<void(const ConfusionMatrix&)> keep);
+/// Compares a restored image with `target`, and writes `result` once all of it has been read.
+std::unique_ptr<Receiver> image_scorer(data::Rows target, ImageQuality& result);
 
-/// `target` has levels of the restored image's size. `wide` is the input's depth, and so the
-/// result's.
-std::unique_ptr<Receiver> image_scorer(data::Rows target, const Normalization& normalization,
-                                       bool wide, std::function<void(const ImageQuality&)> keep);
-
-/// It gives the predicted class.
-std::unique_ptr<Receiver> class_scorer(std::function<void(int64_t)> keep);
+// One for each kind of output. Each makes a job compare the predictions with the items' truth. The
+// arguments must outlive the job.
+void score_masks(const ModelInfo& model, const EvalItems& found, Totals& totals, InferenceJob& job);
+void score_images(const ModelInfo& model, const EvalItems& found, Totals& totals,
+                  InferenceJob& job);
+void score_labels(const EvalItems& found, Totals& totals, InferenceJob& job);
 
 }  // namespace unet::tools

@@ -69,8 +69,8 @@ Command export_command(ExportArguments& arguments) {
            {"What fastai's weights do not say",
             {path_option({"--codes", "FILE", "The classes, one a line, in the order of the vocab."},
                          import.codes),
-             enum_option<Task>({"--task", "NAME", "restore, for a U-Net that makes images."},
-                               import.task),
+             enum_option<TaskKind>({"--task", "NAME", "restore, for a U-Net that makes images."},
+                                   import.task),
              enum_option<ResizeMode>(
                  {"--resize", "MODE", "squish (the default), crop, pad or tile."}, import.resize),
              flag("--blur", "It was made with blur=True.", import.blur),
@@ -96,7 +96,11 @@ int export_model(const ExportArguments& arguments) {
   }
   const SafetensorsReader model(path);
   if (!arguments.onnx.empty()) {
-    save_onnx(arguments.onnx, model, fixed_size);
+    try {
+      save_onnx(arguments.onnx, model, read_model_info(model, arguments.own_network), fixed_size);
+    } catch (const NeedsFixedSize& error) {
+      throw InputError("{}; --size exports it for one size", error.what());
+    }
     print_result("the graph is " + arguments.onnx.string());
   }
   if (!arguments.encoder.empty()) {

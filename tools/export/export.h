@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include "nn/models/network.h"
 #include "tools/cli/command_line.h"
 #include "tools/export/import.h"
 
@@ -9,7 +10,8 @@ namespace unet::tools {
 struct ExportArguments {
   std::filesystem::path model;
   std::filesystem::path onnx, encoder, imported;
-  ImportOptions import;  ///< Its size also serves ONNX.
+  OwnNetwork own_network;  ///< If the program has one.
+  ImportOptions import;    ///< Its size also serves ONNX.
 };
 
 Command export_command(ExportArguments& arguments);

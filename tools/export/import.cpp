@@ -22,7 +22,7 @@ void take_classes(const ImportOptions& options, int64_t outputs, ModelInfo& info
   if (std::ssize(codes.names) != outputs)
     throw InputError("{} names {} classes, but the weights have {}", options.codes.string(),
                      codes.names.size(), outputs);
-  if (info.task == Task::kSegment && outputs > kMaxClasses)
+  if (info.output().is_mask() && outputs > kMaxClasses)
     throw InputError("masks hold up to {} classes, not {}", kMaxClasses, outputs);
   for (int c = 0; c < outputs; ++c)
     info.classes.push_back({codes.names[c], codes.values.empty() ? c : codes.values[c]});
@@ -34,15 +34,15 @@ void take_classes(const ImportOptions& options, int64_t outputs, ModelInfo& info
 std::string import_model(const SafetensorsReader& weights, const ImportOptions& options,
                          const std::filesystem::path& path) {
   const Network::Options found = recognize_network(weights);
-  const bool classifies = found.task == Task::kClassify;
+  const bool classifies = !output_of(found.task).per_pixel;
   ModelInfo info{.architecture = std::string(found.architecture.name),
                  .task = options.task.value_or(found.task),
                  .decoder = found.decoder};
-  if ((info.task == Task::kClassify) != classifies ||
+  if (info.output().per_pixel == classifies ||
       (classifies && (options.blur || options.resize == ResizeMode::kTile)))
     throw InputError("{} holds a {}, which the options do not suit", weights.name(),
                      classifies ? "classifier" : "U-Net");
-  if (info.task != Task::kRestore) {
+  if (info.output().has_classes()) {
     take_classes(options, found.outputs, info);
   } else if (found.outputs != found.bands || !options.codes.empty()) {
     throw InputError(

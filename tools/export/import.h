@@ -13,7 +13,7 @@ struct ImportOptions {
   std::filesystem::path codes;
   std::optional<Extent> size;
   std::optional<ResizeMode> resize;
-  std::optional<Task> task;
+  std::optional<TaskKind> task;
   bool blur = false;
   bool normalizes = true;
 };

@@ -7,9 +7,8 @@
 #include <optional>
 #include <string>
 #include <vector>
-#include "core/context.h"
 #include "data/image/raster.h"
-#include "nn/models/network.h"
+#include "nn/infer/predictor.h"
 #include "nn/weights/safetensors.h"
 #include "tools/cli/command_line.h"
 
@@ -18,17 +17,12 @@ namespace unet::tools {
 // What unet_predict and unet_eval share, so that one scores exactly what the other writes.
 
 struct InferenceOptions {
-  std::optional<Extent> tile;
-  bool flips = false;
-  int64_t batch_size = 0;  ///< 0: by the size and the device.
+  Predictor::Options predictor;  ///< Its threads are those of all devices.
   std::string devices = "auto";
-  std::optional<Precision> precision;
-  int threads = 0;
-  int64_t memory_limit = 0;
   OwnNetwork own_network;  ///< If the program has one.
 };
 
-OptionGroup inference_options(InferenceOptions& options);
+OptionGroup inference_options(InferenceOptions& all);
 
 /// The positional MODEL, and the file that it stands for.
 Option model_option(std::filesystem::path& model);
@@ -37,10 +31,11 @@ std::filesystem::path model_file(const std::filesystem::path& model);
 /// Some whole rows of one image's prediction. They come from the top.
 struct Piece {
   Extent extent;
-  std::vector<uint8_t> labels;       ///< Of a mask.
+  std::vector<uint8_t> labels;  ///< Of a mask.
+  data::Raster levels;  ///< Of a restored image: 8-bit if its input was, and otherwise 16-bit.
   std::vector<float> probabilities;  ///< C × H × W.
-  /// C × H × W: the next rows, if any, of the image as the network saw it. A restored image and a
-  /// class always have them, and a class is one pixel.
+  /// C × H × W: the next rows, if any, of the image as the network saw it. A class always has them,
+  /// and is one pixel.
   std::vector<float> logits;
 };
 

@@ -4,7 +4,8 @@
 
 namespace unet::tools {
 
-OptionGroup inference_options(InferenceOptions& options) {
+OptionGroup inference_options(InferenceOptions& all) {
+  Predictor::Options& options = all.predictor;
   return {"Prediction",
           {option(
                {"--tile", "N|HxW",
@@ -18,7 +19,7 @@ OptionGroup inference_options(InferenceOptions& options) {
            text_option({"--devices", "LIST",
                         "auto (every GPU, else the CPU), GPUs such as 0,1, or cpu. They take the "
                         "images in turn."},
-                       options.devices),
+                       all.devices),
            precision_option("auto is what the model was trained in, if the device has it.",
                             options.precision),
            memory_limit_option(

@@ -9,8 +9,6 @@
 #include "data/discover/files.h"
 #include "tools/cli/console.h"
 #include "tools/cli/option_kinds.h"
-#include "tools/predict/class_table.h"
-#include "tools/predict/restored.h"
 
 namespace unet::tools {
 namespace {
@@ -18,9 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Worklist {
-  std::vector<fs::path> inputs;
-  std::vector<std::string> names;  ///< With one INPUT, from there on; with several, as named.
-  std::vector<fs::path> masks;
+  std::vector<WorkItem> items;
   std::vector<std::string> faults;
 };
 
@@ -28,12 +24,10 @@ struct Worklist {
 Worklist list_work(const PredictArguments& arguments) {
   Worklist work;
   std::set<std::pair<fs::path, fs::path>> seen;
-  const auto add = [&](const fs::path& input, fs::path name) {
+  const auto add = [&](const fs::path& input, const fs::path& name) {
     if (!seen.emplace(resolved(input), name).second) return;
-    work.names.push_back(arguments.inputs.size() == 1 ? name : input);
-    name.replace_extension(".png");
-    work.inputs.push_back(input);
-    work.masks.push_back(arguments.out / name);
+    work.items.push_back({input, arguments.inputs.size() == 1 ? name : input,
+                          (arguments.out / name).replace_extension(".png")});
   };
   for (const fs::path& input : arguments.inputs) {
     if (!fs::exists(input)) {
@@ -49,45 +43,49 @@ Worklist list_work(const PredictArguments& arguments) {
   return work;
 }
 
-bool gets_tiff(const ModelInfo& model, const fs::path& image) {
+bool gets_tiff(const Writer& writer, const fs::path& image) {
   try {
-    return needs_tiff(model, data::open_image(image)->info());
+    return writer.writes_tiff(data::open_image(image)->info());
   } catch (const InputError&) {
     return false;  // Reported when its turn comes.
   }
 }
 
-void refuse_options(const Outputs& outputs, Task task) {
-  const char* option = outputs.overlay       ? "--overlay"
-                       : outputs.mask_values ? "--mask-values"
-                                             : nullptr;
-  if (option == nullptr && outputs.probabilities && task == Task::kRestore)
-    option = "--probabilities";
-  if (option != nullptr && task != Task::kSegment)
-    throw InputError("{} does not go with a model of --task {}, which makes no masks", option,
-                     name_of(task));
+void refuse_options(const Outputs& outputs, const ModelInfo& model) {
+  const OutputSpec output = model.output();
+  for (const auto& [option, unsuited] :
+       {std::pair{"--overlay", outputs.overlay && !output.is_mask()},
+        {"--mask-values", outputs.mask_values && !output.is_mask()},
+        {"--probabilities", outputs.probabilities && !output.has_classes()}}) {
+    if (unsuited)
+      throw InputError("{} does not go with a model of --task {}, which makes no masks", option,
+                       name_of(model.task));
+  }
 }
 
-void refuse_overwrites(const Worklist& work, const PredictArguments& arguments,
-                       const ModelInfo& model) {
-  if (model.task == Task::kClassify && !arguments.outputs.logits) return;
-  std::set<fs::path> inputs{resolved(model_file(arguments.model))};
-  for (const fs::path& input : work.inputs) inputs.insert(resolved(input));
+std::unique_ptr<Writer> writer_for(const ModelInfo& model, const Outputs& outputs, size_t images) {
+  if (!model.output().per_pixel) return class_table_writer(model, outputs, images);
+  return model.output().is_image() ? image_writer(model, outputs) : mask_writer(model, outputs);
+}
+
+void refuse_overwrites(const Worklist& work, const fs::path& model, const Writer& writer) {
+  std::set<fs::path> inputs{resolved(model)};
+  for (const WorkItem& item : work.items) inputs.insert(resolved(item.input));
+
   std::map<fs::path, fs::path> sources;
-  for (size_t i = 0; i < work.inputs.size(); ++i) {
-    std::vector<fs::path> outputs = arguments.outputs.paths(work.masks[i]);
-    if (const fs::path geotiff = geotiff_beside(work.masks[i]);
-        inputs.contains(resolved(geotiff)) && gets_tiff(model, work.inputs[i]))
-      outputs.push_back(geotiff);
+  for (const WorkItem& item : work.items) {
+    std::vector<fs::path> outputs = writer.paths(item);
+    if (inputs.contains(resolved(item.with(".tif"))) && gets_tiff(writer, item.input))
+      outputs.push_back(item.with(".tif"));
     for (const fs::path& output : outputs) {
       const fs::path place = resolved(output);
       if (inputs.contains(place)) {
         throw InputError("{}: a result would overwrite this input; choose another --out",
                          output.string());
       }
-      if (const auto [source, first] = sources.try_emplace(place, work.inputs[i]); !first) {
+      if (const auto [source, first] = sources.try_emplace(place, item.input); !first) {
         throw InputError("{} and {} would both be written to {}", source->second.string(),
-                         work.inputs[i].string(), output.string());
+                         item.input.string(), output.string());
       }
     }
   }
@@ -132,33 +130,24 @@ int predict(const PredictArguments& arguments) {
     throw InputError("--out {}: it is not a folder", arguments.out.string());
   const SafetensorsReader file(model_file(arguments.model));
   const ModelInfo model = read_model_info(file);
-  refuse_options(arguments.outputs, model.task);
+  const Outputs& outputs = arguments.outputs;
+  refuse_options(outputs, model);
   const Worklist work = list_work(arguments);
-  if (work.inputs.empty()) throw BadFiles(work.faults);
-  refuse_overwrites(work, arguments, model);
+  if (work.items.empty()) throw BadFiles(work.faults);
+  const std::unique_ptr<Writer> writer = writer_for(model, outputs, work.items.size());
+  refuse_overwrites(work, model_file(arguments.model), *writer);
   for (const std::string& fault : work.faults) print_error(printable(fault));
 
-  const Outputs& outputs = arguments.outputs;
-  const bool classifies = model.task == Task::kClassify;
-  ClassTable table(model.classes, outputs, work.inputs.size());
-  const auto receiver = [&](size_t i, const data::RasterInfo& image, Extent seen) {
-    if (classifies)
-      return table.receiver(i, work.names[i], fs::path(work.masks[i]).replace_extension(".npy"));
-    if (model.task == Task::kRestore)
-      return restored_files(work.masks[i], outputs.logits, model, image);
-    return prediction_files(work.inputs[i], work.masks[i], outputs, model, image, seen);
+  InferenceJob job{.label = "predicting",
+                   .wants_probabilities = outputs.probabilities || !model.output().per_pixel,
+                   .wants_logits = outputs.logits};
+  for (const WorkItem& item : work.items) job.inputs.push_back(item.input);
+  job.receiver = [&](size_t index, const data::RasterInfo& image, Extent seen) {
+    return writer->receiver(index, work.items[index], image, seen);
   };
-  const size_t written = infer(
-      file, arguments.inference,
-      {"predicting", work.inputs, outputs.probabilities || classifies, outputs.logits, receiver});
-  const fs::path place = classifies ? arguments.out / "predictions.csv" : arguments.out;
-  if (classifies && written > 0) write_file(place, table.csv());
-  const size_t asked = work.inputs.size() + work.faults.size();
-  print_result(fmt::format("wrote {} of {} {} to {}", written, asked,
-                           model.task == Task::kSegment ? "masks"
-                           : classifies                 ? "labels"
-                                                        : "images",
-                           place.string()));
+  const size_t written = infer(file, arguments.inference, job);
+  const size_t asked = work.items.size() + work.faults.size();
+  print_result(fmt::format("wrote {} of {} {}", written, asked, writer->finish(arguments.out)));
   return written == asked ? 0 : 2;
 }
 

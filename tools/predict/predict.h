@@ -4,7 +4,7 @@
 #include <vector>
 #include "tools/cli/command_line.h"
 #include "tools/predict/inference.h"
-#include "tools/predict/prediction_files.h"
+#include "tools/predict/writer.h"
 
 namespace unet::tools {
 

@@ -9,6 +9,7 @@
 
 #include <cstring>
 #include <mutex>
+#include <numeric>
 
 #include "core/format.h"
 #include "data/decode/open.h"
@@ -55,14 +56,13 @@ class Engine {
   Engine(const std::filesystem::path& path, const std::string& device, const std::string& precision,
          int threads, int64_t memory_limit, bool flips)
       : device_(one_device(device)) {
-    const FramePredictor::Options options{threads, precision_named(precision), memory_limit, flips};
+    const Predictor::Options options{threads, precision_named(precision), memory_limit, flips};
     if (!options.precision && precision != "auto")
       throw InputError("precision '{}': expected auto, fp32, tf32, fp16 or bf16", precision);
     if (threads < 0 || memory_limit < 0)
       throw InputError("threads and memory_limit cannot be negative");
     const SharedModel model(std::make_unique<SafetensorsReader>(path));
-    predictor_.emplace(model, device_, FramePredictor::open(model.info(), device_, options),
-                       options);
+    predictor_.emplace(model, device_, Predictor::open(model.info(), device_, options), options);
   }
 
   const ModelInfo& info() const { return predictor_.value().info(); }
@@ -144,16 +144,24 @@ class Engine {
   }
 
   Made of_rows(data::Rows samples, const std::filesystem::path& name, bool probabilities) {
+    const Sample stored = samples->info().sample;
     const data::Raster levels =
         data::Raster::read(*data::to_levels(std::move(samples), info().image_format, name));
     const data::RasterInfo& about = levels.info;
-    return of_levels(Samples::interleaved(levels.pixels.data(), about.sample,
-                                          {1, about.extent.h, about.extent.w, about.bands}),
-                     probabilities);
+    Made made = of_levels(Samples::interleaved(levels.pixels.data(), about.sample,
+                                               {1, about.extent.h, about.extent.w, about.bands}),
+                          probabilities);
+    if (made.type == Sample::kU16) {
+      const size_t count =
+          std::reduce(made.dims.begin(), made.dims.end(), size_t{1}, std::multiplies());
+      data::to_input_depth({reinterpret_cast<uint16_t*>(made.memory.get()), count}, stored,
+                           info().image_format);
+    }
+    return made;
   }
 
   Made of_levels(const Samples& levels, bool probabilities) {
-    const bool restores = info().task == Task::kRestore;
+    const bool restores = info().output().is_image();
     Made made = probabilities ? run(levels, Result::kProbabilities, Sample::kF32)
                               : run(levels, restores ? Result::kRestored : Result::kLabels,
                                     restores ? levels.type : Sample::kU8);
@@ -171,7 +179,7 @@ class Engine {
                                     : std::array{shape.n, shape.h, shape.w, shape.c})
       made.dims.push_back(dim);
     if (!planar && shape.c == 1) made.dims.pop_back();
-    if (info().task == Task::kClassify) made.dims.resize(2);
+    if (!info().output().per_pixel) made.dims.resize(2);
 
     // DLPack's producer has ordered its work on the default stream.
     const std::lock_guard lock(mutex_);

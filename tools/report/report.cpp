@@ -10,6 +10,7 @@
 #include "data/encode/png.h"
 #include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
+#include "nn/train/tasks/task.h"
 #include "tools/cli/console.h"
 #include "tools/eval/scores.h"
 #include "tools/report/chart.h"
@@ -121,7 +122,7 @@ std::string scores_by_class(const ReportFacts& facts, const ConfusionMatrix& mat
     if (classes[c].ignored) continue;
     rows += fmt::format(
         "<tr><th scope=\"row\">{}</th><td>{}</td>",
-        facts.task == Task::kSegment ? swatch(c, classes[c].name) : escaped(classes[c].name),
+        output_of(facts.task).is_mask() ? swatch(c, classes[c].name) : escaped(classes[c].name),
         format_share(static_cast<double>(matrix.true_pixels(c)) / std::max(all, 1.0)));
     for (const double score : class_scores(matrix, c).values)
       rows += "<td>" + format_score(score) + "</td>";
@@ -190,18 +191,16 @@ std::string examples(std::string_view title, const std::vector<Example>& shown) 
 }
 
 std::string legend(const ReportFacts& facts) {
-  if (facts.task == Task::kClassify) return "";
-  if (facts.task == Task::kRestore)
-    return "<p>From left to right: a validation input, the output and the target.</p>";
+  const std::string pictures = task_of(facts.task).legend();
+  std::string html = pictures.empty() ? "" : "<p>From left to right: " + pictures + ".</p>";
+  if (!output_of(facts.task).is_mask()) return html;
   std::string swatches;
   for (size_t c = 0; c < facts.classes.size(); ++c) {
     if (!facts.classes[c].ignored)
       swatches += "<span>" + swatch(c, facts.classes[c].name) + "</span> ";
   }
-  return fmt::format(
-      "<p>From left to right: a validation image, its truth and the prediction.</p><div "
-      "class=\"legend\">{}<span>{}</span></div>\n",
-      swatches, swatch(kIgnoredLabel, "ignored"));
+  return fmt::format("{}<div class=\"legend\">{}<span>{}</span></div>\n", html, swatches,
+                     swatch(kIgnoredLabel, "ignored"));
 }
 
 std::string the_run(const ReportFacts& facts) {

@@ -18,7 +18,7 @@ struct ReportFacts {
   ClassList classes;
   std::vector<std::string> summary;  ///< Lines that start with a word for what they are about.
   std::string command;
-  Task task = Task::kSegment;
+  TaskKind task = TaskKind::kSegment;
 };
 
 /// A whole page in the report's style. The title is text, and the body is HTML.

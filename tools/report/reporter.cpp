@@ -9,24 +9,24 @@
 
 namespace unet::tools {
 
-void Reporter::begin(const Run& run, const std::string& command) {
-  folder_ = &run.folder();
+void Reporter::begin(const CheckedRun& run, const std::string& command) {
+  folder_ = run.folder.get();
   facts_ = {canonical(folder_->path()).filename(),
-            run.config().epochs(),
-            run.config().model.classes,
+            run.config.epochs(),
+            run.config.model.classes,
             summary_lines(run),
             command,
-            run.config().model.task};
-  history_ = History(run.options().columns());
-  for (const EpochResult& result : run.state().history) history_.add(result);
+            run.config.model.task};
+  history_ = History(run.config.options.columns());
+  for (const EpochResult& result : run.record.state.history) history_.add(result);
 
   const std::string csv = history_.csv();
   if (!exists(folder_->history()) || read_file(folder_->history()) != csv)
     write_file(folder_->history(), csv);
-  if (!run.resumes() || !exists(folder_->report()))
+  if (!run.resumes || !exists(folder_->report()))
     write_file(folder_->report(), report_html(facts_, history_, std::nullopt));
   events_.emplace(folder_->events(), history_);
-  if (!is_finished(run.config(), run.state())) print_result(history_.table_header());
+  if (!is_finished(run.config, run.record.state)) print_result(history_.table_header());
 }
 
 void Reporter::on_note(const std::string& text) { print_note(text); }

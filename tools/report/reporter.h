@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 #include "nn/train/observer.h"
-#include "nn/train/run.h"
+#include "nn/train/startup.h"
 #include "tools/report/history.h"
 #include "tools/report/report.h"
 #include "tools/report/tensorboard.h"
@@ -20,7 +20,7 @@ class Reporter final : public Observer {
   explicit Reporter(const Listener& listener) : listener_(listener) {}
 
   /// Once the run has its folder. Files that are up to date are left alone.
-  void begin(const Run& run, const std::string& command);
+  void begin(const CheckedRun& run, const std::string& command);
 
   void on_note(const std::string& text) override;
   void on_warning(const std::string& text) override;

@@ -26,8 +26,8 @@ std::string class_shares(const RunConfig& config) {
     parts.push_back(fmt::format("{} {}{}", info.name,
                                 format_share(static_cast<double>(pixels[i]) / total),
                                 info.ignored ? " (ignored)" : ""));
-    if (!info.ignored && !config.class_weights.empty())
-      parts.back() += fmt::format(" (weight {:.3g})", config.class_weights[i]);
+    if (!info.ignored && !config.loss.class_weights.empty())
+      parts.back() += fmt::format(" (weight {:.3g})", config.loss.class_weights[i]);
   }
   return joined(parts);
 }
@@ -46,18 +46,18 @@ std::string describe(const WeightSource& source) {
          source.name;
 }
 
-std::string describe_plan(const Run& run) {
-  const MemoryPlan& plan = run.plan();
+std::string describe_plan(const CheckedRun& run) {
+  const MemoryPlan& plan = run.plan;
   std::string text =
       fmt::format("plan      {} of memory, {:.1f} GFLOP a step", format_bytes(plan.cost.peak_bytes),
                   static_cast<double>(plan.cost.step.flops) / 1e9);
-  if (run.ranks() > 1) text += ", on each rank";
+  if (run.record.ranks > 1) text += ", on each rank";
   if (plan.strategy == MemoryStrategy{}) return text;
   return text + fmt::format(", with {}: {:.1f}% more work", plan.describe(), 100 * plan.extra_work);
 }
 
-OrderedJson describe(const Run& run) {
-  const RunConfig& config = run.config();
+OrderedJson describe(const CheckedRun& run) {
+  const RunConfig& config = run.config;
   OrderedJson classes = OrderedJson::array();
   for (const ClassInfo& info : config.model.classes) classes.push_back(info.name);
   return {{"train_items", config.dataset.train.size()},
@@ -71,25 +71,25 @@ OrderedJson describe(const Run& run) {
           {"scale", config.model.scale},
           {"batch_size", config.sampler.batch_size},
           {"steps_per_epoch", config.sampler.steps()},
-          {"schedule", name_of(run.options().schedule.kind)},
-          {"device", run.device().name},
-          {"ranks", run.ranks()},
+          {"schedule", name_of(run.config.options.schedule.kind)},
+          {"device", run.device.info.name},
+          {"ranks", run.record.ranks},
           {"precision", name_of(config.model.precision)},
-          {"parallel", name_of(config.parallel)},
-          {"peak_bytes", run.plan().cost.peak_bytes},
-          {"flops", run.plan().cost.step.flops},
-          {"kernel_bytes", run.plan().cost.step.kernel_bytes},
-          {"launches", run.plan().cost.step.launches},
-          {"micro_batches", config.strategy.micro_batches},
-          {"strip_rows", config.strategy.strip_rows},
-          {"recomputed", config.strategy.recomputed.names()},
-          {"extra_work", run.plan().extra_work}};
+          {"parallel", name_of(config.options.parallel)},
+          {"peak_bytes", run.plan.cost.peak_bytes},
+          {"flops", run.plan.cost.step.flops},
+          {"kernel_bytes", run.plan.cost.step.kernel_bytes},
+          {"launches", run.plan.cost.step.launches},
+          {"micro_batches", run.plan.strategy.micro_batches},
+          {"strip_rows", run.plan.strategy.strip_rows},
+          {"recomputed", run.plan.strategy.recomputed.names()},
+          {"extra_work", run.plan.extra_work}};
 }
 
 }  // namespace
 
-std::vector<std::string> summary_lines(const Run& run) {
-  const RunConfig& config = run.config();
+std::vector<std::string> summary_lines(const CheckedRun& run) {
+  const RunConfig& config = run.config;
   std::vector<std::string> phases;
   phases.reserve(config.phases.size());
   for (const Phase& phase : config.phases) {
@@ -98,36 +98,36 @@ std::vector<std::string> summary_lines(const Run& run) {
   }
   if (phases.empty()) phases.emplace_back("none");
   const int64_t bands = config.model.normalization.bands();
-  const bool on_cpu = run.device().backend == Backend::kCpu;
+  const bool on_cpu = run.device.info.backend == Backend::kCpu;
   return {
       fmt::format("data      {} training and {} validation images of {} band{}; {} to {}",
                   config.dataset.train.size(), config.dataset.valid.size(), bands,
                   bands == 1 ? "" : "s", name_of(config.model.framing.mode),
                   config.model.framing.size),
-      config.model.task == Task::kRestore ? "inputs    " + describe_inputs(config.model)
-                                          : "classes   " + class_shares(config),
+      config.model.output().is_image() ? "inputs    " + describe_inputs(config.model)
+                                       : "classes   " + class_shares(config),
       fmt::format("model     {} {}, {:.1f} M parameters, {}; {} loss", config.model.architecture,
-                  config.model.own_network               ? "network"
-                  : config.model.task == Task::kClassify ? "classifier"
-                                                         : "U-Net",
-                  static_cast<double>(parameter_count(config)) / 1e6, describe(run.weight_source()),
-                  config.own_loss ? "its own" : name_of(config.loss)),
+                  Network::make(config.model.network())->traits().family,
+                  static_cast<double>(parameter_count(config)) / 1e6,
+                  describe(WeightSource::of(config.options)),
+                  config.loss.own ? "its own" : name_of(config.loss.kind)),
       fmt::format("epochs    {}: {}; each {} steps of {} images",
-                  name_of(run.options().schedule.kind), joined(phases, ", then "),
+                  name_of(run.config.options.schedule.kind), joined(phases, ", then "),
                   config.sampler.steps(), config.sampler.batch_size),
-      fmt::format("device    {}{}{}, in {}",
-                  run.ranks() > 1 ? fmt::format("{} ranks, the first on ", run.ranks()) : "",
-                  run.device().name,
-                  on_cpu ? fmt::format(" with {} thread{}", run.device_options().threads,
-                                       run.device_options().threads > 1 ? "s" : "")
-                         : "",
-                  name_of(config.model.precision)),
+      fmt::format(
+          "device    {}{}{}, in {}",
+          run.record.ranks > 1 ? fmt::format("{} ranks, the first on ", run.record.ranks) : "",
+          run.device.info.name,
+          on_cpu ? fmt::format(" with {} thread{}", run.device.options.threads,
+                               run.device.options.threads > 1 ? "s" : "")
+                 : "",
+          name_of(config.model.precision)),
       describe_plan(run)};
 }
 
-std::string summary_json(const Run& run) { return dump_json(describe(run)); }
+std::string summary_json(const CheckedRun& run) { return dump_json(describe(run)); }
 
-std::string config_json(const Command& command, const Run& run) {
+std::string config_json(const Command& command, const CheckedRun& run) {
   OrderedJson options = OrderedJson::object();
   for (const OptionGroup& group : command.groups) {
     for (const Option& option : group.options) {

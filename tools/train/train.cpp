@@ -4,7 +4,8 @@
 #include "core/file.h"
 #include "data/load/dump.h"
 #include "dist/signals.h"
-#include "nn/train/run.h"
+#include "nn/train/fit.h"
+#include "nn/train/startup.h"
 #include "tools/cli/console.h"
 #include "tools/report/reporter.h"
 #include "tools/train/lr_find_files.h"
@@ -15,9 +16,7 @@ namespace unet::tools {
 namespace {
 
 void download_only(const TrainOptions& options) {
-  const WeightSource source =
-      WeightSource::choose(options.init, options.pretrained, options.encoder());
-  std::vector<WeightSource> sources{source};
+  std::vector<WeightSource> sources{WeightSource::of(options)};
   if (options.loss == LossKind::kFeature)
     sources.push_back(WeightSource::for_features(options.feature_weights));
   for (const WeightSource& one : sources) {
@@ -35,8 +34,7 @@ TrainArguments with_options(TrainArguments arguments, const TrainOptions& option
   return arguments;
 }
 
-Run::Surroundings surroundings(const TrainArguments& arguments, Launch& launch,
-                               Observer& observer) {
+Surroundings surroundings(const TrainArguments& arguments, Launch& launch, Observer& observer) {
   const auto settings = [&arguments](const TrainOptions& options, Scope scope) {
     TrainArguments resolved = with_options(arguments, options);
     return settings_of(train_command(resolved), scope);
@@ -48,10 +46,9 @@ void dry_run(const TrainArguments& arguments, const Listener& listener) {
   Launch launch(arguments.launch, true);
   if (launch.rank() != 0) return;
   Reporter reporter(listener);
-  Run run(arguments.run, surroundings(arguments, launch, reporter));
-  run.check();
+  const CheckedRun run = check_run(arguments.run, surroundings(arguments, launch, reporter));
   if (!arguments.dump_items.empty())
-    data::dump_items(run.config().dataset, run.device_options().threads, arguments.dump_items);
+    data::dump_items(run.config.dataset, run.device.options.threads, arguments.dump_items);
   if (arguments.json) {
     print_result(summary_json(run));
   } else {
@@ -59,65 +56,83 @@ void dry_run(const TrainArguments& arguments, const Listener& listener) {
   }
 }
 
-void announce(const TrainArguments& arguments, const Run& run) {
-  const RunState& state = run.state();
-  if (run.resumes() && is_finished(run.config(), state)) {
-    print_note(fmt::format("{} has finished already; nothing is left to do",
-                           run.folder().path().string()));
+void announce(const TrainArguments& arguments, const CheckedRun& run) {
+  const RunState& state = run.record.state;
+  if (run.resumes && is_finished(run.config, state)) {
+    print_note(
+        fmt::format("{} has finished already; nothing is left to do", run.folder->path().string()));
     return;
   }
-  TrainArguments resolved = with_options(arguments, run.options());
-  write_file(run.folder().config(), config_json(train_command(resolved), run));
+  TrainArguments resolved = with_options(arguments, run.config.options);
+  resolved.run.out = run.folder->path();
+  write_file(run.folder->config(), config_json(train_command(resolved), run));
   for (const std::string& line : summary_lines(run)) print_note(line);
-  if (run.resumes())
+  if (run.resumes)
     print_note(fmt::format("resuming after {} epochs and {} steps", state.epochs_done(),
                            state.epoch.steps));
 }
 
-void conclude(const Run& run, const std::optional<Interruption>& interruption) {
-  const RunState& state = run.state();
+void conclude(const CheckedRun& run, const std::optional<Interruption>& interruption) {
+  const RunState& state = run.record.state;
   if (interruption) {
     print_note(fmt::format(
         "stopped by {} after {} epochs and {} steps; --resume --out {} goes on from the checkpoint",
         interruption->signal != 0 ? dist::signal_name(interruption->signal) : "--time-limit",
-        state.epochs_done(), state.epoch.steps, run.folder().path().string()));
+        state.epochs_done(), state.epoch.steps, run.folder->path().string()));
     return;
   }
-  print_result(fmt::format("the model is {}", run.folder().model().string()));
-  print_result(fmt::format("the report is {}", run.folder().report().string()));
+  print_result(fmt::format("the model is {}", run.folder->model().string()));
+  print_result(fmt::format("the report is {}", run.folder->report().string()));
   if (!state.monitor.best) return;
-  print_result(fmt::format("the best {} was {:.4f}, in epoch {}: {}", run.config().monitor.column(),
+  print_result(fmt::format("the best {} was {:.4f}, in epoch {}: {}", run.config.monitor.column(),
                            *state.monitor.best, state.monitor.best_epoch,
-                           run.folder().best().string()));
+                           run.folder->best().string()));
+}
+
+FitOptions fit_options(const CheckedRun& run, dist::Clock::time_point started) {
+  const TrainOptions& options = run.config.options;
+  FitOptions chosen{.folder = run.folder.get(),
+                    .checkpoint_steps = options.checkpoint_every,
+                    .profile = options.profile};
+  if (options.time_limit_seconds > 0)
+    chosen.deadline = dist::after(options.time_limit_seconds - dist::seconds_since(started));
+  return chosen;
 }
 
 int real_run(const TrainArguments& arguments, const Listener& listener) {
   Launch launch(arguments.launch, false);
-  const bool is_root = launch.group().is_root();
+  const dist::Clock::time_point started = dist::Clock::now();
+  dist::ProcessGroup& group = launch.group();
   Reporter reporter(listener);
   Observer silent;
+  Observer& observer = group.is_root() ? reporter : silent;
   std::optional<Interruption> interruption;
   {
-    Run run(arguments.run, surroundings(arguments, launch, is_root ? reporter : silent));
+    // Outside the guard, since destroying a context waits for the other ranks.
+    std::optional<CheckedRun> run;
+    std::unique_ptr<Context> context;
+    std::unique_ptr<Trainer> trainer;
     launch.guard([&] {
-      run.check();
-      run.prepare();
-      if (is_root) listener.tell_folder(run.folder().path());
+      run.emplace(check_run(arguments.run, surroundings(arguments, launch, observer)));
+      context = run->device.connect(group, run->config.options.sync_batch_norm);
+      trainer = start_run(*run, *context);
+      if (group.is_root()) listener.tell_folder(run->folder->path());
       if (arguments.run.lr_find) {
-        const LrFindResult sweep = run.lr_find();
-        if (is_root) present_lr_find(sweep, run.folder().path());
-        return launch.group().barrier();
+        const LrFindResult result = find_lr(*trainer, observer);
+        if (group.is_root()) present_lr_find(result, run->folder->path());
+        return group.barrier();
       }
-      if (is_root) {
-        announce(arguments, run);
-        reporter.begin(run, repeat_command(with_options(arguments, run.options())));
+      if (group.is_root()) {
+        announce(arguments, *run);
+        reporter.begin(*run, repeat_command(with_options(arguments, run->config.options)));
       }
-      interruption = run.train();
-      if (is_root) conclude(run, interruption);
-      launch.group().barrier();
+      group.defer_signals();
+      interruption = fit(*trainer, group, run->record, fit_options(*run, started), observer);
+      if (group.is_root()) conclude(*run, interruption);
+      group.barrier();
     });
   }
-  launch.group().finish();
+  group.finish();
   return interruption && interruption->signal != 0 ? 128 + interruption->signal : 0;
 }
 

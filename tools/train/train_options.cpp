@@ -13,7 +13,6 @@
 namespace unet::tools {
 namespace {
 
-constexpr std::array<std::string_view, 3> kScheduleNames{"fine-tune", "one-cycle", "constant"};
 constexpr int64_t kMaxCount = 100'000'000;
 
 LearningRate parse_lr(const std::string& text) {
@@ -61,8 +60,9 @@ OptionGroup data_options(TrainArguments& arguments) {
                     "Without a fixed set, the share to validate on; 0 trains on everything."},
                    data.valid_share, 0, 0.99),
        integer_option(
-           {"--seed", "N", "Of the split, the order of the items and the first weights."}, run.seed,
-           0, std::numeric_limits<int64_t>::max()),
+           {"--seed", "N",
+            "Seeds the split, the order of the items, augmentation and the initial weights."},
+           run.seed, 0, std::numeric_limits<int64_t>::max()),
        path_option({"--codes", "FILE",
                     "Class names, one a line, perhaps with values or colours. Default: "
                     "DATA/codes.txt, or else what the masks hold."},
@@ -153,21 +153,21 @@ OptionGroup model_options(TrainArguments& arguments) {
   for (const Architecture& architecture : architectures()) names.emplace_back(architecture.name);
   return {
       "Model",
-      {enum_option<Task>({"--task", "NAME",
-                          "segment: a class for each pixel. restore: an image for each image. "
-                          "classify: a class for each image."},
-                         run.data.task),
+      {enum_option<TaskKind>({"--task", "NAME",
+                              "segment: a class for each pixel. restore: an image for each image. "
+                              "classify: a class for each image."},
+                             run.data.task),
        choice_option({"--arch", "NAME", fmt::format("The encoder: {}.", joined(names))},
                      run.architecture, names),
        scoped(Scope::kProcess,
               text_option(
                   {"--pretrained", "WEIGHTS",
-                   "The encoder's first weights: auto (ImageNet's, from the Hugging Face hub), "
+                   "The encoder's initial weights: auto (ImageNet's, from the Hugging Face hub), "
                    "none, a safetensors or .pth file, or a hub id."},
                   run.pretrained)),
        path_option(
            {"--init", "FILE",
-            "All first weights, from a safetensors or .pth file with fastai's names. Replaces "
+            "All initial weights, from a safetensors or .pth file with fastai's names. Replaces "
             "--pretrained."},
            run.init),
        enum_option<Norm>(
@@ -183,18 +183,11 @@ OptionGroup training_options(TrainArguments& arguments) {
   ScheduleOptions& schedule = run.schedule;
   return {
       "Training",
-      {option(
+      {enum_option<ScheduleKind>(
            {"--schedule", "NAME",
             "fine-tune (frozen, then unfrozen), one-cycle or constant. Default: fine-tune from "
             "given weights, otherwise one-cycle."},
-           [&run](const std::string& given) {
-             const auto* found = std::ranges::find(kScheduleNames, given);
-             if (found == kScheduleNames.end()) {
-               throw InputError("expected {}", joined(kScheduleNames, " or "));
-             }
-             run.schedule_kind = static_cast<ScheduleKind>(found - kScheduleNames.begin());
-           },
-           [&run] { return run.schedule_kind ? name_of(*run.schedule_kind) : ""; }),
+           run.schedule_kind),
        scoped(Scope::kRanks,
               integer_option({"--epochs", "N", "Not counting fine-tune's frozen ones."},
                              schedule.epochs, 0, kMaxCount)),
@@ -231,11 +224,16 @@ OptionGroup training_options(TrainArguments& arguments) {
                           run.feature_weights)),
        class_weights_option(run.class_weights),
        option(
-           {"--clip-grad", "F", "Scale a gradient down to this norm if it is longer."},
-           [&run](const std::string& given) { run.max_grad_norm = parse_real(given, 0, 1e30); },
-           [&run] { return run.max_grad_norm > 0 ? fmt::format("{}", run.max_grad_norm) : ""; }),
+           {"--clip-grad", "F", "Clip the gradients' total norm to this, as clip_grad_norm_ does."},
+           [&run](const std::string& given) {
+             run.step.max_grad_norm = parse_real(given, 0, 1e30);
+           },
+           [&run] {
+             return run.step.max_grad_norm > 0 ? fmt::format("{}", run.step.max_grad_norm) : "";
+           }),
        scoped(Scope::kRanks,
-              flag("--lr-find", "Try rates from 1e-7 to 10, plot the loss, suggest one, and stop.",
+              flag("--lr-find",
+                   "Try learning rates from 1e-7 to 10, plot the loss, suggest one, and stop.",
                    run.lr_find)),
        metrics_option(run.metrics),
        text_option({"--monitor", "COLUMN",
@@ -295,8 +293,8 @@ Option recompute_option(std::optional<SetOf<Recomputed>>& parts) {
   const Option listed = set_option<Recomputed>({}, parts);
   return option(
       {"--recompute", "A,B",
-       "What the backward pass computes again: auto, none, all, or some of encoder, joins, decoder "
-       "and features."},
+       "Activation checkpointing: what the backward pass computes again. auto, none, all, or some "
+       "of encoder, joins, decoder and features."},
       [&parts, listed](const std::string& given) {
         if (given == "auto") return parts.reset();
         if (given != "all") return listed.set(given);
@@ -307,21 +305,20 @@ Option recompute_option(std::optional<SetOf<Recomputed>>& parts) {
 
 OptionGroup memory_options(TrainOptions& run) {
   StrategyRequest& strategy = run.strategy;
-  return {
-      "Memory",
-      {memory_limit_option("The most device memory that a rank takes, such as 8GiB; the run is "
-                           "planned to fit. Default: what is free.",
-                           run.memory_limit),
-       scoped(Scope::kRanks,
-              planned_count(
-                  {"--stream-tail", "ROWS",
-                   "Run the full-resolution layers on so many rows at a time; or auto, or off."},
-                  strategy.strip_rows, 2, "off")),
-       scoped(Scope::kRanks, recompute_option(strategy.recomputed)),
-       scoped(Scope::kRanks, planned_count({"--micro-batches", "N",
-                                            "Cut a rank's share of a batch into so many pieces, "
-                                            "which batch norm sees; or auto."},
-                                           strategy.micro_batches, 1))}};
+  return {"Memory",
+          {memory_limit_option("The most device memory that a rank takes, such as 8GiB; the run is "
+                               "planned to fit. Default: what is free.",
+                               run.memory_limit),
+           scoped(Scope::kRanks, planned_count({"--stream-tail", "ROWS",
+                                                "Save memory by running the last, full-resolution "
+                                                "layers on ROWS rows at a time; or auto, or off."},
+                                               strategy.strip_rows, 2, "off")),
+           scoped(Scope::kRanks, recompute_option(strategy.recomputed)),
+           scoped(Scope::kRanks,
+                  planned_count({"--micro-batches", "N",
+                                 "Gradient accumulation: run each rank's part of a batch in N "
+                                 "pieces, or auto. Batch norm sees one piece at a time."},
+                                strategy.micro_batches, 1))}};
 }
 
 OptionGroup speed_options(TrainOptions& run) {
@@ -330,7 +327,7 @@ OptionGroup speed_options(TrainOptions& run) {
       {flag("--profile", "Time the first steps: print a table by op, and write trace.json.",
             run.profile),
        flag("--no-graph", "On a GPU, launch every kernel of every step, and replay no CUDA graph.",
-            run.cuda_graphs, false),
+            run.step.cuda_graphs, false),
        flag(
            "--tune",
            "On a GPU, time cuDNN's engines and take the fastest. Runs may then differ by rounding.",
@@ -344,7 +341,7 @@ OptionGroup output_options(TrainArguments& arguments) {
   OptionGroup group{
       "Output",
       {path_option({"--out", "DIR", "The run's folder. Default: runs/<date-time>."}, run.out),
-       flag("--resume", "Go on from that folder's checkpoint, or start if it has none.",
+       flag("--resume", "Resume from that folder's checkpoint, or start if it has none.",
             run.resume),
        option(
            {"--time-limit", "DURATION", "Save and stop within this time, such as 3h50m."},
@@ -367,10 +364,12 @@ OptionGroup output_options(TrainArguments& arguments) {
   for (Option& option : group.options) option.scope = Scope::kProcess;
   group.options.insert(
       group.options.begin() + 2,
-      scoped(Scope::kRanks,
-             integer_option({"--checkpoint-every", "STEPS",
-                             "Besides after each epoch. Default: every ten minutes."},
-                            run.checkpoint_every, 1, kMaxCount)));
+      scoped(
+          Scope::kRanks,
+          integer_option(
+              {"--checkpoint-every", "STEPS",
+               "Save a checkpoint this often, and after each epoch. Default: every ten minutes."},
+              run.checkpoint_every, 1, kMaxCount)));
   return group;
 }
 
@@ -383,10 +382,6 @@ bool settles(const Recipe& recipe, const std::string& option) {
 }
 
 }  // namespace
-
-std::string name_of(ScheduleKind kind) {
-  return std::string(kScheduleNames[static_cast<size_t>(kind)]);
-}
 
 Command train_command(TrainArguments& arguments) {
   Command command{

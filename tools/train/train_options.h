@@ -22,6 +22,4 @@ struct TrainArguments {
 /// The one definition of unet_train's options, bound to `arguments`.
 Command train_command(TrainArguments& arguments);
 
-std::string name_of(ScheduleKind kind);
-
 }  // namespace unet::tools

@@ -6,26 +6,22 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "nn/models/encoders/resnet.h"
 
 namespace unet {
 
 std::span<const Architecture> architectures() {
-  static constexpr std::array<Architecture, 7> kAll{{
-      {"resnet18", 64, {64, 128, 256, 512}, {2, 2, 2, 2}, "timm/resnet18.tv_in1k"},
-      {"resnet34", 64, {64, 128, 256, 512}, {3, 4, 6, 3}, "timm/resnet34.tv_in1k"},
-      {"resnet50", 64, {256, 512, 1024, 2048}, {3, 4, 6, 3}, "timm/resnet50.tv2_in1k", true},
-      {"xresnet18", 64, {64, 128, 256, 512}, {2, 2, 2, 2}, "timm/resnet18d.ra2_in1k", false, true},
-      {"xresnet34", 64, {64, 128, 256, 512}, {3, 4, 6, 3}, "timm/resnet34d.ra2_in1k", false, true},
-      {"xresnet50",
-       64,
-       {256, 512, 1024, 2048},
-       {3, 4, 6, 3},
-       "timm/resnet50d.ra2_in1k",
-       true,
-       true},
-      {"tiny", 16, {16, 32, 64, 64}, {1, 1, 1, 1}, ""},
-  }};
-  return kAll;
+  static const std::vector<Architecture> all{
+      {"resnet18", "timm/resnet18.tv_in1k", resnet({.blocks = {2, 2, 2, 2}})},
+      {"resnet34", "timm/resnet34.tv_in1k", resnet({.blocks = {3, 4, 6, 3}})},
+      {"resnet50", "timm/resnet50.tv2_in1k", resnet({.blocks = {3, 4, 6, 3}, .bottlenecks = true})},
+      {"xresnet18", "timm/resnet18d.ra2_in1k", resnet({.blocks = {2, 2, 2, 2}, .resnet_d = true})},
+      {"xresnet34", "timm/resnet34d.ra2_in1k", resnet({.blocks = {3, 4, 6, 3}, .resnet_d = true})},
+      {"xresnet50", "timm/resnet50d.ra2_in1k",
+       resnet({.blocks = {3, 4, 6, 3}, .bottlenecks = true, .resnet_d = true})},
+      {"tiny", "", resnet({.blocks = {1, 1, 1, 1}, .widths = {16, 16, 32, 64, 64}})},
+  };
+  return all;
 }
 
 const Architecture& architecture_named(std::string_view name) {

@@ -1,22 +1,19 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 
+#include "nn/models/encoders/encoder.h"
+
 namespace unet {
 
-/// An encoder that `--arch` can name.
+/// An encoder that users and files can name.
 struct Architecture {
   std::string_view name;
-  int64_t stem_channels;
-  std::array<int64_t, 4> stage_channels;
-  std::array<int, 4> stage_blocks;
   std::string_view hub_weights;  ///< Its ImageNet weights, or empty.
-  bool bottlenecks = false;
-  /// An xresnet: its stem is three 3×3 convolutions, and its shortcuts halve by a mean.
-  bool resnet_d = false;
+  std::function<std::unique_ptr<Encoder>(int64_t bands)> make;
 };
 
 std::span<const Architecture> architectures();

@@ -3,6 +3,7 @@
 #include <optional>
 #include "nn/layers/batch_norm.h"
 #include "nn/layers/conv.h"
+#include "nn/models/unet/options.h"
 #include "nn/ops/join.h"
 
 namespace unet {
@@ -11,15 +12,6 @@ namespace unet {
 
 /// fastai's batch norms start with this bias; the encoders', with zero.
 inline constexpr double kDecoderNormBias = 1e-3;
-
-/// The options of fastai's `unet_learner`.
-struct DecoderOptions {
-  Norm norm = Norm::kNone;
-  bool blur = false;  ///< Smooths the checkerboard that pixel shuffle can leave.
-  bool self_attention = false;
-
-  bool operator==(const DecoderOptions&) const = default;
-};
 
 /// A convolution with its norm, and by default a ReLU.
 class ConvLayer : public Module {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <utility>
+#include "core/error.h"
 #include "core/recompute.h"
 #include "nn/models/streamed_tail.h"
 #include "nn/ops/concat.h"
@@ -10,6 +11,15 @@
 
 namespace unet {
 namespace {
+
+std::vector<FeatureInfo> halving_features(const Encoder& encoder) {
+  std::vector<FeatureInfo> features = encoder.features();
+  for (size_t i = 0; i < features.size(); ++i) {
+    if (features[i].stride != 2 << i)
+      throw Error("a U-Net needs maps at 1/2, 1/4 and so on, not one at 1/{}", features[i].stride);
+  }
+  return features;
+}
 
 /// fastai's spectral norm keeps the first of this layer's two draws, as its weight norm does.
 ConvLayer::Options bottom_options(int64_t in, int64_t out, Norm norm) {
@@ -35,56 +45,79 @@ ConvLayer::Options head_options(int64_t in, const Network::Options& network) {
 }  // namespace
 
 UNet::UNet(const Options& options)
-    : FastaiNetwork("layers.0", options),
-      bottom_bn_(*this, "layers.1", {deepest(), kDecoderNormBias}),
-      widen_(*this, "layers.3.0", bottom_options(deepest(), 2 * deepest(), options.decoder.norm)),
-      narrow_(*this, "layers.3.1", bottom_options(2 * deepest(), deepest(), options.decoder.norm)),
-      blocks_{make_block(3, options.decoder), make_block(2, options.decoder),
-              make_block(1, options.decoder), make_block(0, options.decoder)},
-      upsample_(*this, "layers.8", {width(0), width(0), options.decoder.norm}),
-      refine_(*this, "layers.11", {width(0) + options.bands, options.decoder.norm}),
-      head_(*this, "layers.12", head_options(width(0) + options.bands, options)),
-      norm_(options.decoder.norm),
+    : decoder_(options.decoder),
       outputs_(options.outputs),
-      adds_input_(options.adds_input) {}
+      adds_input_(options.adds_input),
+      encoder_(adopt("layers.0", options.architecture.make(options.bands))),
+      features_(halving_features(encoder_)),
+      bottom_bn_(*this, "layers.1", {width(deepest()), kDecoderNormBias}),
+      widen_(*this, "layers.3.0",
+             bottom_options(width(deepest()), 2 * width(deepest()), decoder_.norm)),
+      narrow_(*this, "layers.3.1",
+              bottom_options(2 * width(deepest()), width(deepest()), decoder_.norm)),
+      blocks_(make_blocks()),
+      upsample_(*this, after_blocks(0), {width(0), width(0), decoder_.norm}),
+      refine_(*this, after_blocks(3), {width(0) + options.bands, decoder_.norm}),
+      head_(*this, after_blocks(4), head_options(width(0) + options.bands, options)) {}
 
 int64_t UNet::width(int level) const {
-  int64_t channels = deepest();
-  for (int above = ResNet::kLevels - 2; above >= level; --above) {
-    channels = channels / 2 + encoder().channels(above);
-  }
+  int64_t channels = features_.back().channels;
+  for (int above = deepest() - 1; above >= level; --above)
+    channels = channels / 2 + features_[above].channels;
   return level == 0 ? channels / 2 : channels;
 }
 
-Child<UnetBlock> UNet::make_block(int level, DecoderOptions decoder) {
-  decoder.self_attention = decoder.self_attention && level == 2;
-  return {*this,
-          fmt::format("layers.{}", 7 - level),
-          {width(level + 1), encoder().channels(level), width(level), decoder}};
+std::string UNet::after_blocks(int places) const {
+  return fmt::format("layers.{}", 4 + deepest() + places);
+}
+
+std::deque<Child<UnetBlock>> UNet::make_blocks() {
+  std::deque<Child<UnetBlock>> blocks;
+  for (int level = deepest() - 1; level >= 0; --level) {
+    DecoderOptions decoder = decoder_;
+    decoder.self_attention = decoder.self_attention && level == 2;
+    blocks.emplace_back(
+        *this, after_blocks(-1 - level),
+        UnetBlock::Options{width(level + 1), features_[level].channels, width(level), decoder});
+  }
+  return blocks;
+}
+
+ModelTraits UNet::traits() const {
+  using enum Recomputed;
+  return {.recomputable = SetOf<Recomputed>::of({kEncoder, kJoins, kDecoder}),
+          .capturable = true,
+          .row_unit = decoder_.self_attention ? 0 : features_.back().stride,
+          .tail = this,
+          .encoder = &encoder_,
+          .encoder_prefix = "layers.0.",
+          .head_prefix = after_blocks(4) + '.',
+          .family = "U-Net"};
 }
 
 Tensor UNet::forward(const Tensor& images) const {
-  if (streams(images.context().mode())) return StreamedTail(*this, images).whole();
+  if (streamed(images.context().mode()) != nullptr)
+    return StreamedTail(*this, images, memory_strategy().strip_rows).whole();
   const auto join_input = [this](Tensor features, const Tensor& input) {
     Upsampled deep = upsample_(std::exchange(features, {}));
     return join(std::move(deep), input);
   };
-  Tensor joined = recomputed_if(recomputes(Recomputed::kJoins), join_input, body(images), images);
+  Tensor joined = recomputable(Recomputed::kJoins, join_input, body(images), images);
   return finish(std::move(joined), images);
 }
 
 // Each map is dropped as soon as the next is made, since inference keeps nothing else alive.
 Tensor UNet::body(const Tensor& images) const {
-  ResNet::Features skips = encode(images);
-  int level = ResNet::kLevels - 1;
+  std::vector<Tensor> skips = encoder_.forward(images, recomputes(Recomputed::kEncoder));
+  int level = deepest();
   Tensor x = narrow_(widen_(bottom_bn_(std::exchange(skips[level], {}), Finish{.relu = true})));
   for (const Child<UnetBlock>& block : blocks_) {
     const auto run = [this, &block](const Tensor& deep, const Tensor& skip) {
-      return block.mix(recomputed_if(recomputes(Recomputed::kJoins),
-                                     std::bind_front(&UnetBlock::join, &block), deep, skip));
+      return block.mix(
+          recomputable(Recomputed::kJoins, std::bind_front(&UnetBlock::join, &block), deep, skip));
     };
     // The last level's maps would be needed again at once, unless the whole tail lies in between.
-    const bool pays = --level > 0 || !streams(images.context().mode());
+    const bool pays = --level > 0 || streamed(images.context().mode()) == nullptr;
     x = recomputed_if(pays && recomputes(Recomputed::kDecoder), run, std::move(x),
                       std::exchange(skips[level], {}));
   }

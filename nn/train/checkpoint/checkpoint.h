@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "nn/optim/stepper.h"
 #include "nn/train/checkpoint/run_record.h"
-#include "nn/train/learner.h"
 #include "nn/weights/model_file.h"
 
 namespace unet {
@@ -12,7 +12,7 @@ namespace unet {
 inline constexpr int kCheckpointFormat = 2;
 
 /// Its tensors have no padding and nothing in them depends on the ranks, so any device can go on.
-void save_checkpoint(const std::filesystem::path& path, const Learner& learner,
+void save_checkpoint(const std::filesystem::path& path, const Stepper& stepper,
                      const ModelInfo& info, const RunRecord& record);
 
 class Checkpoint {
@@ -23,8 +23,8 @@ class Checkpoint {
   std::string name() const { return file_.name(); }
   const RunRecord& record() const { return record_; }
 
-  /// The weights and the optimiser. The learner's phase must have begun.
-  void restore(const Learner& learner) const;
+  /// The weights and the optimiser. The stepper's phase must have begun.
+  void restore(const Network& network, const Stepper& stepper) const;
 
  private:
   SafetensorsReader file_;

@@ -72,33 +72,32 @@ RunState read_state(const Json& j) {
 
 }  // namespace
 
-std::string RunRecord::to_json() const {
-  return dump_json(
-      Json{{"settings", settings},
-           {"data", {{"train", data.train}, {"valid", data.valid}, {"codes", data.codes}}},
-           {"first_weights", first_weights},
-           {"epochs", epochs},
-           {"ranks", ranks},
-           {"sync_bn", sync_batch_norm},
-           {"precision", name_of(precision)},
-           {"plan", write_strategy(strategy)},
-           {"state", write_state(state)},
-           {"began_plain", legacy_format}});
+void to_json(Json& j, const RunRecord& record) {
+  const DataListing& data = record.data;
+  j = {{"settings", record.settings},
+       {"data", {{"train", data.train}, {"valid", data.valid}, {"codes", data.codes}}},
+       {"first_weights", record.first_weights},
+       {"epochs", record.epochs},
+       {"ranks", record.ranks},
+       {"sync_bn", record.sync_batch_norm},
+       {"precision", name_of(record.precision)},
+       {"plan", write_strategy(record.strategy)},
+       {"state", write_state(record.state)},
+       {"began_plain", record.legacy_format}};
 }
 
-RunRecord RunRecord::from_json(const std::string& text) {
-  const Json j = parse_json(text);
+void from_json(const Json& j, RunRecord& record) {
   const Json& data = j.at("data");
-  RunRecord record{.settings = j.at("settings"),
-                   .data = {data.at("train"), data.at("valid"), data.at("codes")},
-                   .first_weights = j.at("first_weights"),
-                   .epochs = j.at("epochs"),
-                   .ranks = j.at("ranks"),
-                   .sync_batch_norm = j.at("sync_bn"),
-                   .precision = precision_named(j.at("precision").get<std::string>()).value(),
-                   .strategy = j.contains("plan") ? read_strategy(j.at("plan")) : MemoryStrategy{},
-                   .state = read_state(j.at("state")),
-                   .legacy_format = j.value("began_plain", true)};
+  record = {.settings = j.at("settings"),
+            .data = {data.at("train"), data.at("valid"), data.at("codes")},
+            .first_weights = j.at("first_weights"),
+            .epochs = j.at("epochs"),
+            .ranks = j.at("ranks"),
+            .sync_batch_norm = j.at("sync_bn"),
+            .precision = precision_named(j.at("precision").get<std::string>()).value(),
+            .strategy = j.contains("plan") ? read_strategy(j.at("plan")) : MemoryStrategy{},
+            .state = read_state(j.at("state")),
+            .legacy_format = j.value("began_plain", true)};
   if (!j.contains("began_plain"))
     record.settings.insert({{"--augment", "none"},
                             {"--bands", "auto"},
@@ -106,7 +105,6 @@ RunRecord RunRecord::from_json(const std::string& text) {
                             {"--blur", "false"},
                             {"--self-attention", "false"},
                             {"--clip-grad", ""}});
-  return record;
 }
 
 }  // namespace unet

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -43,10 +45,10 @@ struct RunRecord {
   RunState state;
   /// It began in checkpoint format 1, whose runs had no augmentation and did not read valid.txt.
   bool legacy_format = false;
-
-  std::string to_json() const;
-  /// Throws a std::exception if it is not one.
-  static RunRecord from_json(const std::string& text);
 };
+
+void to_json(nlohmann::json& j, const RunRecord& record);
+/// Throws a std::exception if it is not one.
+void from_json(const nlohmann::json& j, RunRecord& record);
 
 }  // namespace unet

@@ -1,8 +1,8 @@
 #include "nn/train/plan/memory_plan.h"
 
 #include <limits>
-#include <sstream>
 #include "core/format.h"
+#include "dist/collectives.h"
 #include "nn/train/plan/shard.h"
 
 namespace unet {
@@ -14,23 +14,21 @@ struct Agreed {
 };
 
 /// The most threads and the least memory that any rank has.
-Agreed agree_on_memory(const MemoryRequest& request, dist::ProcessGroup& group) {
+Agreed agree_on_memory(const MemoryRequest& request, bool dry_run, dist::ProcessGroup& group) {
   const Backend backend = request.device.backend;
   int64_t limit = request.options.memory_limit;
   // A dry run's limit may be that of another card.
-  int64_t budget =
-      arena_budget(backend, limit, request.dry_run && limit > 0 ? 0 : request.free_bytes);
+  const int64_t budget =
+      arena_budget(backend, limit, dry_run && limit > 0 ? 0 : request.free_bytes);
   if (budget < arena_budget(backend, limit, 0)) limit = 0;
 
   Agreed agreed{{backend, request.options, request.ranks, std::numeric_limits<int64_t>::max()}};
-  for (const std::string& offer :
-       group.gather(fmt::format("{} {} {}", budget, limit, request.options.threads))) {
-    int threads = 0;
-    std::istringstream(offer) >> budget >> limit >> threads;
+  for (const auto& [own_budget, own_limit, threads] :
+       dist::all_gather(group, std::tuple(budget, limit, request.options.threads))) {
     agreed.machine.device.threads = std::max(agreed.machine.device.threads, threads);
-    if (budget >= agreed.machine.budget) continue;
-    agreed.machine.budget = budget;
-    agreed.limit = limit;
+    if (own_budget >= agreed.machine.budget) continue;
+    agreed.machine.budget = own_budget;
+    agreed.limit = own_limit;
   }
   return agreed;
 }
@@ -39,14 +37,17 @@ void say_what_is_ruled_out(const RunConfig& config, const StrategyRequest& asked
                            const MemoryStrategy& taken, bool needed, const Notice& note,
                            const Notice& warn) {
   const bool forced = asked.strip_rows.value_or(0) > 0;
-  if (config.model.decoder.norm == Norm::kBatch && (forced || (needed && !asked.strip_rows))) {
+  const std::unique_ptr<Network> network = Network::make(config.model.network());
+  const ModelTraits traits = network->traits();
+  if (traits.tail != nullptr && !traits.tail->streams_in(Mode::kTrain) &&
+      (forced || (needed && !asked.strip_rows))) {
     (forced ? warn : note)(
         "the tail is not streamed: with --norm batch it needs the statistics of the whole batch");
   }
-  if (config.model.task == Task::kClassify && forced)
-    warn("--stream-tail has no effect: a classifier has no tail");
+  if (traits.tail == nullptr && forced)
+    warn(fmt::format("--stream-tail has no effect: a {} has no tail", traits.family));
   if (asked.micro_batches > taken.micro_batches) {
-    warn(fmt::format("a rank's share of a batch makes only {} of the {} micro-batches",
+    warn(fmt::format("a rank's part of a batch makes only {} of the {} micro-batches",
                      taken.micro_batches, *asked.micro_batches));
   }
 }
@@ -83,11 +84,11 @@ std::string MemoryPlan::describe() const {
 
 MemoryPlan plan_memory(const RunConfig& config, const MemoryRequest& request,
                        dist::ProcessGroup& group, const Notice& note, const Notice& warn) {
-  const auto [machine, limit] = agree_on_memory(request, group);
-  Planner planner(config, machine, request.strategy);
+  const auto [machine, limit] = agree_on_memory(request, config.options.dry_run, group);
+  Planner planner(config, machine, config.options.strategy);
   const Planner::Trial plain = planner.attempt({});
   const MemoryStrategy wanted =
-      request.strategy.applied_to(request.saved.value_or(MemoryStrategy{}));
+      config.options.strategy.applied_to(request.saved.value_or(MemoryStrategy{}));
   const Planner::Trial first = wanted == MemoryStrategy{} ? plain : planner.attempt(wanted);
   Planner::Trial chosen = planner.fits(first) ? first : planner.choose();
 
@@ -101,12 +102,13 @@ MemoryPlan plan_memory(const RunConfig& config, const MemoryRequest& request,
     const std::string verdict =
         shortfall(config, request.device, {machine, limit}, chosen.cost.peak_bytes) + "; " +
         planner.advice();
-    if (!request.dry_run || limit > 0) throw InputError("{}", verdict);
+    if (!config.options.dry_run || limit > 0) throw InputError("{}", verdict);
     warn(verdict);
   }
 
   const MemoryStrategy& strategy = chosen.strategy;
-  say_what_is_ruled_out(config, request.strategy, strategy, strategy != first.strategy, note, warn);
+  say_what_is_ruled_out(config, config.options.strategy, strategy, strategy != first.strategy, note,
+                        warn);
   if (request.saved && strategy != first.strategy)
     note("the checkpoint's memory plan does not fit here, so there is a new one");
   if (request.saved && strategy.micro_batches != request.saved->micro_batches) {

@@ -23,9 +23,7 @@ struct MemoryRequest {
   DeviceInfo device;
   DeviceOptions options;  ///< This rank's threads, and --memory-limit.
   int ranks = 1;
-  int64_t free_bytes = 0;  ///< 0 if that is not known.
-  bool dry_run = false;
-  StrategyRequest strategy;
+  int64_t free_bytes = 0;               ///< 0 if that is not known.
   std::optional<MemoryStrategy> saved;  ///< Of the run that is being resumed.
 };
 

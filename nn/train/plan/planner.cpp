@@ -11,6 +11,7 @@ namespace unet {
 namespace {
 
 constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
+constexpr int64_t kMinSideToSuggest = 32;
 constexpr int kMaxRanksToSuggest = 64;
 
 /// The least value in [low, high] that `holds`, if `high` does. Holes in the arena make memory only
@@ -39,32 +40,32 @@ RunConfig with_size(RunConfig config, Extent size) {
 }  // namespace
 
 Planner::Planner(RunConfig config, const Machine& machine, const StrategyRequest& request)
-    : config_(std::move(config)), machine_(machine), request_(request) {}
+    : config_(std::move(config)), machine_(machine), request_(request) {
+  const std::unique_ptr<Network> network = Network::make(config_.model.network());
+  const ModelTraits traits = network->traits();
+  can_stream_ = traits.tail != nullptr && traits.tail->streams_in(Mode::kTrain);
+  recomputable_ = traits.recomputable;
+  if (config_.loss.kind == LossKind::kFeature) recomputable_.add(Recomputed::kFeatures);
+}
 
 int64_t Planner::max_micro_batches() const {
-  if (config_.model.task != Task::kClassify) return Shard::max_images(config_, machine_.ranks);
-  // The head's batch norms need two images.
-  return std::max<int64_t>(config_.sampler.batch_size / machine_.ranks / 2, 1);
+  if (config_.min_batch == 1) return Shard::max_images(config_, machine_.ranks);
+  const int last = machine_.ranks - 1;  // It has the fewest images.
+  const Shard shard = Shard::of(config_, last, machine_.ranks, config_.sampler.batch_size);
+  return std::max<int64_t>(shard.images.size() / config_.min_batch, 1);
 }
 
 MemoryStrategy Planner::possible(MemoryStrategy strategy) const {
-  if (config_.model.own_network) strategy.recomputed.remove(Recomputed::kEncoder);
-  const bool is_unet = !config_.model.own_network && config_.model.task != Task::kClassify;
-  if (!is_unet || config_.model.decoder.norm == Norm::kBatch) strategy.strip_rows = 0;
-  if (config_.loss != LossKind::kFeature) strategy.recomputed.remove(Recomputed::kFeatures);
-  if (!is_unet) {
-    for (const Recomputed part : {Recomputed::kJoins, Recomputed::kDecoder})
-      strategy.recomputed.remove(part);
-  }
+  if (!can_stream_) strategy.strip_rows = 0;
+  strategy.recomputed.chosen &= recomputable_.chosen;
   strategy.micro_batches = std::min(strategy.micro_batches, max_micro_batches());
   return strategy;
 }
 
-StepCost Planner::cost_of_rank(const MemoryStrategy& strategy, int rank) {
-  config_.strategy = strategy;
+StepCost Planner::cost_of_rank(const MemoryStrategy& strategy, int rank) const {
   Context planning(Device::plan(machine_.backend, machine_.device), {config_.model.precision},
                    std::make_unique<NoPeers>(rank, machine_.ranks));
-  return measure_run(config_, planning);
+  return measure_run(config_, strategy, planning);
 }
 
 Planner::Trial Planner::attempt(const MemoryStrategy& strategy) {
@@ -95,7 +96,7 @@ bool Planner::is_better(const Trial& a, const Trial& b) const {
 
 Planner::Trial Planner::narrow_strips(MemoryStrategy strategy, int64_t max_flops) {
   Trial best = attempt(request_.applied_to(strategy));
-  if (request_.strip_rows || possible({.strip_rows = 1}).strip_rows == 0) return best;
+  if (request_.strip_rows || !can_stream_) return best;
   // Strips add work, unless they spare the last level from being recomputed.
   if (fits(best) && !best.strategy.recomputed.any()) return best;
 
@@ -148,17 +149,18 @@ bool Planner::can_fit() { return fits(leanest(max_micro_batches())); }
 
 std::string Planner::advice() const {
   std::vector<std::string> ways;
-  const bool spatial = config_.parallel == Parallel::kSpatial;
+  const bool spatial = config_.options.parallel == Parallel::kSpatial;
 
   // Both searches count down from what was asked for.
   const Extent size = config_.model.framing.size;
   const int64_t unit = 8 * config_.model.scale;
-  const int64_t min_height =
-      std::max(kRowUnit, spatial ? min_height_to_split(machine_.ranks, config_.loss) : 0);
+  const int64_t min_height = std::max(
+      kMinSideToSuggest,
+      spatial ? min_height_to_split(machine_.ranks, config_.row_unit, config_.loss.kind) : 0);
   const auto shrunk = [&](int64_t steps) {
     const int64_t height = (ceil_div(size.h, unit) - steps) * unit;
     return Extent{height, std::max(size.w * height / size.h / unit * unit,
-                                   round_up(std::min(size.w, kRowUnit), unit))};
+                                   round_up(std::min(size.w, kMinSideToSuggest), unit))};
   };
   if (const auto steps =
           first_that(1, ceil_div(size.h, unit) - ceil_div(min_height, unit), [&](int64_t n) {
@@ -167,7 +169,7 @@ std::string Planner::advice() const {
     ways.push_back(fmt::format("--size {}", shrunk(*steps)));
 
   const int64_t batch = config_.sampler.batch_size;
-  const int64_t min_batch = config_.model.task == Task::kClassify ? int64_t{2} * machine_.ranks : 1;
+  const int64_t min_batch = config_.min_batch > 1 ? config_.min_batch * machine_.ranks : 1;
   if (const auto fewer = first_that(1, batch - min_batch, [&](int64_t n) {
         Planner planner = *this;
         planner.config_.sampler.batch_size -= n;
@@ -175,22 +177,22 @@ std::string Planner::advice() const {
       }))
     ways.push_back(fmt::format("--batch-size {}", batch - *fewer));
 
-  const bool splits =
-      config_.model.task != Task::kClassify && !config_.model.decoder.self_attention;
+  const bool splits = config_.row_unit > 0;
   for (const Parallel parallel : {Parallel::kData, Parallel::kSpatial}) {
     if (parallel == Parallel::kData ? spatial : !splits) continue;
     int64_t max = kMaxRanksToSuggest;
-    if (parallel == Parallel::kData) max = std::min(max, batch / (min_batch > 1 ? 2 : 1));
+    if (parallel == Parallel::kData) max = std::min(max, batch / config_.min_batch);
     while (parallel == Parallel::kSpatial && max > 1 &&
-           min_height_to_split(static_cast<int>(max), config_.loss) > size.h)
+           min_height_to_split(static_cast<int>(max), config_.row_unit, config_.loss.kind) > size.h)
       --max;
-    const auto ranks = first_that(std::max(machine_.ranks + int{parallel == config_.parallel}, 2),
-                                  max, [&](int64_t n) {
-                                    Planner planner = *this;
-                                    planner.config_.parallel = parallel;
-                                    planner.machine_.ranks = static_cast<int>(n);
-                                    return planner.can_fit();
-                                  });
+    const auto ranks =
+        first_that(std::max(machine_.ranks + int{parallel == config_.options.parallel}, 2), max,
+                   [&](int64_t n) {
+                     Planner planner = *this;
+                     planner.config_.options.parallel = parallel;
+                     planner.machine_.ranks = static_cast<int>(n);
+                     return planner.can_fit();
+                   });
     if (!ranks) continue;
     ways.push_back(fmt::format("{} {}{}", *ranks,
                                machine_.backend == Backend::kCuda ? "GPUs" : "ranks",

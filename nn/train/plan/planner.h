@@ -7,18 +7,6 @@
 
 namespace unet {
 
-/// What the user has settled. The planner chooses the rest.
-struct StrategyRequest {
-  std::optional<int64_t> strip_rows;
-  std::optional<SetOf<Recomputed>> recomputed;
-  std::optional<int64_t> micro_batches;
-
-  MemoryStrategy applied_to(MemoryStrategy strategy) const {
-    return {strip_rows.value_or(strategy.strip_rows), recomputed.value_or(strategy.recomputed),
-            micro_batches.value_or(strategy.micro_batches)};
-  }
-};
-
 /// Finds the strategy with which a run fits, by trying them on a plan device. It depends on its
 /// arguments alone, so ranks that give the same ones take the same plan.
 class Planner {
@@ -39,7 +27,7 @@ class Planner {
 
   /// Without what the network, the loss or the batch rule out.
   MemoryStrategy possible(MemoryStrategy strategy) const;
-  StepCost cost_of_rank(const MemoryStrategy& strategy, int rank);
+  StepCost cost_of_rank(const MemoryStrategy& strategy, int rank) const;
   Trial attempt(const MemoryStrategy& strategy);
   bool fits(const Trial& trial) const { return trial.cost.peak_bytes <= machine_.budget; }
 
@@ -63,6 +51,8 @@ class Planner {
   RunConfig config_;
   Machine machine_;
   StrategyRequest request_;
+  SetOf<Recomputed> recomputable_;
+  bool can_stream_ = false;
 };
 
 }  // namespace unet

@@ -15,20 +15,20 @@ std::vector<data::BatchIndices> first_and_last(std::vector<data::BatchIndices> b
 
 }  // namespace
 
-StepCost measure_run(const RunConfig& config, Context& context) {
-  Trainer trainer(context, config);
+StepCost measure_run(const RunConfig& config, const MemoryStrategy& strategy, Context& context) {
+  Trainer trainer(context, config, strategy);
   Device& device = context.device();
   const auto batches = first_and_last(config.sampler.batches(0));
 
   // A step leaves the arena as it found it, so one of each kind stands for all.
   const auto run_steps = [&](bool frozen) {
-    trainer.learner().begin_phase(frozen);
+    trainer.stepper().begin_phase(frozen);
     trainer.start_training(batches);
     device.work() = {};
     trainer.train_step({});
     const Work work = device.work();
     if (batches.size() > 1) trainer.train_step({});
-    while (trainer.learner().take_status(0)) continue;
+    while (trainer.stepper().take_status(0)) continue;
     return work;
   };
 
@@ -36,7 +36,7 @@ StepCost measure_run(const RunConfig& config, Context& context) {
   for (const Phase& phase : config.phases) run_steps(phase.frozen);
   if (!config.valid_views.empty()) {
     trainer.validate(first_and_last(config.valid_batches()));
-    trainer.example(0);
+    trainer.example(0, 1);
   }
   cost.peak_bytes = device.allocator().peak();
   cost.step = run_steps(false);

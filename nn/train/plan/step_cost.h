@@ -13,6 +13,6 @@ struct StepCost {
 };
 
 /// Runs each kind of step that the run will take on a plan device. `context` is that device's.
-StepCost measure_run(const RunConfig& config, Context& context);
+StepCost measure_run(const RunConfig& config, const MemoryStrategy& strategy, Context& context);
 
 }  // namespace unet

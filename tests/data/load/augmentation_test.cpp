@@ -5,6 +5,7 @@
 #include <numbers>
 #include <set>
 #include "core/image/normalization.h"
+#include "data/targets/targets.h"
 #include "kernels/augment.h"
 #include "tests/support/array.h"
 #include "tests/support/files.h"
@@ -50,7 +51,7 @@ TEST(Augmentation, DrawsHaveFastaisChancesAndRanges) {
   std::set<std::array<bool, 3>> symmetries;
   for (int i = 0; i < kDraws; ++i) {
     const AugmentationDraw draw =
-        AugmentationDraw::of(data::default_augmentations(Task::kSegment), Random(i));
+        AugmentationDraw::of(data::mask_targets().default_augmentations(), Random(i));
     flips += draw.flip_x ? 1 : 0;
     turns += draw.degrees != 0 ? 1 : 0;
     widest = std::max(widest, std::abs(draw.degrees));

@@ -1,3 +1,4 @@
+#include "data/targets/targets.h"
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 #include <cstring>
@@ -24,7 +25,7 @@ class Classified : public DataFolder, public testing::Test {
               std::to_string(dataset.item(i).label) + ' ';
     return text;
   }
-  const data::DataOptions classify{.task = Task::kClassify};
+  const data::DataOptions classify{.task = TaskKind::kClassify};
 };
 
 TEST_F(Classified, FoldersAreNumberedInByteOrder) {
@@ -89,7 +90,7 @@ class Restored : public DataFolder, public testing::Test {
   static double mismatch(const data::Dataset& dataset) {
     const auto context = Target{}.open();
     data::Loader loader(*context, dataset, 6);
-    const data::TrainingDraws draws(dataset, data::default_augmentations(Task::kSegment));
+    const data::TrainingDraws draws(dataset, data::mask_targets().default_augmentations());
     std::vector<data::Request> requests(6);
     for (int i = 0; i < 6; ++i) requests[i] = draws.request(0, Random(i));
     loader.start({1, [&](int64_t) { return requests; }, true});
@@ -107,26 +108,27 @@ TEST_F(Restored, InputsAndTargetsStayAlignedInEveryMode) {
   for (const ResizeMode mode : {ResizeMode::kSquish, ResizeMode::kCrop, ResizeMode::kTile}) {
     for (const int64_t side : {48, 120}) {
       const data::Dataset dataset =
-          scan({.size = Extent{side, side}, .resize = mode, .task = Task::kRestore});
+          scan({.size = Extent{side, side}, .resize = mode, .task = TaskKind::kRestore});
       EXPECT_EQ(dataset.stats.scale, 3);
       EXPECT_LT(mismatch(dataset), 0.5) << name_of(mode) << side;  // One input pixel is 1.5 levels.
     }
   }
   EXPECT_EQ(warnings, "");
-  EXPECT_THAT(refusal({.task = Task::kRestore, .scale = 2}),
+  EXPECT_THAT(refusal({.task = TaskKind::kRestore, .scale = 2}),
               AllOf(HasSubstr("a.png"), HasSubstr("--scale")));
-  EXPECT_THAT(refusal({.task = Task::kRestore, .degradations = {1}}), HasSubstr("--degrade"));
+  EXPECT_THAT(refusal({.task = TaskKind::kRestore, .degradations = {1}}), HasSubstr("--degrade"));
 }
 
 TEST_F(Restored, InputsAreMadeOfOneFolder) {
   put_ramp("a.png", {151, 212}, 1);
-  EXPECT_THAT(refusal({.task = Task::kRestore}), HasSubstr("--scale"));
-  const data::Dataset tiles = scan({.size = Extent{47, 47}, .task = Task::kRestore, .scale = 2});
+  EXPECT_THAT(refusal({.task = TaskKind::kRestore}), HasSubstr("--scale"));
+  const data::Dataset tiles =
+      scan({.size = Extent{47, 47}, .task = TaskKind::kRestore, .scale = 2});
   EXPECT_EQ(tiles.stats.framing.mode, ResizeMode::kTile);
   EXPECT_THAT(warnings, HasSubstr("48x48"));
   EXPECT_LT(mismatch(tiles), 0.5);
-  EXPECT_EQ(scan({.task = Task::kRestore, .scale = 2}).stats.framing, (Framing{{75, 106}}));
-  EXPECT_GT(mismatch(scan({.task = Task::kRestore, .degradations = {2}})), 2);
+  EXPECT_EQ(scan({.task = TaskKind::kRestore, .scale = 2}).stats.framing, (Framing{{75, 106}}));
+  EXPECT_GT(mismatch(scan({.task = TaskKind::kRestore, .degradations = {2}})), 2);
 }
 
 TEST(Georeference, AnEnlargedImageCoversTheSameGround) {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include "core/random.h"
 #include "kernels/blend.h"
+#include "nn/infer/predictor.h"
 #include "nn/infer/tiles.h"
 #include "nn/models/unet/unet.h"
 #include "nn/weights/state.h"
@@ -23,7 +24,7 @@ class Infer : public OnTarget {
   }
 
   /// With random weights.
-  std::unique_ptr<Predictor> predictor_of(bool vertical_flips = false, bool flips = false) const {
+  std::unique_ptr<ModelRunner> runner_of(bool vertical_flips = false, bool flips = false) const {
     const ModelInfo info{.architecture = "tiny",
                          .classes = {{"a"}, {"b"}, {"c"}},
                          .framing = {{32, 32}},
@@ -32,14 +33,14 @@ class Infer : public OnTarget {
     const ParameterStore store(context(), network, ParameterStore::Use::kInference);
     load_state(store, 3);
     save_model(folder / "model", store, info, 0);
-    auto predictor = std::make_unique<Predictor>(context(), info, Predictor::Options{flips});
-    predictor->load(SafetensorsReader(folder / "model"));
-    return predictor;
+    auto runner = std::make_unique<ModelRunner>(context(), info, ModelRunner::Options{flips});
+    runner->load(SafetensorsReader(folder / "model"));
+    return runner;
   }
-  static Array logits_of(const Predictor& predictor, const std::vector<std::byte>& image,
+  static Array logits_of(const ModelRunner& runner, const std::vector<std::byte>& image,
                          const Rect& window) {
     const Frame frame{Samples::interleaved(image.data(), Sample::kU8, kShape), window};
-    return download(predictor.logits({&frame, 1}, window.extent()));
+    return download(runner.logits({&frame, 1}, window.extent()));
   }
   double tolerance() const { return 1e-5 + 8 * GetParam().rounding(); }
 
@@ -49,13 +50,13 @@ class Infer : public OnTarget {
 UNET_TEST_ON(Infer, all_targets());
 
 TEST_P(Infer, TilesGiveTheWeightedMeanOfTheirLogits) {
-  const auto predictor = predictor_of();
+  const auto runner = runner_of();
   constexpr Extent kTile{32, 48};
   Array sums{{1, kImage.h, kImage.w, 3}};
   Array weights = sums;
   for (const int64_t top : {0, 24, 43}) {
     for (const int64_t left : {0, 32, 53}) {
-      const Array tile = logits_of(*predictor, levels, {top, left, kTile.h, kTile.w});
+      const Array tile = logits_of(*runner, levels, {top, left, kTile.h, kTile.w});
       for (int64_t i = 0; i < std::ssize(tile.values); ++i) {
         const auto [y, x] = std::pair(i / 3 / kTile.w, i / 3 % kTile.w);
         const double weight = std::pow((16 - std::abs(static_cast<double>(y) - 15.5)) *
@@ -71,7 +72,7 @@ TEST_P(Infer, TilesGiveTheWeightedMeanOfTheirLogits) {
   Array got{sums.shape, {}};
   int64_t rows = 0;
   predict_in_tiles(
-      *predictor,
+      *runner,
       RowSource::sliding(kShape, Sample::kU8, [&] { return &levels[rows++ * kImage.w * 3]; }),
       kTile, 2, [&](const OutputRows& output) {
         EXPECT_EQ(output.top * kImage.w * 3, std::ssize(got.values));
@@ -84,7 +85,7 @@ TEST_P(Infer, TilesGiveTheWeightedMeanOfTheirLogits) {
 
 TEST_P(Infer, FlipsAverageTheMirroredPredictions) {
   for (const bool vertical_flips : {false, true}) {
-    const auto plain = predictor_of(vertical_flips);
+    const auto plain = runner_of(vertical_flips);
     const int views = vertical_flips ? 4 : 2;
     Array want{{1, kImage.h, kImage.w, 3}};
     for (int view = 0; view < views; ++view) {
@@ -100,7 +101,7 @@ TEST_P(Infer, FlipsAverageTheMirroredPredictions) {
       for (int64_t i = 0; i < std::ssize(levels); ++i)
         want.values[i] += one.values[mirror(i)] / views;
     }
-    const auto flipping = predictor_of(vertical_flips, true);
+    const auto flipping = runner_of(vertical_flips, true);
     EXPECT_LT(relative_error(logits_of(*flipping, levels, Rect::all(kImage)), want), tolerance());
   }
 }
@@ -121,9 +122,9 @@ TEST_P(Infer, RowsShowTheImagesPartOfAPaddedWindow) {
 }
 
 TEST(Framing, ACropModelSeesTheWholeImageAtItsScale) {
-  EXPECT_EQ(whole_framing({.framing = {{100, 200}, ResizeMode::kCrop}}, {1000, 500}).size,
+  EXPECT_EQ(Predictor::framing_of({.framing = {{100, 200}, ResizeMode::kCrop}}, {1000, 500}).size,
             (Extent{400, 200}));
-  EXPECT_EQ(whole_framing({.framing = {{100, 200}, ResizeMode::kPad}}, {1000, 500}).size,
+  EXPECT_EQ(Predictor::framing_of({.framing = {{100, 200}, ResizeMode::kPad}}, {1000, 500}).size,
             (Extent{100, 200}));
 }
 

@@ -9,6 +9,7 @@
 #include "tests/support/array.h"
 #include "tests/support/files.h"
 #include "tests/support/target.h"
+#include "nn/train/tasks/task.h"
 
 namespace unet::test {
 namespace {
@@ -70,7 +71,15 @@ TEST(Metrics, MatchSumsWorkedOutByHand) {
   EXPECT_DOUBLE_EQ(score("iou:b"), 3.0 / 7);
   EXPECT_TRUE(std::isnan(score("iou:unseen")));
   EXPECT_THAT(message_of<InputError>([&] { score("iou:z"); }), HasSubstr("a, b"));
-  EXPECT_THAT(message_of<InputError>([&] { score("f1"); }), HasSubstr("jaccard"));
+}
+
+TEST(Metrics, AnUnknownNameIsAnsweredWithThoseOfTheTask) {
+  const auto refusal = [](const std::string& name, TaskKind task) {
+    return message_of<InputError>([&] { choose_metrics(std::vector{name}, task, {}); });
+  };
+  EXPECT_THAT(refusal("f1", TaskKind::kSegment), HasSubstr("jaccard"));
+  EXPECT_THAT(refusal("psnr", TaskKind::kSegment), HasSubstr("dice"));
+  EXPECT_THAT(refusal("dice", TaskKind::kRestore), HasSubstr("ssim"));
 }
 
 }  // namespace

@@ -103,8 +103,7 @@ TEST_P(Saving, SpectralNormTakesOneStepHoweverTheBatchIsCut) {
     learner->step({step.batch(context(), {0, 4}).labels,
                    strategy.micro_batches > 1 ? std::vector<Interval>{{0, 2}, {2, 4}}
                                               : std::vector<Interval>{{0, 4}},
-                   [&](Interval images) { return step.batch(context(), images); }, 4},
-                  {}, {});
+                   [&](Interval images) { return step.batch(context(), images); }, 4});
     const auto& all = learner->store().parameters();
     return std::ranges::find(all, "layers.11.convpath.0.0.weight_u", &NamedParameter::name)
         ->parameter->value.read<float>();

@@ -6,6 +6,7 @@
 #include "nn/layers/conv.h"
 #include "nn/optim/adam.h"
 #include "nn/optim/schedule.h"
+#include "nn/optim/stepper.h"
 #include "nn/weights/state.h"
 #include "tests/support/array.h"
 #include "tests/support/target.h"
@@ -28,36 +29,44 @@ class AdamTest : public OnTarget {
  protected:
   AdamTest() { load_state(store, 1); }
 
-  void step(const kernels::AdamSettings& settings, const kernels::StepStatus& status = {}) {
-    const Tensor on_device = Tensor::empty(context(), kernels::AdamSettings::kShape, DType::kF64);
-    const Tensor agreed = Tensor::empty(context(), kernels::StepStatus::kShape, DType::kF64);
-    on_device.write(std::vector{settings});
-    agreed.write(std::vector{status});
-    adam.step(on_device, agreed);
+  /// A step whose passes give that loss, and those gradients times the loss scale.
+  void step(Stepper& one, const kernels::StepSettings& settings, const Array& gradients,
+            double loss = 0) {
+    const Tensor scaled =
+        upload(context(), add({gradients.shape}, gradients, loss_scale()), DType::kF32);
+    const Tensor value = upload(context(), {Shape::vector(1), {loss}}, DType::kF32);
+    one.step(settings, {}, [&] {
+      stream().copy(scaled.view(), store.gradients().mutable_view());
+      for (const ParameterStore::Slot& slot : store.slots()) slot.gradient->written = true;
+      Tape tape(context());
+      one.backward(tape, value);
+    });
+    one.take_status(0);
   }
-
-  float loss_scale() const { return adam.state().loss_scale.read<float>()[0]; }
+  float loss_scale() const { return stepper.loss_scale().read<float>()[0]; }
+  static Tensor named(const std::vector<NamedTensor>& state, const std::string& name) {
+    return std::ranges::find(state, name, &NamedTensor::name)->tensor;
+  }
 
   ThreeGroups model;
   ParameterStore store{context(), model, ParameterStore::Use::kTraining};
   Adam adam{store};
+  Stepper stepper{store, adam};
 };
+
 UNET_TEST_ON(AdamTest, all_targets());
 
 TEST_P(AdamTest, FollowsFastaisFormulaFrozenAndThenAfresh) {
   Array weights = download(store.weights());
   for (const bool frozen : {true, false}) {
-    store.set_frozen(frozen);
-    adam.restart();
+    stepper.begin_phase(frozen);
     Array mean{weights.shape};
     Array square{weights.shape};
     for (int t = 1; t <= 3; ++t) {
-      const kernels::AdamSettings s{
+      const kernels::StepSettings s{
           .lr = {1e-3, 1e-2, 1e-1}, .beta1 = 0.95 - 0.03 * t, .weight_decay = 0.3};
       const Array g = Array::normal(weights.shape, t, 1e-4).rounded(DType::kF32);
-      store.gradients().write(
-          upload(context(), add({g.shape}, g, loss_scale()), DType::kF32).read<float>());
-      step(s);
+      step(stepper, s, g);
 
       for (const ParameterStore::Slot& slot : store.slots()) {
         const bool filter = slot.named.name.ends_with("weight");
@@ -85,29 +94,28 @@ TEST_P(AdamTest, AnUnusableStepChangesNothingButAnFp16Scale) {
   const bool fp16 = GetParam().precision == Precision::kFp16;
   const std::vector<float> before = store.weights().read<float>();
   EXPECT_EQ(loss_scale(), fp16 ? 65536 : 1);
-  step({.lr = {1, 1, 1}}, {.bad_gradients = 1});
-  step({.lr = {1, 1, 1}}, {.loss = std::numeric_limits<double>::infinity()});
+  const Array zeros{store.gradients().shape()};
+  Array overflowed = zeros;
+  overflowed.values[3] = INFINITY;
+  step(stepper, {.lr = {1, 1, 1}}, overflowed);
+  step(stepper, {.lr = {1, 1, 1}}, zeros, INFINITY);
   EXPECT_EQ(store.weights().read<float>(), before);
-  EXPECT_EQ(adam.state().steps.read<int64_t>()[0], 0);
+  EXPECT_EQ(named(adam.state(), "steps").read<int64_t>()[0], 0);
   EXPECT_EQ(loss_scale(), fp16 ? 16384 : 1);
 
-  adam.state().clean_steps.write(std::vector<int64_t>{1998});
-  step({});
+  named(stepper.scaler_state(), "clean_steps").write(std::vector<int64_t>{1998});
+  step(stepper, {}, zeros);
   EXPECT_EQ(loss_scale(), fp16 ? 16384 : 1);
-  step({});
+  step(stepper, {}, zeros);
   EXPECT_EQ(loss_scale(), fp16 ? 32768 : 1);
 }
 
 TEST_P(AdamTest, ClippingScalesOnlyAGradientThatIsTooLong) {
   const Array gradient = Array::normal(store.gradients().shape(), 3);
-  const Tensor settings = Tensor::empty(context(), kernels::AdamSettings::kShape, DType::kF64);
-  settings.write(std::vector{kernels::AdamSettings{.beta1 = 0}});  // So the mean is the gradient.
-  const Array scaled = add(Array{gradient.shape}, gradient, loss_scale());
-  stream().copy(upload(context(), scaled, DType::kF32).view(), store.gradients().mutable_view());
   for (const double share : {0.25, 2.0}) {
-    const Adam clipping(store, share * norm(gradient));
-    clipping.step(settings, Tensor::zeros(context(), kernels::StepStatus::kShape, DType::kF64));
-    EXPECT_LT(relative_error(download(clipping.state().mean),
+    Stepper clipping(store, adam, {.max_grad_norm = share * norm(gradient)});
+    step(clipping, {.beta1 = 0}, gradient);  // So the mean is the gradient.
+    EXPECT_LT(relative_error(download(named(adam.state(), "mean")),
                              add(Array{gradient.shape}, gradient, std::min(share, 1.0))),
               1e-5);
   }

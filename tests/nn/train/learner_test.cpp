@@ -22,8 +22,7 @@ TEST_P(Training, FollowsTheFp32LossOver20Steps) {
   if (GetParam().precision == Precision::kFp16) {
     // While the scale comes down from 65536, skipped steps put the run behind, as they do in
     // fastai.
-    trainer->learner().optimizer().state().loss_scale.write(
-        std::vector<float>{8192, 0, 0, 0, 0, 0, 0, 0});
+    trainer->stepper().loss_scale().write(std::vector<float>{8192, 0, 0, 0, 0, 0, 0, 0});
   }
   const auto got = TinyRun::train(*trainer, 20);
   double worst = 0;
@@ -40,7 +39,7 @@ TEST_P(Training, FollowsTheFp32LossOver20Steps) {
 TEST_P(Training, AWholeRunStaysInThePlannedArena) {
   Context planning(Device::plan(context().device().backend(), context().device().options()),
                    {GetParam().precision});
-  const StepCost plan = measure_run(run.config(), planning);
+  const StepCost plan = measure_run(run.config(), {}, planning);
   Allocator& allocator = context().device().allocator();
   allocator.reserve(plan.peak_bytes);
 
@@ -48,8 +47,8 @@ TEST_P(Training, AWholeRunStaysInThePlannedArena) {
   dist::ProcessGroup group({}, {});
   RunRecord record;
   Observer silent;
-  trainer->learner().begin_phase(true);
-  fit(*trainer, group, run.config(), record, {}, silent);
+  trainer->stepper().begin_phase(true);
+  fit(*trainer, group, record, {}, silent);
   EXPECT_EQ(record.state.epochs_done(), 2);
   EXPECT_EQ(allocator.reserved(), plan.peak_bytes);
   EXPECT_EQ(allocator.peak(), plan.peak_bytes);
@@ -66,20 +65,23 @@ UNET_TEST_ON(Fp16Training, fp16_targets());
 
 TEST_P(Fp16Training, AnOverflowSkipsTheStepAndHalvesTheScale) {
   const auto trainer = run.start(context(), 40);
-  const Adam::State& state = trainer->learner().optimizer().state();
+  const auto steps = [&] {
+    return trainer->stepper().optimizer().state().back().tensor.read<int64_t>()[0];
+  };
   const std::vector<float> before = trainer->learner().store().weights().read<float>();
   double scale = 0x1p30;
-  state.loss_scale.write(std::vector<float>{static_cast<float>(scale), 0, 0, 0, 0, 0, 0, 0});
+  trainer->stepper().loss_scale().write(
+      std::vector<float>{static_cast<float>(scale), 0, 0, 0, 0, 0, 0, 0});
 
   for (kernels::StepStatus status = TinyRun::train(*trainer, 1)[0]; !status.usable();
        status = TinyRun::train(*trainer, 1)[0]) {
     ASSERT_TRUE(std::isfinite(status.loss));
     ASSERT_EQ(status.loss_scale, scale /= 2);
     ASSERT_EQ(trainer->learner().store().weights().read<float>(), before);
-    ASSERT_EQ(state.steps.read<int64_t>()[0], 0);
+    ASSERT_EQ(steps(), 0);
   }
   EXPECT_LT(scale, 0x1p30);
-  EXPECT_EQ(state.steps.read<int64_t>()[0], 1);
+  EXPECT_EQ(steps(), 1);
   EXPECT_NE(trainer->learner().store().weights().read<float>(), before);
 }
 

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/json.h"
 #include "nn/train/checkpoint/run_record.h"
 #include "nn/train/class_weights.h"
 #include "tests/support/files.h"
@@ -53,15 +54,15 @@ TEST(ClassWeights, AutoGoesWithTheInverseRootAndAveragesOne) {
 
 // Users have stored this. It must stay readable as it stands, whatever is written later.
 TEST(RunRecord, ReadsCheckpointFormat1) {
-  const RunRecord record = RunRecord::from_json(
+  const RunRecord record = parse_json(
       R"({"data":{"codes":["a","b"],"train":{"x.png":[1,4294967295]},"valid":{}},"epochs":3,"first_weights":"none",)"
       R"("precision":"fp16","ranks":2,"settings":{"--lr":"0.001"},"sync_bn":true,"state":{"best":0.5,"best_epoch":1,)"
       R"("history":[{"images_per_second":8.0,"metrics":[null,0.25],"seconds":2.0,"train_loss":0.75,"valid_loss":0.5}],)"
       R"("images":12.0,"loss_sum":6.5,"phase":1,"phase_best":null,"phase_epochs":0,"seconds":1.5,"stale_epochs":0,"steps":3}})");
   EXPECT_EQ(record.settings.at("--lr"), "0.001");
   EXPECT_EQ(record.settings.at("--augment"), "none");
-  EXPECT_TRUE(RunRecord::from_json(record.to_json()).legacy_format);
-  EXPECT_FALSE(RunRecord::from_json(RunRecord().to_json()).legacy_format);
+  EXPECT_TRUE(Json(record).get<RunRecord>().legacy_format);
+  EXPECT_FALSE(Json(RunRecord()).get<RunRecord>().legacy_format);
   EXPECT_THAT(record.data.train.at("x.png"), ElementsAre(1, 4294967295));
   EXPECT_EQ(std::tuple(record.epochs, record.ranks, record.sync_batch_norm, record.precision),
             std::tuple(3, 2, true, Precision::kFp16));

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/error.h"
+#include "nn/models/encoders/resnet.h"
 #include "nn/models/unet/unet.h"
 #include "nn/weights/matching.h"
 #include "nn/weights/model_file.h"
@@ -144,7 +145,7 @@ TEST(Stem, TakesOtherBandsAsFastaisDoes) {
 TEST_F(Weights, EveryTasksDescriptionComesBack) {
   const ModelInfo want{.architecture = "xresnet50",
                        .framing = {{96, 120}, ResizeMode::kTile},
-                       .task = Task::kRestore,
+                       .task = TaskKind::kRestore,
                        .decoder = {Norm::kSpectral, true, true},
                        .scale = 3,
                        .degradations = SetOf<Degradation>{5}};
@@ -159,13 +160,13 @@ TEST_F(Weights, EveryTasksDescriptionComesBack) {
 }
 
 TEST(Networks, HaveFastaisParameters) {
-  const auto count = [](const char* name, Task task, DecoderOptions decoder = {}) {
+  const auto count = [](const char* name, TaskKind task, DecoderOptions decoder = {}) {
     return Network::make({architecture_named(name), 3, 12, task, decoder})->parameter_count();
   };
-  EXPECT_EQ(count("resnet50", Task::kSegment), 339072920);
-  EXPECT_EQ(count("xresnet34", Task::kSegment, {Norm::kWeight}), 41249354);
-  EXPECT_EQ(count("xresnet18", Task::kSegment, {Norm::kBatch, false, true}), 31325515);
-  EXPECT_EQ(count("xresnet50", Task::kClassify), 25639776);
+  EXPECT_EQ(count("resnet50", TaskKind::kSegment), 339072920);
+  EXPECT_EQ(count("xresnet34", TaskKind::kSegment, {Norm::kWeight}), 41249354);
+  EXPECT_EQ(count("xresnet18", TaskKind::kSegment, {Norm::kBatch, false, true}), 31325515);
+  EXPECT_EQ(count("xresnet50", TaskKind::kClassify), 25639776);
   const KeyMap names = names_on_hub(UNet({architecture_named("xresnet50")}));
   EXPECT_EQ(names.at("layers.0.2.1.bias"), "bn1.bias");
   EXPECT_EQ(names.at("layers.0.4.0.idpath.0.0.weight"), "layer1.0.downsample.1.weight");
@@ -228,10 +229,10 @@ TEST_F(Weights, AnEncoderGoesByTorchvisionsNamesAndMustFitExactly) {
   EXPECT_EQ(match().at("layers.0.5.0.downsample.0.weight"), "layer2.0.downsample.0.weight");
 
   UNet::Options other = tiny(2);
-  other.architecture.stage_blocks[2] = 2;
+  other.architecture.make = resnet({.blocks = {1, 1, 2, 1}, .widths = {16, 16, 32, 64, 64}});
   write_like(UNet(other), torchvision);
   EXPECT_THAT(message_of<InputError>(match), AllOf(HasSubstr("layer3.1."), HasSubstr("left over")));
-  other.architecture.stem_channels = 8;
+  other.architecture.make = resnet({.blocks = {1, 1, 2, 1}, .widths = {8, 16, 32, 64, 64}});
   write_like(UNet(other), torchvision);
   EXPECT_THAT(message_of<InputError>(match),
               AllOf(HasSubstr("[8, 3, 7, 7]"), HasSubstr("[16, 3, 7, 7]")));

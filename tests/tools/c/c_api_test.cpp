@@ -35,7 +35,7 @@ UNET_TEST_ON(CApiOn, fp32_targets());
 TEST_P(CApiOn, FoldedNormsGiveTheLogitsOfThePlainNetwork) {
   for (const int variant : {0, 1, 2, 3, 4}) {
     ModelInfo info = CModel::three_classes();
-    info.task = variant == 4 ? Task::kClassify : Task::kSegment;
+    info.task = variant == 4 ? TaskKind::kClassify : TaskKind::kSegment;
     if (variant < 4) info.decoder = {static_cast<Norm>(variant), variant == 0, variant == 1};
     const CModel model(info);
     const Array images = Array::normal({2, 37, 50, 3}, 1).rounded(DType::kF32);
@@ -87,7 +87,7 @@ TEST_P(CApiOn, AnyLayoutGivesTheSameAndLeavesItsGapsAlone) {
                                 CModel::three_classes(ResizeMode::kTile), CModel::enlarger()}) {
     const CModel model(info);
     const auto predictor = model.predictor(device());
-    const bool restores = info.task == Task::kRestore;
+    const bool restores = info.task == TaskKind::kRestore;
     const Extent size = kSize * info.scale;
     std::vector<uint8_t> rgb = noise_bytes(kSize.pixels() * 3);
     std::vector<uint8_t> dense(size.pixels() * (restores ? 3 : 1));

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include "nn/train/fit.h"
 #include "nn/train/plan/shard.h"
+#include "tests/support/own_network.h"
 #include "tests/support/target.h"
 #include "tests/support/training.h"
 
@@ -50,33 +51,48 @@ TEST_P(Planning, TakesTheCheapestWayThatFitsAndMicroBatchesLast) {
 
 TEST_P(Planning, AWholeRunThatSavesMemoryStaysInThePlannedArena) {
   const MemoryStrategy strategy{20, SetOf<Recomputed>::all(), 2};
-  TinyRun small;
-  small.config().strategy = strategy;
+  const TinyRun small;
   Context planning(Device::plan(context().device().backend(), context().device().options()),
                    {GetParam().precision});
-  const StepCost plan = measure_run(small.config(), planning);
+  const StepCost plan = measure_run(small.config(), strategy, planning);
   Allocator& allocator = context().device().allocator();
   allocator.reserve(plan.peak_bytes);
 
-  const auto trainer = small.start(context(), 1);
+  const auto trainer = small.start(context(), 1, strategy);
   dist::ProcessGroup group({}, {});
   RunRecord record;
   Observer silent;
-  trainer->learner().begin_phase(true);
-  fit(*trainer, group, small.config(), record, {}, silent);
+  trainer->stepper().begin_phase(true);
+  fit(*trainer, group, record, {}, silent);
   EXPECT_EQ(allocator.reserved(), plan.peak_bytes);
   EXPECT_EQ(allocator.peak(), plan.peak_bytes);
+}
+
+TEST_P(Planning, RecomputesAProgramsNetworkOnlyIfItsTraitsAllow) {
+  for (const bool allowed : {true, false}) {
+    const TinyRun own({96, 64}, 4, [&](TrainOptions& options) {
+      options.recipe.network = Chain::with({.recomputable = {allowed ? 1U : 0U}});
+      options.precision = GetParam().precision;
+    });
+    const auto within = [&](int64_t budget) {
+      return Planner(own.config(),
+                     {context().device().backend(), context().device().options(), 1, budget}, {});
+    };
+    const MemoryStrategy chosen =
+        within(within(0).attempt({}).cost.peak_bytes - 1).choose().strategy;
+    EXPECT_EQ(chosen.recomputed.has(Recomputed::kEncoder), allowed);
+    EXPECT_EQ(chosen.micro_batches > 1, !allowed);
+  }
 }
 
 TEST(Shard, AShortBatchGetsFewerMicroBatchesAndEveryRankAsMany) {
   unet::RunConfig config;
   config.sampler.batch_size = 15;
-  config.strategy.micro_batches = 4;
   using Pieces = std::vector<Interval>;
   EXPECT_EQ(Shard::of(config, 1, 2, 15).images, (Interval{8, 15}));
-  EXPECT_EQ(Shard::of(config, 1, 2, 15).micro_batches, (Pieces{{0, 2}, {2, 4}, {4, 6}, {6, 7}}));
-  EXPECT_EQ(Shard::of(config, 0, 2, 5).micro_batches, (Pieces{{0, 2}, {2, 3}}));
-  EXPECT_EQ(Shard::of(config, 1, 2, 1).micro_batches, (Pieces{{0, 0}}));
+  EXPECT_EQ(micro_batches_of(config, 4, 1, 2, 15), (Pieces{{0, 2}, {2, 4}, {4, 6}, {6, 7}}));
+  EXPECT_EQ(micro_batches_of(config, 4, 0, 2, 5), (Pieces{{0, 2}, {2, 3}}));
+  EXPECT_EQ(micro_batches_of(config, 4, 1, 2, 1), (Pieces{{0, 0}}));
 }
 
 }  // namespace

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "nn/layers/module.h"
+
+namespace unet {
+
+/// One of an encoder's maps, as in timm.
+struct FeatureInfo {
+  int64_t channels;
+  int64_t stride;  ///< The input's pixels to one of its own, along a side.
+};
+
+/// A backbone without its head: a chain of stages, each of which gives a smaller map. Its first
+/// parameter is the filter that reads the images' bands, and all are in the groups before the
+/// decoder's.
+class Encoder : public Module {
+ public:
+  /// One for each stage, from the largest map to the smallest.
+  virtual std::vector<FeatureInfo> features() const = 0;
+  /// From the map of the stage before, or from the images.
+  virtual Tensor stage(int index, Tensor x) const = 0;
+  /// The keys that the hub's files have for its parameters.
+  virtual KeyMap hub_names() const = 0;
+
+  /// Every stage's map. If they are `recomputed`, the backward pass keeps nothing else.
+  std::vector<Tensor> forward(const Tensor& images, bool recomputed = false) const;
+};
+
+}  // namespace unet

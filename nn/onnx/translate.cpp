@@ -1,0 +1,142 @@
+#include "nn/onnx/translate.h"
+
+#include "core/error.h"
+#include "kernels/batch_norm.h"
+
+namespace unet {
+namespace {
+
+using Value = OnnxGraph::Value;
+using Integers = OnnxGraph::Integers;
+
+/// One traced op, with its inputs in the graph. They are numbered as the op gave them to its Op.
+struct Call {
+  OnnxGraph& graph;
+  const TraceNode& node;
+  std::vector<Value> in;
+
+  int64_t attribute(const char* name) const { return node.attributes.at(name); }
+
+  OnnxGraph::Attributes window() const {
+    return {{"kernel_shape", Integers(2, attribute("size"))},
+            {"strides", Integers(2, attribute("stride"))},
+            {"pads", Integers{attribute("top"), attribute("left"), attribute("bottom"),
+                              attribute("right")}}};
+  }
+
+  /// What a Finish does.
+  Value finish(Value x, const Value& residual) const {
+    if (!residual.empty()) x = graph.node("Add", {x, residual});
+    return attribute("relu") != 0 ? graph.node("Relu", {x}) : x;
+  }
+};
+
+Value conv2d(const Call& c) {
+  std::vector<Value> inputs{c.in[0], c.in[1]};
+  if (!c.in[2].empty()) inputs.push_back(c.in[2]);
+  return c.finish(c.graph.node("Conv", inputs, c.window()), c.in[3]);
+}
+
+Value batch_norm(const Call& c) {
+  return c.finish(c.graph.node("BatchNormalization", {c.in[0], c.in[1], c.in[2], c.in[4], c.in[5]},
+                               {{"epsilon", static_cast<float>(kernels::kBatchNormEpsilon)}}),
+                  c.in[3]);
+}
+
+Value bias_act(const Call& c) {
+  if (c.in[1].empty()) return c.finish(c.in[0], c.in[2]);
+  const Value bias = c.graph.node("Unsqueeze", {c.in[1], c.graph.integers({1, 2})});
+  return c.finish(c.graph.node("Add", {c.in[0], bias}), c.in[2]);
+}
+
+Value max_pool(const Call& c) { return c.graph.node("MaxPool", c.in, c.window()); }
+
+Value mean_pool(const Call& c) { return c.graph.node("AveragePool", c.in, c.window()); }
+
+Value concat(const Call& c) { return c.graph.node("Concat", c.in, {{"axis", int64_t{1}}}); }
+
+Value global_pool(const Call& c) {
+  return concat({c.graph,
+                 c.node,
+                 {c.graph.node("GlobalMaxPool", c.in), c.graph.node("GlobalAveragePool", c.in)}});
+}
+
+Value pixel_shuffle(const Call& c) {
+  return c.graph.node("DepthToSpace", c.in, {{"blocksize", int64_t{2}}, {"mode", "CRD"}});
+}
+
+Value resize_like(const Call& c) {
+  const Value sizes = c.graph.node("Concat",
+                                   {c.graph.node("Shape", {c.in[0]}, {{"end", int64_t{2}}}),
+                                    c.graph.node("Shape", {c.in[1]}, {{"start", int64_t{2}}})},
+                                   {{"axis", int64_t{0}}});
+  return c.graph.node(
+      "Resize", {c.in[0], "", "", sizes},
+      {{"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}});
+}
+
+Value attention(const Call& c) {
+  OnnxGraph& graph = c.graph;
+  const auto flat = [&](const Value& x) {
+    return graph.node("Reshape", {x, graph.integers({0, 0, -1})});
+  };
+  const Value query = graph.node("Transpose", {flat(c.in[0])}, {{"perm", Integers{0, 2, 1}}});
+  const Value shares =
+      graph.node("Softmax", {graph.node("MatMul", {query, flat(c.in[1])})}, {{"axis", int64_t{1}}});
+  return graph.node(
+      "Reshape", {graph.node("MatMul", {flat(c.in[2]), shares}), graph.node("Shape", {c.in[2]})});
+}
+
+Value gated_sum(const Call& c) {
+  return c.graph.node("Add", {c.graph.node("Mul", {c.in[0], c.in[1]}), c.in[2]});
+}
+
+Value translated(const Call& call) {
+  static const std::map<std::string, Value (*)(const Call&)> translations{
+      {"add", bias_act},
+      {"add_bias", bias_act},
+      {"attention", attention},
+      {"batch_norm", batch_norm},
+      {"concat", concat},
+      {"conv2d", conv2d},
+      {"gated_sum", gated_sum},
+      {"global_pool", global_pool},
+      {"max_pool", max_pool},
+      {"mean_pool", mean_pool},
+      {"pixel_shuffle", pixel_shuffle},
+      {"relu", bias_act},
+      {"resize_like", resize_like}};
+  const auto found = translations.find(call.node.op);
+  if (found == translations.end()) throw InputError("the op '{}' has no translation", call.node.op);
+  return found->second(call);
+}
+
+Value initializer(OnnxGraph& graph, const NamedParameter& named) {
+  const Parameter& parameter = *named.parameter;
+  Integers dims = parameter.dims;
+  // Files give a Linear's filter two axes, and a Conv1d's three.
+  if (parameter.role == Parameter::kFilter) dims.resize(4, parameter.window);
+  return graph.floats(named.name, dims, parameter.read());
+}
+
+}  // namespace
+
+void translate(std::span<const TraceNode> nodes, const Module& weights, OnnxGraph& graph,
+               std::map<std::string, Value>& values) {
+  std::map<std::string, NamedParameter> parameters;
+  for (const NamedParameter& named : weights.parameters()) {
+    parameters.emplace(named.name, named);
+    if (named.parameter->role == Parameter::kCounter) values[named.name] = "";
+  }
+  values[""] = "";
+  for (const TraceNode& node : nodes) {
+    Call call{graph, node};
+    for (const std::string& name : node.inputs) {
+      if (!values.contains(name)) values[name] = initializer(graph, parameters.at(name));
+      call.in.push_back(values[name]);
+    }
+    values[node.output] = translated(call);
+  }
+}
+
+}  // namespace unet

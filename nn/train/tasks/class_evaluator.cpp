@@ -1,0 +1,28 @@
+#include "nn/train/tasks/class_evaluator.h"
+
+#include "nn/losses/cross_entropy.h"
+
+namespace unet {
+
+ClassEvaluator::ClassEvaluator(Context& context, const RunConfig& config)
+    : Evaluator(context, config, Shape::vector(1), DType::kF32),
+      confusion_(context, std::ssize(config.model.classes)) {}
+
+void ClassEvaluator::add_outputs(std::span<const int64_t> views, const data::Batch& batch,
+                                 const Tensor& output) {
+  confusion_.add(output, batch.labels);
+  for (int64_t n = 0; n < std::ssize(views); ++n) {
+    const Tensor labels = batch.labels.image(n);
+    const Tensor count = labels.partition() ? count_labelled(labels) : count_own_labelled(labels);
+    context().stream().copy(cross_entropy(output.image(n), labels, count).view(),
+                            by_view().mutable_view().image(views[n]));
+  }
+}
+
+void ClassEvaluator::read(Validation& result) {
+  result.metric_state.confusion = confusion_.take();
+  const std::vector<float> losses = by_view().read<float>();
+  for (size_t i = 0; i < losses.size(); i += kPackSize) result.errors.push_back(losses[i]);
+}
+
+}  // namespace unet

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "data/load/loader.h"
+#include "nn/losses/loss.h"
+#include "nn/metrics/metric.h"
+#include "nn/train/run_config.h"
+#include "nn/train/validation_report.h"
+
+namespace unet {
+
+struct Validation {
+  double loss = 0;  ///< As in fastai, the batches' means weighted by their sizes.
+  std::vector<double> parts;
+  MetricState metric_state;
+  /// Of each view, in the task's own measure: larger is worse, and NaN leaves the view out.
+  std::vector<double> errors;
+};
+
+/// Adds up one validation on the device, without waiting for it until the end. It sums the losses
+/// itself, and each task derives from it for the rest.
+class Evaluator : Immovable {
+ public:
+  virtual ~Evaluator() = default;
+
+  void begin() const;
+  /// Some `views` of the batch with that index. Where ranks divide the images, it is collective.
+  void add(int64_t index, std::span<const int64_t> views, const data::Batch& batch,
+           const Tensor& output, const Loss::Value& loss);
+  /// Over all ranks. Collective.
+  Validation finish(std::span<const data::BatchIndices> batches);
+
+  /// Predicts one view again, to be looked at. Where ranks divide the images it is collective, and
+  /// only rank 0 gets the pictures. `error` is the view's in the Validation.
+  Example example(const Network& network, data::Loader& loader, int64_t view, double error) const;
+
+ protected:
+  /// `by_view` has the shape of one view's sums.
+  Evaluator(Context& context, const RunConfig& config, Shape by_view, DType dtype);
+
+  Context& context() const { return context_; }
+  const RunConfig& config() const { return config_; }
+  /// A view's sums are its image here. They start as zeros, and end as sums over the ranks.
+  const Tensor& by_view() const { return by_view_; }
+
+  /// One view, as a subject for illustrate().
+  struct Subject {
+    const data::Item& item;
+    double error;
+    const Network& network;
+    data::Loader& loader;  ///< Its next two batches are that view.
+    std::shared_ptr<const RowPartition> partition;
+
+    /// At the network's size; only this rank's rows, if there is a partition.
+    data::Batch next() const { return loader.stage(partition).all(); }
+  };
+
+  /// No picture is larger, in either direction.
+  static constexpr int64_t kPictureSide = 192;
+  /// The network's size, shrunk to that.
+  Extent thumbnail() const;
+  /// These rows of an image on rank 0, and none on the ranks that share it.
+  static Tensor gathered(const Tensor& image, Interval rows);
+
+ private:
+  virtual void add_outputs(std::span<const int64_t> views, const data::Batch& batch,
+                           const Tensor& output) = 0;
+  /// Fills in the metric state and the errors. Collective.
+  virtual void read(Validation& result) = 0;
+  /// Fills in the pictures and the caption.
+  virtual void illustrate(const Subject& subject, Example& example) const = 0;
+
+  void read_losses(std::span<const data::BatchIndices> batches, Validation& result) const;
+
+  Context& context_;
+  const RunConfig& config_;
+  int64_t terms_;  // The loss and its parts.
+  Tensor batch_losses_;
+  Tensor by_view_;
+};
+
+}  // namespace unet

@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/format.h"
+#include "data/encode/png.h"
+#include "kernels/argmax.h"
+#include "nn/ops/resize_nearest.h"
+#include "nn/train/tasks/class_evaluator.h"
+#include "nn/train/tasks/task.h"
+
+namespace unet {
+namespace {
+
+data::Raster in_colour(const Tensor& labels) {
+  data::Raster picture = data::Raster::of(labels.extent(), 1, labels.read<uint8_t>());
+  picture.info.palette = data::class_palette();
+  return picture;
+}
+
+class MaskEvaluator final : public ClassEvaluator {
+ public:
+  using ClassEvaluator::ClassEvaluator;
+
+ private:
+  void read(Validation& result) override {
+    ClassEvaluator::read(result);
+    // A mask that is all ignored gives 0, and is nothing to learn from.
+    std::ranges::replace(result.errors, 0.0, NAN);
+  }
+
+  void illustrate(const Subject& subject, Example& example) const override {
+    Tensor logits = subject.network.forward(subject.next().images);
+    const Extent size = thumbnail();
+    if (const auto& partition = subject.partition) {
+      logits = resize_nearest(logits, size, partition->scaled(size.h, partition->height(), size.h));
+      logits = gathered(logits, {0, size.h});
+      if (logits.shape().h == 0) return;
+    }
+    const data::Batch small = subject.loader.next(size);
+    example.pictures.push_back(data::picture_of(small.images, 0, config().model.normalization));
+    const Tensor predicted = Tensor::empty(context(), small.labels.shape(), DType::kU8);
+    kernels::argmax(context().stream(), logits.view(), predicted.mutable_view());
+    example.pictures.push_back(in_colour(small.labels));
+    example.pictures.push_back(in_colour(predicted));
+    example.caption = fmt::format("cross-entropy {:.4f}", subject.error);
+  }
+};
+
+class Segment final : public Task {
+ public:
+  std::vector<LossKind> losses() const override {
+    using enum LossKind;
+    return {kCrossEntropy, kDice, kCrossEntropyAndDice, kFocal};
+  }
+  std::vector<std::string> metrics() const override {
+    return {"accuracy", "error_rate", "foreground_acc", "dice", "jaccard", "iou:CLASS"};
+  }
+  std::vector<std::string> default_metrics() const override {
+    return {"accuracy", "dice", "jaccard"};
+  }
+  std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config) const override {
+    return std::make_unique<MaskEvaluator>(context, config);
+  }
+  std::string legend() const override { return "a validation image, its truth and the prediction"; }
+};
+
+}  // namespace
+
+const Task& segment_task() {
+  static const Segment task;
+  return task;
+}
+
+}  // namespace unet
