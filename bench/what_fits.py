@@ -76,7 +76,7 @@ def main() -> None:
             (1, 4, ()),
         ):
             sides = (f"{planner.largest_side(batch, gpus, gib, *more)}²" for gib in CARDS)
-            print_row(f"{batch} on {gpus}{', with no savings' if more else ''}", *sides)
+            print_row(f"{batch} on {gpus}{', unplanned' if more else ''}", *sides)
 
 
 if __name__ == "__main__":

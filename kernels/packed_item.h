@@ -7,7 +7,7 @@
 
 namespace unet::kernels {
 
-/// One image's random changes.
+/// One image's random augmentation.
 struct Augmentation {
   /// Row by row, the matrix that takes a pixel's (x, y, 1) to a multiple of its source's.
   std::array<float, 9> map{1, 0, 0, 0, 1, 0, 0, 0, 1};

@@ -20,7 +20,7 @@ UNET_PACKED(SampleRange, min, max)
 namespace {
 
 /// Raise it with any change to what an entry holds.
-constexpr int kRecipeVersion = 1;
+constexpr int kEntryVersion = 1;
 /// Smaller images are decoded in less than a millisecond.
 constexpr int64_t kMinPixelsKept = int64_t{256} * 256;
 
@@ -45,40 +45,40 @@ void add_row(const RasterInfo& info, const std::byte* row, LevelSums& total) {
 
 }  // namespace
 
-std::string Store::key(const Item& item, const ItemFile& file, const std::string& what) const {
+std::string ItemStore::key(const Item& item, const ItemFile& file, const std::string& what) const {
   if ((item.extent * scale_).pixels() <= kMinPixelsKept && framing_.mode != ResizeMode::kTile)
     return "";
-  return fmt::format("{} {} {} {:08x} {}", kRecipeVersion,
+  return fmt::format("{} {} {} {:08x} {}", kEntryVersion,
                      std::filesystem::absolute(file.path).lexically_normal().string(),
                      file_stamp(file.path), file.checksum, what);
 }
 
-std::string Store::canvas_key(const Item& item, Side side) const {
+std::string ItemStore::canvas_key(const Item& item, Side side) const {
   const Extent extent = item.extent * scale_of(side);
   if (!canvas(item, side).reduced()) return fmt::format("{}", extent);
   return fmt::format("{} {} {} {}", extent, name_of(framing_.mode), framing_.size, scale_of(side));
 }
 
-Store::Yield Store::obtain(const Recipe& recipe, const Rect& part) {
-  const auto find = [&]() -> std::optional<Yield> {
-    std::optional<Cache::Entry> entry = cache_.find(recipe.key);
+ItemStore::Obtained ItemStore::obtain(const EntrySpec& spec, const Rect& part) {
+  const auto find = [&]() -> std::optional<Obtained> {
+    std::optional<Cache::Entry> entry = cache_.find(spec.key);
     if (!entry) return std::nullopt;
     const CachedRaster kept(std::move(*entry));
-    return part.h > 0 ? Yield{.part = kept.read(part)} : Yield{.notes = kept.notes()};
+    return part.h > 0 ? Obtained{.part = kept.read(part)} : Obtained{.notes = kept.notes()};
   };
   std::unique_lock<std::mutex> lock;
-  if (!recipe.key.empty()) {
+  if (!spec.key.empty()) {
     if (auto found = find()) return std::move(*found);
-    lock = std::unique_lock(making_[std::hash<std::string>()(recipe.key) % making_.size()]);
+    lock = std::unique_lock(making_[std::hash<std::string>()(spec.key) % making_.size()]);
     if (auto found = find()) return std::move(*found);
   }
 
-  const Rows rows = recipe.open();
+  const Rows rows = spec.open();
   std::optional<CachedRasterWriter> writer;
-  if (!recipe.key.empty()) writer.emplace(cache_, recipe.key, rows->info());
+  if (!spec.key.empty()) writer.emplace(cache_, spec.key, rows->info());
   RasterInfo info = rows->info();
   info.extent = part.extent();
-  Yield made{{info}};
+  Obtained made{{info}};
   for (int64_t y = 0; y < rows->info().extent.h; ++y) {
     const std::byte* row = rows->next_row();
     if (writer) writer->add_row(row);
@@ -86,12 +86,12 @@ Store::Yield Store::obtain(const Recipe& recipe, const Rect& part) {
       std::copy_n(row + part.left * info.pixel_bytes(), info.row_bytes(),
                   made.part.row(y - part.top));
   }
-  made.notes = recipe.notes();
+  made.notes = spec.notes();
   if (writer) writer->commit(made.notes);
   return made;
 }
 
-Store::Yield Store::obtain_levels(const Item& item, Side side, const Rect& part) {
+ItemStore::Obtained ItemStore::obtain_levels(const Item& item, Side side, const Rect& part) {
   const ItemFile& file = item.file(side);
   std::string what = fmt::format("levels {} {}", canvas_key(item, side), format_.bands);
   if (const auto [min, max] = format_.floats.value_or(ImageFormat::Range{}); file.wide)
@@ -115,7 +115,7 @@ Store::Yield Store::obtain_levels(const Item& item, Side side, const Rect& part)
   return obtain({key(item, file, what), open, [&] { return to_packed(total); }}, part);
 }
 
-Store::Yield Store::obtain_mask(const Item& item, const Rect& part) {
+ItemStore::Obtained ItemStore::obtain_mask(const Item& item, const Rect& part) {
   // The histogram depends on the framing even if the canvas does not; all tiles' are alike.
   const std::string what =
       fmt::format("mask {} {} {}", item.extent, name_of(framing_.mode),
@@ -129,27 +129,29 @@ Store::Yield Store::obtain_mask(const Item& item, const Rect& part) {
   return obtain({key(item, item.target, what), open, [&] { return histogram.serialize(); }}, part);
 }
 
-SampleRange Store::scan_range(const Item& item, Side side) {
+SampleRange ItemStore::scan_range(const Item& item, Side side) {
   SampleRange range;
   const auto open = [&] {
     range = find_range(*open_image(item.file(side).path), format_);
     return rows_of({});
   };
-  const Recipe recipe{key(item, item.file(side), fmt::format("range {}", format_.bands)), open,
-                      [&] { return to_packed(range); }};
-  return from_packed<SampleRange>(obtain(recipe, {}).notes);
+  const EntrySpec spec{key(item, item.file(side), fmt::format("range {}", format_.bands)), open,
+                       [&] { return to_packed(range); }};
+  return from_packed<SampleRange>(obtain(spec, {}).notes);
 }
 
-LevelSums Store::scan_image(const Item& item, Side side) {
+LevelSums ItemStore::scan_image(const Item& item, Side side) {
   return from_packed<LevelSums>(obtain_levels(item, side, {}).notes);
 }
-MaskHistogram Store::scan_mask(const Item& item) {
+MaskHistogram ItemStore::scan_mask(const Item& item) {
   return MaskHistogram::parse(obtain_mask(item, {}).notes);
 }
 
-Raster Store::read_levels(const Item& item, Side side, const Rect& part) {
+Raster ItemStore::read_levels(const Item& item, Side side, const Rect& part) {
   return obtain_levels(item, side, part).part;
 }
-Raster Store::read_mask(const Item& item, const Rect& part) { return obtain_mask(item, part).part; }
+Raster ItemStore::read_mask(const Item& item, const Rect& part) {
+  return obtain_mask(item, part).part;
+}
 
 }  // namespace unet::data

@@ -29,9 +29,9 @@ struct LevelSums {
 /// Whichever is asked for first decodes the file, and leaves both in the cache. With no room there,
 /// the file is decoded each time, to the same result. A file that has changed is a new one. Any
 /// thread may call; faults of files are thrown as InputErrors.
-class Store {
+class ItemStore {
  public:
-  explicit Store(const Dataset& dataset)
+  explicit ItemStore(const Dataset& dataset)
       : cache_(*dataset.cache),
         fits_images_(output_of(dataset.task).is_image()),
         format_(dataset.stats.format),
@@ -54,13 +54,13 @@ class Store {
 
  private:
   /// How an entry is made.
-  struct Recipe {
+  struct EntrySpec {
     std::string key;  ///< Empty if it is not worth keeping.
     std::function<Rows()> open;
     std::function<std::string()> notes;  ///< Once all rows have been read.
   };
   /// Either a part, or else the notes.
-  struct Yield {
+  struct Obtained {
     Raster part;
     std::string notes;
   };
@@ -68,9 +68,9 @@ class Store {
   std::string key(const Item& item, const ItemFile& file, const std::string& what) const;
   std::string canvas_key(const Item& item, Side side) const;
   int64_t scale_of(Side side) const { return side == Side::kTarget ? scale_ : 1; }
-  Yield obtain(const Recipe& recipe, const Rect& part);
-  Yield obtain_levels(const Item& item, Side side, const Rect& part);
-  Yield obtain_mask(const Item& item, const Rect& part);
+  Obtained obtain(const EntrySpec& spec, const Rect& part);
+  Obtained obtain_levels(const Item& item, Side side, const Rect& part);
+  Obtained obtain_mask(const Item& item, const Rect& part);
 
   Cache& cache_;
   bool fits_images_;  // To sizes that are exactly the scale apart.

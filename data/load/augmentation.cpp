@@ -28,9 +28,9 @@ AugmentationDraw AugmentationDraw::of(const AugmentationSet& augmentations, cons
   // Each has numbers of its own, so leaving one out does not alter the others.
   const auto spread = [&](AugmentationKind change, std::string_view name) {
     constexpr double kChance = 0.75;
-    const Random dice = random.fork(name);
-    return augmentations.has(change) && dice.uniform(0) < kChance
-               ? std::optional(2 * dice.uniform(1) - 1)
+    const Random rng = random.fork(name);
+    return augmentations.has(change) && rng.uniform(0) < kChance
+               ? std::optional(2 * rng.uniform(1) - 1)
                : std::nullopt;
   };
   const uint64_t coins = random.fork("flip").bits(0);

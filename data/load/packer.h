@@ -53,7 +53,7 @@ class Packer {
 
   // For the Targets.
   const Dataset& dataset() const { return dataset_; }
-  Store& store() { return store_; }
+  ItemStore& store() { return store_; }
   /// Places an image's levels at `end`, and moves that on.
   Picture place(const Request& request, Side side, int64_t& end) const;
   void copy_levels(const Request& request, Side side, const Slot& slot);
@@ -65,7 +65,7 @@ class Packer {
 
   const Dataset& dataset_;
   const Targets& targets_;
-  Store store_;
+  ItemStore store_;
 };
 
 }  // namespace unet::data

@@ -94,11 +94,11 @@ TrainingDraws::TrainingDraws(const Dataset& dataset, const AugmentationSet& augm
 
 Request TrainingDraws::request(int64_t index, const Random& random) const {
   const Framing& framing = dataset_.stats.framing;
-  const Random dice = random.fork("window");
+  const Random rng = random.fork("window");
   Request request = framing.mode == ResizeMode::kTile
-                        ? tile(index, dice)
+                        ? tile(index, rng)
                         : Request{index, Canvas(dataset_.train[index].extent, framing)
-                                             .window(dice.uniform(0), dice.uniform(1))};
+                                             .window(rng.uniform(0), rng.uniform(1))};
   request.scored = Rect::all(framing.size);
   if (augmentations_.any())
     request.augmentation =

@@ -22,8 +22,8 @@ struct Request {
 /// An item's central window.
 Request central_request(const Dataset& dataset, int64_t item);
 
-/// Each validation item once; with tiles, each of its pixels once, in the tile where it lies
-/// deepest.
+/// Each validation item once; with tiles, each of its pixels once, in the tile where it is
+/// farthest from an edge.
 std::vector<Request> validation_requests(const Dataset& dataset);
 
 /// The draws that make up a pass over the training set: its items, or windows that add up to their

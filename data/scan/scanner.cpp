@@ -191,7 +191,7 @@ void Scanner::require_room_for_tiles() {
 }
 
 void Scanner::find_ranges() {
-  Store store(dataset_);
+  ItemStore store(dataset_);
   std::mutex mutex;
   std::vector<RasterInfo> infos;
   std::vector<SampleRange> ranges;
@@ -212,7 +212,7 @@ void Scanner::find_ranges() {
 }
 
 void Scanner::decode() {
-  Store store(dataset_);
+  ItemStore store(dataset_);
   for (const Side side : pictures_) {
     const auto visit = [&](int64_t /*index*/, Item& item, File& one) {
       one.sums = store.scan_image(item, side);

@@ -59,7 +59,7 @@ class Masks final : public Targets {
 
   void scan_contents(Scanner& scanner) const override {
     Dataset& dataset = scanner.dataset();
-    Store store(dataset);
+    ItemStore store(dataset);
     std::vector<ScannedMask> masks(dataset.size());
     const auto visit = [&](int64_t index, Item& item, Scanner::File& /*file*/) {
       masks[index] = {item.target.path, store.scan_mask(item)};

@@ -8,7 +8,7 @@
 
 namespace unet {
 
-/// How a parameter's first values are drawn.
+/// How a parameter's initial values are drawn.
 struct Init {
   enum Kind : uint8_t {
     kConstant,
@@ -61,7 +61,7 @@ struct Parameter {
   int64_t elements() const;
   Shape stored_shape() const;
 
-  /// First values, in a file's order. They depend on `random`, and for kRowNorms on the values
+  /// Initial values, in a file's order. They depend on `random`, and for kRowNorms on the values
   /// `before`.
   std::vector<float> draw(const Random& random, const std::vector<float>& before = {}) const;
 

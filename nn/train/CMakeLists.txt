@@ -1,6 +1,6 @@
 unet_layer(unet_training
-  COLD class_weights.cpp fit.cpp initial_state.cpp learner.cpp lr_finder.cpp monitor.cpp options.cpp
-       rank_device.cpp run_config.cpp starting_weights.cpp startup.cpp trainer.cpp
+  COLD class_weights.cpp fit.cpp initial_state.cpp initial_weights.cpp learner.cpp lr_finder.cpp
+       monitor.cpp options.cpp rank_device.cpp run_config.cpp startup.cpp trainer.cpp
        checkpoint/checkpoint.cpp checkpoint/identity.cpp checkpoint/resume.cpp
        checkpoint/run_folder.cpp checkpoint/run_record.cpp
        hub/http.cpp hub/hub.cpp

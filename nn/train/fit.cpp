@@ -143,10 +143,10 @@ class Fit {
                        .train_loss = state_.epoch.loss_sum / state_.epoch.images,
                        .images_per_second = state_.epoch.images / state_.epoch.seconds};
     std::optional<Validation> validation;
-    if (!config_.valid_views.empty()) {
+    if (!config_.valid_requests.empty()) {
       const std::vector<data::BatchIndices> batches = config_.valid_batches();
       validation = trainer_.validate(batches, [&](int64_t batch) {
-        observer_.on_task("validating", batch, std::ssize(batches));
+        observer_.on_activity("validating", batch, std::ssize(batches));
         // Asking drains a GPU's queue, so there it is done seldom.
         return (on_cpu_ || batch % 16 == 15) && agree_to_stop();
       });
@@ -191,8 +191,9 @@ class Fit {
   ValidationReport make_report(const Validation& validation) {
     constexpr int64_t kMaxExamples = 4;
     std::vector<std::pair<double, int64_t>> ranked;
-    for (int64_t view = 0; view < std::ssize(validation.errors); ++view) {
-      if (!std::isnan(validation.errors[view])) ranked.emplace_back(validation.errors[view], view);
+    for (int64_t index = 0; index < std::ssize(validation.errors); ++index) {
+      if (!std::isnan(validation.errors[index]))
+        ranked.emplace_back(validation.errors[index], index);
     }
     std::ranges::sort(ranked);
     const auto example = [&](int64_t place) {

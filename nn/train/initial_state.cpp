@@ -24,7 +24,7 @@ void InitialState::check_named(const TrainOptions& options, bool resumes, const 
   // The shapes of a program's own network may depend on the data in any way.
   if (named && !resumes && !options.recipe.network.make) {
     if (const auto file = source.locate(!options.dry_run, note))
-      StartingWeights::check_early(source.kind, *file, options.network());
+      InitialWeights::check_early(source.kind, *file, options.network());
   }
   if (!options.feature_weights.empty()) open_feature_weights(options, note);
 }

@@ -4,16 +4,16 @@
 #include <optional>
 
 #include "nn/train/checkpoint/checkpoint.h"
+#include "nn/train/initial_weights.h"
 #include "nn/train/learner.h"
 #include "nn/train/run_config.h"
-#include "nn/train/starting_weights.h"
 
 namespace unet {
 
 /// The files that a run's state comes from, open and checked. Only rank 0 has any.
 struct InitialState {
   std::unique_ptr<Checkpoint> checkpoint;
-  std::optional<StartingWeights> weights;  ///< If there is no checkpoint.
+  std::optional<InitialWeights> weights;  ///< If there is no checkpoint.
   std::unique_ptr<SafetensorsReader> feature_weights;
 
   /// Checks what the user has named, as far as that needs no data. The hub's default weights are

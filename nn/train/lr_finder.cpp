@@ -15,7 +15,7 @@ LrFindResult find_lr(Trainer& trainer, Observer& observer) {
   LrFindResult sweep;
   double average = 0;
   for (int64_t step = 0; step < LrFindResult::kSteps; ++step) {
-    observer.on_task("trying rates", step, LrFindResult::kSteps);
+    observer.on_activity("trying rates", step, LrFindResult::kSteps);
     const double lr =
         LrFindResult::kFirstLr *
         std::pow(10, LrFindResult::kDecades * static_cast<double>(step) / LrFindResult::kSteps);

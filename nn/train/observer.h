@@ -38,7 +38,7 @@ class Observer {
   virtual void on_warning(const std::string& /*text*/) {}
   virtual void on_progress(const Progress& /*progress*/) {}
   /// Of work besides training, such as reading the files. It may come from any one thread.
-  virtual void on_task(std::string_view /*what*/, int64_t /*done*/, int64_t /*count*/) {}
+  virtual void on_activity(std::string_view /*what*/, int64_t /*done*/, int64_t /*count*/) {}
   /// Before the epoch is saved, since a checkpoint does not hold the report: after a kill in
   /// between, the same epoch comes again. There is no report without a validation set.
   virtual void on_report(const EpochResult& /*result*/,

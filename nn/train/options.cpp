@@ -3,8 +3,8 @@
 #include <algorithm>
 #include "core/error.h"
 #include "core/format.h"
+#include "nn/train/initial_weights.h"
 #include "nn/train/monitor.h"
-#include "nn/train/starting_weights.h"
 #include "nn/train/tasks/task.h"
 
 namespace unet {

@@ -99,7 +99,7 @@ RunConfig resolve(TrainOptions options, data::Dataset dataset, int ranks, const 
   options.augmentations =
       options.augmentations.value_or(data::targets_of(dataset.task).default_augmentations());
 
-  RunConfig config{.valid_views = data::validation_requests(dataset),
+  RunConfig config{.valid_requests = data::validation_requests(dataset),
                    .model = describe_model(options, dataset),
                    .phases = make_phases(options.schedule)};
   const ModelTraits traits = Network::make(config.model.network())->traits();
@@ -131,7 +131,8 @@ int64_t RunConfig::epochs() const {
 }
 
 std::vector<data::BatchIndices> RunConfig::valid_batches() const {
-  const data::Sampler in_order{.items = std::ssize(valid_views), .batch_size = sampler.batch_size};
+  const data::Sampler in_order{.items = std::ssize(valid_requests),
+                               .batch_size = sampler.batch_size};
   return in_order.batches(0);
 }
 

@@ -21,8 +21,8 @@ struct RunConfig {
   TrainOptions options;
 
   data::Dataset dataset;
-  data::Sampler sampler;                   ///< Of the training draws.
-  std::vector<data::Request> valid_views;  ///< The validation images, or their tiles.
+  data::Sampler sampler;                      ///< Of the training draws.
+  std::vector<data::Request> valid_requests;  ///< The validation images, or their tiles.
   ModelInfo model;
   Loss::Options loss;
   std::vector<Phase> phases;
@@ -35,7 +35,7 @@ struct RunConfig {
   bool capturable = false;
 
   int64_t epochs() const;
-  /// Every validation view once, in order.
+  /// Every validation request once, in order.
   std::vector<data::BatchIndices> valid_batches() const;
   /// How so many ranks divide each image; null if they do not.
   std::shared_ptr<const RowPartition> partition(int ranks) const;

@@ -35,9 +35,9 @@ data::Dataset load_dataset(const TrainOptions& options, int threads, const Surro
   // The files are the same everywhere, so rank 0 decodes them, on the cores that the others leave
   // idle.
   if (group.is_root()) {
-    data::scan_files(dataset, options.data,
-                     options.threads > 0 ? options.threads : available_cpus(), warn,
-                     std::bind_front(&Observer::on_task, &around.observer, "reading the files"));
+    data::scan_files(
+        dataset, options.data, options.threads > 0 ? options.threads : available_cpus(), warn,
+        std::bind_front(&Observer::on_activity, &around.observer, "reading the files"));
   }
   dist::broadcast(group, data::ScanResult::of(dataset)).apply_to(dataset);
   return dataset;
@@ -53,7 +53,7 @@ RunRecord new_record(const RunConfig& config, const InitialState& initial,
                    .ranks = around.ranks,
                    .sync_batch_norm = options.sync_batch_norm,
                    .precision = config.model.precision};
-  if (around.group.is_root()) record.first_weights = WeightSource::of(options).fingerprint();
+  if (around.group.is_root()) record.initial_weights = WeightSource::of(options).fingerprint();
   if (initial.feature_weights)
     record.settings["--feature-weights"] =
         WeightSource::for_features(options.feature_weights).fingerprint();
@@ -109,7 +109,7 @@ CheckedRun check_run(const TrainOptions& typed, const Surroundings& around) {
         note, warn);
   }
   if (saved) {
-    record.first_weights = saved->first_weights;
+    record.initial_weights = saved->initial_weights;
     record.state = saved->state;
     record.legacy_format = saved->legacy_format;
   }

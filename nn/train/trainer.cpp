@@ -67,13 +67,13 @@ void Trainer::train_step(const kernels::StepSettings& settings,
 std::optional<Validation> Trainer::validate(std::span<const data::BatchIndices> batches,
                                             const std::function<bool(int64_t)>& abandon) {
   learner_.broadcast_statistics();
-  const std::vector<data::Request>& views = config_.valid_views;
+  const std::vector<data::Request>& requests = config_.valid_requests;
   evaluator_->begin();
-  loader_.start({std::ssize(batches), [this, batches, &views](int64_t index) {
+  loader_.start({std::ssize(batches), [this, batches, &requests](int64_t index) {
                    std::vector<data::Request> mine;
                    const Interval places = shard_of(std::ssize(batches[index])).images;
                    for (int64_t place = places.first; place < places.end; ++place)
-                     mine.push_back(views[batches[index][place]]);
+                     mine.push_back(requests[batches[index][place]]);
                    return mine;
                  }});
 

@@ -33,15 +33,15 @@ class Trainer : Immovable {
   /// For data, since that start.
   double waited_seconds() const { return loader_.waited_seconds(); }
 
-  /// The result over all ranks, for these batches of validation views, with rank 0's running
+  /// The result over all ranks, for these batches of validation requests, with rank 0's running
   /// statistics. Waits for the device. `abandon` is asked before each batch, by its index; if it
   /// says so, as it then must on every rank, there is no result and there can be no later one.
   std::optional<Validation> validate(std::span<const data::BatchIndices> batches,
                                      const std::function<bool(int64_t)>& abandon = {});
 
   /// See Evaluator::example().
-  Example example(int64_t view, double error) {
-    return evaluator_->example(learner_.model(), loader_, view, error);
+  Example example(int64_t index, double error) {
+    return evaluator_->example(learner_.model(), loader_, index, error);
   }
 
  private:

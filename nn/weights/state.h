@@ -26,8 +26,8 @@ std::vector<float> with_bands(const std::vector<float>& filter, const std::vecto
 std::vector<float> read_for(const Parameter& parameter, const SafetensorsReader& file,
                             const std::string& key);
 
-/// Gives every parameter its first values: from `file` if `keys` has it, and otherwise drawn, as a
-/// function of the seed and its name. Throws InputError if the file's values are not finite.
+/// Gives every parameter its initial values: from `file` if `keys` has it, and otherwise drawn, as
+/// a function of the seed and its name. Throws InputError if the file's values are not finite.
 void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsReader* file = nullptr,
                 const KeyMap& keys = {});
 

@@ -17,7 +17,7 @@ class TinyRun {
 
   const RunConfig& config() const { return config_; }
 
-  /// A rank with its first weights, about to load `steps` batches.
+  /// A rank with its initial weights, about to load `steps` batches.
   std::unique_ptr<Trainer> start(Context& context, int64_t steps,
                                  const MemoryStrategy& strategy = {}) const;
 

@@ -50,7 +50,7 @@ void Reporter::on_progress(const Progress& progress) {
   show_progress(fmt::format("epoch {}/{}", progress.epoch, facts_.epochs), fraction, detail);
 }
 
-void Reporter::on_task(std::string_view what, int64_t done, int64_t count) {
+void Reporter::on_activity(std::string_view what, int64_t done, int64_t count) {
   show_progress(std::string(what), static_cast<double>(done) / static_cast<double>(count),
                 fmt::format("{}/{}", done, count));
 }

@@ -10,7 +10,7 @@ constexpr std::string_view kThere = "in the checkpoint";
 /// The options whose rule is not plain equality.
 Settings special_settings(const RunRecord& record, const RunRecord& other, bool precision_is_auto) {
   Settings settings;
-  if (!record.first_weights.empty()) settings["--pretrained or --init"] = record.first_weights;
+  if (!record.initial_weights.empty()) settings["--pretrained or --init"] = record.initial_weights;
   if (!precision_is_auto) settings["--precision"] = name_of(record.precision);
   // One rank's statistics cover the whole batch anyway.
   if (record.ranks > 1 && other.ranks > 1)

@@ -76,7 +76,7 @@ void to_json(Json& j, const RunRecord& record) {
   const DataListing& data = record.data;
   j = {{"settings", record.settings},
        {"data", {{"train", data.train}, {"valid", data.valid}, {"codes", data.codes}}},
-       {"first_weights", record.first_weights},
+       {"first_weights", record.initial_weights},
        {"epochs", record.epochs},
        {"ranks", record.ranks},
        {"sync_bn", record.sync_batch_norm},
@@ -90,7 +90,7 @@ void from_json(const Json& j, RunRecord& record) {
   const Json& data = j.at("data");
   record = {.settings = j.at("settings"),
             .data = {data.at("train"), data.at("valid"), data.at("codes")},
-            .first_weights = j.at("first_weights"),
+            .initial_weights = j.at("first_weights"),
             .epochs = j.at("epochs"),
             .ranks = j.at("ranks"),
             .sync_batch_norm = j.at("sync_bn"),

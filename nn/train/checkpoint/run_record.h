@@ -36,8 +36,8 @@ struct RunState {
 struct RunRecord {
   Settings settings;  ///< Those that decide the result, with their defaults resolved.
   DataListing data;
-  std::string first_weights;  ///< Their fingerprint.
-  int64_t epochs = 0;         ///< `--epochs`, which may grow.
+  std::string initial_weights;  ///< Their fingerprint.
+  int64_t epochs = 0;           ///< `--epochs`, which may grow.
   int ranks = 1;
   bool sync_batch_norm = false;
   Precision precision = Precision::kFp32;

@@ -33,7 +33,7 @@ std::optional<int64_t> first_that(int64_t low, int64_t high, const Predicate& ho
 RunConfig with_size(RunConfig config, Extent size) {
   config.dataset.stats.framing.size = size / config.dataset.stats.scale;
   config.model.framing.size = config.dataset.stats.network_size();
-  config.valid_views = data::validation_requests(config.dataset);
+  config.valid_requests = data::validation_requests(config.dataset);
   return config;
 }
 

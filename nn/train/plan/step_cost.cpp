@@ -34,7 +34,7 @@ StepCost measure_run(const RunConfig& config, const MemoryStrategy& strategy, Co
 
   StepCost cost;
   for (const Phase& phase : config.phases) run_steps(phase.frozen);
-  if (!config.valid_views.empty()) {
+  if (!config.valid_requests.empty()) {
     trainer.validate(first_and_last(config.valid_batches()));
     trainer.example(0, 1);
   }

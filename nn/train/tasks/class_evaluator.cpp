@@ -8,20 +8,20 @@ ClassEvaluator::ClassEvaluator(Context& context, const RunConfig& config)
     : Evaluator(context, config, Shape::vector(1), DType::kF32),
       confusion_(context, std::ssize(config.model.classes)) {}
 
-void ClassEvaluator::add_outputs(std::span<const int64_t> views, const data::Batch& batch,
+void ClassEvaluator::add_outputs(std::span<const int64_t> indices, const data::Batch& batch,
                                  const Tensor& output) {
   confusion_.add(output, batch.labels);
-  for (int64_t n = 0; n < std::ssize(views); ++n) {
+  for (int64_t n = 0; n < std::ssize(indices); ++n) {
     const Tensor labels = batch.labels.image(n);
     const Tensor count = labels.partition() ? count_labelled(labels) : count_own_labelled(labels);
     context().stream().copy(cross_entropy(output.image(n), labels, count).view(),
-                            by_view().mutable_view().image(views[n]));
+                            by_request().mutable_view().image(indices[n]));
   }
 }
 
 void ClassEvaluator::read(Validation& result) {
   result.metric_state.confusion = confusion_.take();
-  const std::vector<float> losses = by_view().read<float>();
+  const std::vector<float> losses = by_request().read<float>();
   for (size_t i = 0; i < losses.size(); i += kPackSize) result.errors.push_back(losses[i]);
 }
 

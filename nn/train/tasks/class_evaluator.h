@@ -5,8 +5,8 @@
 
 namespace unet {
 
-/// For logits of classes that exclude each other: it counts a confusion matrix, and a view's error
-/// is its cross-entropy.
+/// For logits of classes that exclude each other: it counts a confusion matrix, and a request's
+/// error is its cross-entropy.
 class ClassEvaluator : public Evaluator {
  public:
   ClassEvaluator(Context& context, const RunConfig& config);
@@ -15,7 +15,7 @@ class ClassEvaluator : public Evaluator {
   void read(Validation& result) override;
 
  private:
-  void add_outputs(std::span<const int64_t> views, const data::Batch& batch,
+  void add_outputs(std::span<const int64_t> indices, const data::Batch& batch,
                    const Tensor& output) override;
 
   ConfusionCounter confusion_;

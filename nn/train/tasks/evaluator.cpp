@@ -8,20 +8,21 @@
 
 namespace unet {
 
-Evaluator::Evaluator(Context& context, const RunConfig& config, Shape by_view, DType dtype)
+Evaluator::Evaluator(Context& context, const RunConfig& config, Shape by_request, DType dtype)
     : context_(context),
       config_(config),
       terms_(1 + std::ssize(part_names(config.loss.kind))),
       batch_losses_(Tensor::empty(
           context, Shape::matrix(terms_ * std::ssize(config.valid_batches()), 1), DType::kF32)),
-      by_view_(Tensor::empty(context, by_view.with_batch(std::ssize(config.valid_views)), dtype)) {}
+      by_request_(Tensor::empty(context, by_request.with_batch(std::ssize(config.valid_requests)),
+                                dtype)) {}
 
 void Evaluator::begin() const {
-  for (const Tensor* sums : {&batch_losses_, &by_view_})
+  for (const Tensor* sums : {&batch_losses_, &by_request_})
     context_.stream().zero(sums->mutable_view());
 }
 
-void Evaluator::add(int64_t index, std::span<const int64_t> views, const data::Batch& batch,
+void Evaluator::add(int64_t index, std::span<const int64_t> indices, const data::Batch& batch,
                     const Tensor& output, const Loss::Value& loss) {
   Stream& stream = context_.stream();
   for (int64_t term = 0; term < terms_; ++term) {
@@ -30,11 +31,11 @@ void Evaluator::add(int64_t index, std::span<const int64_t> views, const data::B
         stream, value.view(),
         {batch_losses_.mutable_view().part(index * terms_ + term, value.shape()), GradMode::kAdd});
   }
-  add_outputs(views, batch, output);
+  add_outputs(indices, batch, output);
 }
 
 Validation Evaluator::finish(std::span<const data::BatchIndices> batches) {
-  for (const Tensor* sums : {&batch_losses_, &by_view_})
+  for (const Tensor* sums : {&batch_losses_, &by_request_})
     context_.communicator().all_reduce(context_.stream(), sums->mutable_view());
   Validation result;
   read_losses(batches, result);
@@ -48,8 +49,8 @@ void Evaluator::read_losses(std::span<const data::BatchIndices> batches, Validat
   double total = 0;
   for (int64_t index = 0; index < std::ssize(batches); ++index) {
     double pixels = 0;
-    for (const int64_t view : batches[index])
-      pixels += static_cast<double>(config_.valid_views[view].scored.extent().pixels());
+    for (const int64_t which : batches[index])
+      pixels += static_cast<double>(config_.valid_requests[which].scored.extent().pixels());
     for (int64_t term = 0; term < terms_; ++term)
       sums[term] += means[(index * terms_ + term) * kPackSize] * pixels;
     total += pixels;
@@ -59,10 +60,10 @@ void Evaluator::read_losses(std::span<const data::BatchIndices> batches, Validat
   result.parts.assign(sums.begin() + 1, sums.end());
 }
 
-Example Evaluator::example(const Network& network, data::Loader& loader, int64_t view,
+Example Evaluator::example(const Network& network, data::Loader& loader, int64_t which,
                            double error) const {
   const ModelInfo& model = config_.model;
-  data::Request request = config_.valid_views[view];
+  data::Request request = config_.valid_requests[which];
   request.scored = Rect::all(model.framing.size);
   const data::Item& item = config_.dataset.item(request.item);
   Example example{item.name};

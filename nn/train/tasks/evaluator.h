@@ -15,7 +15,7 @@ struct Validation {
   double loss = 0;  ///< As in fastai, the batches' means weighted by their sizes.
   std::vector<double> parts;
   MetricState metric_state;
-  /// Of each view, in the task's own measure: larger is worse, and NaN leaves the view out.
+  /// Of each request, in the task's own measure: larger is worse, and NaN leaves the request out.
   std::vector<double> errors;
 };
 
@@ -26,31 +26,32 @@ class Evaluator : Immovable {
   virtual ~Evaluator() = default;
 
   void begin() const;
-  /// Some `views` of the batch with that index. Where ranks divide the images, it is collective.
-  void add(int64_t index, std::span<const int64_t> views, const data::Batch& batch,
+  /// The requests with these `indices`, of the batch with that index. Where ranks divide the
+  /// images, it is collective.
+  void add(int64_t index, std::span<const int64_t> indices, const data::Batch& batch,
            const Tensor& output, const Loss::Value& loss);
   /// Over all ranks. Collective.
   Validation finish(std::span<const data::BatchIndices> batches);
 
-  /// Predicts one view again, to be looked at. Where ranks divide the images it is collective, and
-  /// only rank 0 gets the pictures. `error` is the view's in the Validation.
-  Example example(const Network& network, data::Loader& loader, int64_t view, double error) const;
+  /// Predicts one request again, to be looked at. Where ranks divide the images it is collective,
+  /// and only rank 0 gets the pictures. `error` is the request's in the Validation.
+  Example example(const Network& network, data::Loader& loader, int64_t which, double error) const;
 
  protected:
-  /// `by_view` has the shape of one view's sums.
-  Evaluator(Context& context, const RunConfig& config, Shape by_view, DType dtype);
+  /// `by_request` has the shape of one request's sums.
+  Evaluator(Context& context, const RunConfig& config, Shape by_request, DType dtype);
 
   Context& context() const { return context_; }
   const RunConfig& config() const { return config_; }
-  /// A view's sums are its image here. They start as zeros, and end as sums over the ranks.
-  const Tensor& by_view() const { return by_view_; }
+  /// A request's sums are its image here. They start as zeros, and end as sums over the ranks.
+  const Tensor& by_request() const { return by_request_; }
 
-  /// One view, as a subject for illustrate().
+  /// One request, as a subject for illustrate().
   struct Subject {
     const data::Item& item;
     double error;
     const Network& network;
-    data::Loader& loader;  ///< Its next two batches are that view.
+    data::Loader& loader;  ///< Its next two batches are that request.
     std::shared_ptr<const RowPartition> partition;
 
     /// At the network's size; only this rank's rows, if there is a partition.
@@ -65,7 +66,7 @@ class Evaluator : Immovable {
   static Tensor gathered(const Tensor& image, Interval rows);
 
  private:
-  virtual void add_outputs(std::span<const int64_t> views, const data::Batch& batch,
+  virtual void add_outputs(std::span<const int64_t> indices, const data::Batch& batch,
                            const Tensor& output) = 0;
   /// Fills in the metric state and the errors. Collective.
   virtual void read(Validation& result) = 0;
@@ -78,7 +79,7 @@ class Evaluator : Immovable {
   const RunConfig& config_;
   int64_t terms_;  // The loss and its parts.
   Tensor batch_losses_;
-  Tensor by_view_;
+  Tensor by_request_;
 };
 
 }  // namespace unet

@@ -10,7 +10,7 @@
 namespace unet {
 namespace {
 
-/// A view's sums are what kernels::image_quality() gives for the output, and then for the input.
+/// A request's sums are what kernels::image_quality() gives for the output, and then for the input.
 /// Its error is its squared error over its input's.
 class ImageEvaluator final : public Evaluator {
  public:
@@ -23,15 +23,15 @@ class ImageEvaluator final : public Evaluator {
     return kernels::image_quality_shape(config.model.normalization.bands());
   }
 
-  void add_outputs(std::span<const int64_t> views, const data::Batch& batch,
+  void add_outputs(std::span<const int64_t> indices, const data::Batch& batch,
                    const Tensor& output) override {
-    for (int64_t n = 0; n < std::ssize(views); ++n)
-      add_view(views[n], batch.images.image(n), output.image(n), batch.targets.image(n));
+    for (int64_t n = 0; n < std::ssize(indices); ++n)
+      add_request(indices[n], batch.images.image(n), output.image(n), batch.targets.image(n));
   }
 
-  void add_view(int64_t view, const Tensor& input, const Tensor& output,
-                const Tensor& target) const {
-    const data::Request& request = config().valid_views[view];
+  void add_request(int64_t index, const Tensor& input, const Tensor& output,
+                   const Tensor& target) const {
+    const data::Request& request = config().valid_requests[index];
     // A shard's SSIM windows reach into its neighbours.
     const auto with_reach = [&](Interval rows) {
       constexpr int64_t kReach = kernels::kSsimWindow / 2;
@@ -55,26 +55,26 @@ class ImageEvaluator final : public Evaluator {
     const Tensor wanted = levels_of(target);
     for (int64_t row = 0; const Tensor* image : {&output, &input}) {
       kernels::image_quality(context().stream(), levels_of(*image).view(), wanted.view(), part,
-                             by_view().mutable_view().rows(view, {row, row + 1}));
+                             by_request().mutable_view().rows(index, {row, row + 1}));
       ++row;
     }
   }
 
   void read(Validation& result) override {
-    const std::vector<double> sums = by_view().read<double>();
-    const size_t length = sums.size() / config().valid_views.size() / 2;
-    const auto row = [&](size_t index) {
-      return ImageQuality::of(std::span(sums).subspan(index * length, length));
+    const std::vector<double> sums = by_request().read<double>();
+    const size_t length = sums.size() / config().valid_requests.size() / 2;
+    const auto row = [&](size_t i) {
+      return ImageQuality::of(std::span(sums).subspan(i * length, length));
     };
     result.metric_state.images.resize(config().dataset.valid.size());
-    for (size_t view = 0; view < config().valid_views.size(); ++view) {
-      const ImageQuality one = row(2 * view);
-      result.metric_state.images[config().valid_views[view].item - config().dataset.train.size()] +=
-          one;
-      // Rounding's own error on both sides keeps a blank view from being the best or the worst.
+    for (size_t index = 0; index < config().valid_requests.size(); ++index) {
+      const ImageQuality one = row(2 * index);
+      result.metric_state
+          .images[config().valid_requests[index].item - config().dataset.train.size()] += one;
+      // Rounding's own error on both sides keeps a blank request from being the best or the worst.
       const double rounding = one.values / (12 * 255 * 255);
       result.errors.push_back((one.squared_error + rounding) /
-                              (row(2 * view + 1).squared_error + rounding));
+                              (row(2 * index + 1).squared_error + rounding));
     }
   }
 

@@ -86,7 +86,7 @@ TEST_F(Cached, AWindowComesFromTheCacheAndNotFromTheFile) {
   std::vector<std::string> stamps;
   for (const auto& entry : fs::directory_iterator(cache.path()))
     stamps.push_back(file_stamp(entry));
-  data::Store store(dataset);
+  data::ItemStore store(dataset);
   for (const Rect part : {Rect{0, 0, 1, 1}, {120, 250, 150, 20}, {299, 0, 1, 420}}) {
     const data::Raster got = store.read_levels(dataset.train[0], data::Side::kInput, part);
     for (int64_t i = 0; i < std::ssize(got.pixels); ++i)

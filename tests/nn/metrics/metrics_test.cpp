@@ -6,10 +6,10 @@
 #include "core/random.h"
 #include "kernels/argmax.h"
 #include "nn/metrics/metric.h"
+#include "nn/train/tasks/task.h"
 #include "tests/support/array.h"
 #include "tests/support/files.h"
 #include "tests/support/target.h"
-#include "nn/train/tasks/task.h"
 
 namespace unet::test {
 namespace {

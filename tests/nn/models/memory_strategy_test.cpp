@@ -48,10 +48,10 @@ UNET_TEST_ON(Saving, dtype_targets());
 TEST_P(Saving, StripsAndRecomputationGiveThePlainStep) {
   for (uint64_t seed = 0; seed < draws(); ++seed) {
     const StepCase step = draw(seed);
-    const Random dice = Random(seed).fork("savings");
+    const Random rng = Random(seed).fork("savings");
     const auto rows =
-        static_cast<int64_t>(2 + dice.bits(0) % (seed % 3 == 0 ? 2 * step.shape.h : 20));
-    const SetOf<Recomputed> parts{1 + dice.bits(1) % 7};
+        static_cast<int64_t>(2 + rng.bits(0) % (seed % 3 == 0 ? 2 * step.shape.h : 20));
+    const SetOf<Recomputed> parts{1 + rng.bits(1) % 7};
     expect_plain(step, {.strip_rows = rows});
     expect_plain(step, {.recomputed = parts});
     expect_plain(step, {rows, parts});

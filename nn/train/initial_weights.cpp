@@ -1,4 +1,4 @@
-#include "nn/train/starting_weights.h"
+#include "nn/train/initial_weights.h"
 
 #include "core/checksum.h"
 #include "core/error.h"
@@ -59,15 +59,15 @@ std::optional<fs::path> WeightSource::locate(bool download, const Notice& note) 
   return download ? hub.fetch(name, note, option) : hub.cached(name);
 }
 
-void StartingWeights::check_early(WeightSource::Kind kind, const fs::path& file,
-                                  Network::Options network) {
+void InitialWeights::check_early(WeightSource::Kind kind, const fs::path& file,
+                                 Network::Options network) {
   if (kind == WeightSource::kWholeModel)
     network.bands = bands_in(*open_weights(file), *Network::make(network)).value_or(network.bands);
-  static_cast<void>(StartingWeights(kind, file, network, [](const std::string& /*text*/) {}));
+  static_cast<void>(InitialWeights(kind, file, network, [](const std::string& /*text*/) {}));
 }
 
-StartingWeights::StartingWeights(WeightSource::Kind kind, const std::optional<fs::path>& file,
-                                 const Network::Options& network, const Notice& warn) {
+InitialWeights::InitialWeights(WeightSource::Kind kind, const std::optional<fs::path>& file,
+                               const Network::Options& network, const Notice& warn) {
   if (!file) return;
   file_ = open_weights(*file);
   const std::unique_ptr<Network> model = Network::make(network);

@@ -13,7 +13,7 @@
 
 namespace unet {
 
-/// Where a run's first weights come from, as `--init` and `--pretrained` say.
+/// Where a run's initial weights come from, as `--init` and `--pretrained` say.
 struct WeightSource {
   enum Kind : uint8_t { kRandom, kEncoderFile, kEncoderOnHub, kWholeModel };
 
@@ -42,10 +42,10 @@ struct WeightSource {
 };
 
 /// A source whose header has been checked against a model.
-class StartingWeights {
+class InitialWeights {
  public:
-  StartingWeights(WeightSource::Kind kind, const std::optional<std::filesystem::path>& file,
-                  const Network::Options& network, const Notice& warn);
+  InitialWeights(WeightSource::Kind kind, const std::optional<std::filesystem::path>& file,
+                 const Network::Options& network, const Notice& warn);
 
   /// The part of that check which needs no data: `network` may have any bands and outputs.
   static void check_early(WeightSource::Kind kind, const std::filesystem::path& file,
