@@ -140,7 +140,7 @@ def python_tool(name: str) -> str:
 def spells_no_flag(names: list[str]) -> bool:
     """The callers of the embeddable layers have no command line."""
     embeddable = [name for name in names if re.match(r"core/|kernels/|nn/(?!train/)", name)]
-    found = [name for name in embeddable if re.search(r'[ "`]--[a-z][-a-z]+[ "`,]', (ROOT / name).read_text())]
+    found = [name for name in embeddable if re.search(r'("|//).*--[a-z]{2}', (ROOT / name).read_text())]
     for name in found:
         print(f"{name} spells a flag; throw an error of its own type, and let the tool add the flag")
     return not found

@@ -8,7 +8,7 @@
 
 namespace unet {
 
-std::vector<DeviceId> parse_devices(const std::string& text) {
+std::vector<DeviceId> parse_devices(const std::string& text, const std::string& option) {
   std::vector<DeviceId> devices;
   if (text == "auto") return devices;
   for (size_t start = 0; start <= text.size();) {
@@ -20,15 +20,15 @@ std::vector<DeviceId> parse_devices(const std::string& text) {
     if (word != "cpu") {
       int index = -1;
       if (std::from_chars(word.begin(), word.end(), index).ptr != word.end() || index < 0) {
-        throw InputError("--devices {}: expected auto, cpu, or GPU numbers such as 0,1", text);
+        throw InputError("{} {}: expected auto, cpu, or GPU numbers such as 0,1", option, text);
       }
       device.gpu = index;
       if (std::ranges::count(devices, device) > 0) {
-        throw InputError("--devices {}: GPU {} is named twice", text, index);
+        throw InputError("{} {}: GPU {} is named twice", option, text, index);
       }
     }
     if (!devices.empty() && devices[0].backend() != device.backend()) {
-      throw InputError("--devices {}: GPUs and the CPU cannot share a run", text);
+      throw InputError("{} {}: GPUs and the CPU cannot share a run", option, text);
     }
     devices.push_back(device);
   }

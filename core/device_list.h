@@ -26,7 +26,8 @@ struct DeviceId {
 };
 
 /// Reads `cpu`, `0,1` and the like, without looking for the GPUs; `auto` gives an empty list.
-std::vector<DeviceId> parse_devices(const std::string& text);
+/// `option` is what errors call the text.
+std::vector<DeviceId> parse_devices(const std::string& text, const std::string& option = "devices");
 
 /// Every GPU, or else the CPU, with the reason: as a warning if a GPU seems to be there but
 /// unusable.

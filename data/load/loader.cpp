@@ -63,7 +63,7 @@ void Loader::read_ahead(int64_t batch) {
     slot.reading.push_back(readers_.submit(std::move(job)));
 }
 
-StagedBatch::Contents Loader::send(Extent size, std::shared_ptr<const RowPartition> bands) {
+StagedBatch::Contents Loader::send(Extent size, std::shared_ptr<const RowPartition> partition) {
   const Span span(context_.stream(), "waiting for data");
   const int64_t index = next_++;
   HostSlot& host = host_slot(index);
@@ -84,7 +84,7 @@ StagedBatch::Contents Loader::send(Extent size, std::shared_ptr<const RowPartiti
   context_.stream().wait(host.sent);
   const Shape shape{host.items, size.h, size.w, dataset_.stats.format.bands};
   read_ahead(index + kHostSlots - 1);
-  return {packed, normalization_, shape, std::move(bands), pass_.augments};
+  return {packed, normalization_, shape, std::move(partition), pass_.augments};
 }
 
 Raster picture_of(const Tensor& images, int64_t n, const Normalization& normalization) {

@@ -28,7 +28,7 @@ std::vector<Option> launch_options(LaunchArguments& arguments) {
 
 Launch::Launch(const LaunchArguments& arguments, bool alone) {
   const std::optional<dist::Placement> given = dist::detect_placement();
-  std::vector<DeviceId> devices = parse_devices(arguments.devices);
+  std::vector<DeviceId> devices = parse_devices(arguments.devices, "--devices");
   if (devices.empty()) {
     const Notice silent = [](const std::string& /*text*/) {};
     const bool speaks = !given || given->rank == 0;

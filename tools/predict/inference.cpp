@@ -272,7 +272,7 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
     throw InputError("--tile does not go with a classifier: a label is about a whole image");
   const bool tiles = each.tile_for(info).has_value();
 
-  std::vector<DeviceId> devices = parse_devices(options.devices);
+  std::vector<DeviceId> devices = parse_devices(options.devices, "--devices");
   const bool automatic = devices.empty();
   if (automatic) devices = default_devices(print_note, print_warning);
   // Batches do not depend on the number of devices, and so results do not.

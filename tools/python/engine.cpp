@@ -25,7 +25,7 @@ using Given = nb::ndarray<nb::ro>;
 using Array = nb::ndarray<nb::numpy>;
 
 DeviceId one_device(const std::string& text) {
-  std::vector<DeviceId> devices = parse_devices(text);
+  std::vector<DeviceId> devices = parse_devices(text, "device");
   if (devices.size() > 1) throw InputError("a model predicts on one device, not on {}", text);
   if (!devices.empty()) return devices[0];
   return default_devices([](const std::string& /*note*/) {},

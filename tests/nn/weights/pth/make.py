@@ -1,4 +1,4 @@
-"""Write the files beside this one with PyTorch and fastai themselves: tests/peers/python tests/nn/weights/pth/make.py."""
+"""Write the files here with PyTorch and fastai themselves: tests/peers/python tests/nn/weights/pth/make.py."""
 
 from collections import OrderedDict
 from pathlib import Path
