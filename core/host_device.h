@@ -5,10 +5,14 @@
 //
 // UNET_VECTOR_LOOP stands before a short loop of fixed length. nvcc should unroll it, to keep its
 // arrays in registers; GCC should not, because it turns selects into vector blends only in a loop.
+//
+// UNET_UNROLL stands before a loop over whole packs that both should unroll.
 #ifdef __CUDACC__
 #define UNET_HOST_DEVICE __host__ __device__ __forceinline__
 #define UNET_VECTOR_LOOP _Pragma("unroll")
+#define UNET_UNROLL _Pragma("unroll")
 #else
 #define UNET_HOST_DEVICE __attribute__((always_inline)) inline
 #define UNET_VECTOR_LOOP _Pragma("GCC unroll 1")
+#define UNET_UNROLL _Pragma("GCC unroll 32")
 #endif

@@ -3,23 +3,26 @@ unet_layer(unet_nn
   SOURCES infer/folded_network.cpp infer/frame_predictor.cpp infer/model_runner.cpp
           infer/output_rows.cpp infer/predictor.cpp infer/shared_model.cpp infer/tiles.cpp
           infer/transfer.cpp
-          layers/batch_norm.cpp layers/conv.cpp layers/module.cpp layers/parameter.cpp
-          layers/parameter_store.cpp
+          layers/batch_norm.cpp layers/conv.cpp layers/depthwise.cpp layers/module.cpp
+          layers/parameter.cpp layers/parameter_store.cpp
           losses/cross_entropy.cpp losses/dice.cpp losses/distance.cpp losses/loss.cpp
           metrics/confusion.cpp metrics/image_quality.cpp
-          ops/across_shards.cpp ops/attention.cpp ops/batch_norm.cpp ops/bias.cpp ops/concat.cpp
-          ops/conv.cpp ops/dropout.cpp ops/epilogue.cpp ops/filter_norm.cpp ops/gram.cpp
-          ops/join.cpp ops/max_pool.cpp ops/norm_pass.cpp ops/pixel_shuffle.cpp ops/pools.cpp
-          ops/resize_nearest.cpp ops/rows.cpp
+          ops/across_shards.cpp ops/activation.cpp ops/attention.cpp ops/batch_norm.cpp ops/bias.cpp
+          ops/concat.cpp ops/conv.cpp ops/depthwise.cpp ops/dropout.cpp ops/epilogue.cpp
+          ops/filter_norm.cpp ops/gram.cpp ops/join.cpp ops/layer_norm.cpp ops/layer_scale.cpp
+          ops/max_pool.cpp ops/norm_pass.cpp ops/per_image.cpp ops/pixel_shuffle.cpp ops/pools.cpp
+          ops/resize_concat.cpp ops/resize_nearest.cpp ops/rows.cpp
           optim/adam.cpp optim/buckets.cpp optim/stepper.cpp
           weights/safetensors.cpp weights/state.cpp weights/vgg_file.cpp
   COLD metrics/metric.cpp
-       models/classifier.cpp models/network.cpp models/streamed_tail.cpp
-       models/encoders/architecture.cpp models/encoders/encoder.cpp models/encoders/resnet.cpp
+       models/classifier.cpp models/network.cpp models/smp_unet.cpp models/streamed_tail.cpp
+       models/encoders/architecture.cpp models/encoders/convnext.cpp
+       models/encoders/efficientnet.cpp models/encoders/encoder.cpp models/encoders/resnet.cpp
        models/encoders/vgg.cpp
        models/unet/blocks.cpp models/unet/unet.cpp
        optim/schedule.cpp
        weights/encoder_file.cpp weights/matching.cpp weights/model_file.cpp weights/recognize.cpp
+       weights/smp_folder.cpp
   PUBLIC unet_kernels)
 
 # Other programs' formats, each with a library that inference does without.

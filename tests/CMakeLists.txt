@@ -42,9 +42,11 @@ add_library(unet_test_cases OBJECT
   nn/metrics/metrics_test.cpp
   nn/models/encoder_test.cpp nn/models/memory_strategy_test.cpp nn/models/unet_test.cpp
   nn/onnx/onnx_test.cpp
-  nn/ops/attention_test.cpp nn/ops/batch_norm_test.cpp nn/ops/bias_test.cpp nn/ops/conv_test.cpp
-  nn/ops/filter_norm_test.cpp nn/ops/join_test.cpp nn/ops/layout_test.cpp nn/ops/max_pool_test.cpp
-  nn/ops/pools_test.cpp
+  nn/ops/activation_test.cpp nn/ops/attention_test.cpp nn/ops/batch_norm_test.cpp
+  nn/ops/bias_test.cpp nn/ops/conv_test.cpp nn/ops/depthwise_test.cpp nn/ops/filter_norm_test.cpp
+  nn/ops/join_test.cpp nn/ops/layer_norm_test.cpp nn/ops/layer_scale_test.cpp
+  nn/ops/layout_test.cpp nn/ops/max_pool_test.cpp nn/ops/per_image_test.cpp nn/ops/pools_test.cpp
+  nn/ops/resize_concat_test.cpp
   nn/optim/optim_test.cpp nn/optim/stepper_test.cpp
   nn/train/learner_test.cpp nn/train/state_test.cpp
   nn/train/hub/hub_test.cpp

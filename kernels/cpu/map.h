@@ -42,7 +42,8 @@ void walk(const Shape& domain, int64_t first, int64_t last, const Visit& visit) 
 template <class Math, class T, class... Operands>
 void map_as(ThreadPool& pool, const Shape& domain, const Operands&... operands) {
   constexpr bool kByRows = requires { &Math::whole_row; };
-  const int64_t step = kByRows ? domain.w : task_pixels(domain);
+  int64_t step = kByRows ? domain.w : task_pixels(domain);
+  if constexpr (requires { Math::kWeight; }) step = ceil_div(step, Math::kWeight);
   pool.for_each(ceil_div(domain.pixels(), step), [&](int64_t task, int /*thread*/) {
     vectorized([&] {
       if constexpr (kByRows) {

@@ -4,7 +4,8 @@
 //
 // It may also have `whole_row`, with the same operands. The CPU offers it the first site of each
 // row, and leaves the row to `at` only if it returns false. One that would spill on a GPU declares
-// `kManyRegisters`.
+// `kManyRegisters`. One that does many pixels' work at a site declares about how many as `kWeight`,
+// and the CPU makes its tasks of fewer sites.
 #pragma once
 
 #include <tuple>

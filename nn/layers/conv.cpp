@@ -6,10 +6,10 @@
 namespace unet {
 
 Conv::Conv(const Options& options)
-    : window_(Window::same(options.size, options.stride)),
+    : window_{options.size, options.stride, Padding::all(options.padding)},
       norm_(options.norm),
       weight_{Parameter::kFilter, {options.out_channels, options.in_channels}, options.weight},
-      bias_{Parameter::kVector, {options.out_channels}, options.bias.value_or(Init())},
+      bias_{Parameter::kBias, {options.out_channels}, options.bias.value_or(Init())},
       gain_{Parameter::kGain, {options.out_channels, 1, 1, 1}, {Init::kRowNorms, 1}},
       u_{Parameter::kStatistic, {options.out_channels}, {Init::kUnitVector, 1}},
       v_{Parameter::kStatistic,

@@ -14,7 +14,8 @@ enum class Norm : uint8_t { kNone, kBatch, kWeight, kSpectral };
 template <>
 inline constexpr std::array kNames<Norm>{"none", "batch", "weight", "spectral"};
 
-/// A convolution padded to keep the size, or to divide it by the stride, rounding up.
+/// A convolution. By default it is padded to keep the size, or to divide it by the stride, rounding
+/// up.
 class Conv : public Module {
  public:
   struct Options {
@@ -26,6 +27,7 @@ class Conv : public Module {
     std::optional<Init> bias = Init::constant(0);
     Norm norm = Norm::kNone;  ///< A batch norm is a layer of its own.
     int axes = 2;             ///< That files give the window: 1 for PyTorch's Conv1d, 0 for Linear.
+    int64_t padding = size / 2;
   };
 
   explicit Conv(const Options& options);

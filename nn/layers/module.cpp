@@ -4,9 +4,11 @@ namespace unet {
 
 std::vector<NamedParameter> Module::parameters() const {
   std::vector<NamedParameter> all = parameters_;
-  for (const auto& [prefix, child] : children_) {
+  for (const auto& [prefix, child, renamed] : children_) {
     for (const auto& [name, parameter] : child->parameters()) {
-      all.push_back({std::string(prefix).append(".").append(name), parameter});
+      all.push_back(
+          {std::string(prefix).append(".").append(renamed.empty() ? name : renamed.at(name)),
+           parameter});
     }
   }
   return all;
@@ -14,7 +16,7 @@ std::vector<NamedParameter> Module::parameters() const {
 
 std::vector<std::pair<std::string, Module*>> Module::modules() const {
   std::vector<std::pair<std::string, Module*>> all;
-  for (const auto& [prefix, child] : children_) {
+  for (const auto& [prefix, child, renamed] : children_) {
     all.emplace_back(prefix, child);
     for (const auto& [name, module] : child->modules())
       all.emplace_back(std::string(prefix).append(".").append(name), module);

@@ -12,11 +12,11 @@
 namespace unet {
 
 struct NamedParameter {
-  std::string name;  ///< The key in fastai's state dict.
+  std::string name;  ///< Its key in a file, as in PyTorch's state dict.
   Parameter* parameter;
 };
 
-/// For each parameter that a file supplies, by its name, the key that the file has it under.
+/// From parameters' names to their keys in a file, or to other names for them.
 using KeyMap = std::map<std::string, std::string>;
 
 /// A part of a network. Building one only declares its parameters, and needs no device.
@@ -50,11 +50,12 @@ class Module : Immovable {
     parameters_.push_back({std::move(name), &parameter});
   }
 
-  /// Takes over a child whose type is known only at run time, which a Child's cannot be.
+  /// Takes over a child whose type is known only at run time, which a Child's cannot be. Its
+  /// parameters may go by other names here than in the child.
   template <class M>
-  M& adopt(std::string name, std::unique_ptr<M> child) {
+  M& adopt(std::string name, std::unique_ptr<M> child, KeyMap renamed = {}) {
     M& adopted = *child;
-    children_.emplace_back(std::move(name), &adopted);
+    children_.push_back({std::move(name), &adopted, std::move(renamed)});
     adopted_.push_back(std::move(child));
     return adopted;
   }
@@ -63,8 +64,14 @@ class Module : Immovable {
   template <class M>
   friend class Child;
 
+  struct Member {
+    std::string name;
+    Module* module;
+    KeyMap renamed;
+  };
+
   std::vector<NamedParameter> parameters_;
-  std::vector<std::pair<std::string, Module*>> children_;
+  std::vector<Member> children_;
   std::vector<std::unique_ptr<Module>> adopted_;
 };
 
@@ -73,7 +80,7 @@ template <class M>
 class Child : public M {
  public:
   Child(Module& parent, std::string name, const typename M::Options& options) : M(options) {
-    parent.children_.emplace_back(std::move(name), this);
+    parent.children_.push_back({std::move(name), this});
   }
 
   template <class... Inputs>

@@ -34,9 +34,11 @@ struct Init {
 /// One tensor of a model's state. A module declares it; a ParameterStore gives it memory.
 struct Parameter {
   enum Role : uint8_t {
-    kFilter,     ///< Decays; frozen with the encoder; has a 16-bit copy.
-    kVector,     ///< A bias or a norm's weight: always trains, never decays.
+    kFilter,     ///< Decays; has a 16-bit copy.
+    kVector,     ///< A norm's weight or bias: never decays, and trains even in a frozen encoder.
+    kDepthwise,  ///< A filter for each channel. Decays, and has no 16-bit copy.
     kGain,       ///< A vector that decays.
+    kBias,       ///< Never decays.
     kStatistic,  ///< Not trained.
     kCounter,    ///< Not trained; int64.
   };
@@ -52,12 +54,15 @@ struct Parameter {
   /// R, for a filter; and for a vector that is laid out as one output's filter. Otherwise 0.
   int64_t window = role == kFilter ? dims.back() : 0;
 
+  /// For a stem: further bands repeat a file's, as in timm, where fastai starts them at zero.
+  bool repeats_bands = false;
+
   Tensor value;    ///< The master copy.
   Tensor operand;  ///< What ops take: a filter in the activations' type, tracking its gradient.
 
-  bool trained() const { return decays() || role == kVector; }
-  bool decays() const { return role == kFilter || role == kGain; }
-  bool freezes() const { return role == kFilter && group < kDecoderGroup; }
+  bool trained() const { return decays() || role == kVector || role == kBias; }
+  bool decays() const { return role == kFilter || role == kDepthwise || role == kGain; }
+  bool freezes() const { return trained() && role != kVector && group < kDecoderGroup; }
   int64_t elements() const;
   Shape stored_shape() const;
 

@@ -30,8 +30,8 @@ ModelTraits Classifier::traits() const {
           .capturable = true,
           .row_unit = 0,
           .min_batch = 2,  // The head's batch norms see one value an image.
+          .min_side = encoder_.min_side(),
           .encoder = &encoder_,
-          .encoder_prefix = "0.",
           .head_prefix = "1.8.",
           .family = "classifier"};
 }

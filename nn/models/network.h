@@ -5,9 +5,9 @@
 #include <string_view>
 #include "core/image/task.h"
 #include "core/recompute.h"
+#include "nn/models/decoder_options.h"
 #include "nn/models/encoders/architecture.h"
 #include "nn/models/traits.h"
-#include "nn/models/unet/options.h"
 
 namespace unet {
 

@@ -10,7 +10,7 @@ namespace unet {
 
 class Encoder;
 
-/// A network in two parts: a body that ends at half of the resolution, and a tail of
+/// A network in two parts: a body that ends at half of the resolution or below, and a tail of
 /// full-resolution layers, which can be run on a strip of rows at a time. See StreamedTail.
 class Streamable {
  public:
@@ -39,11 +39,11 @@ struct ModelTraits {
   /// map divides as the image does. 0: it needs whole images.
   int64_t row_unit = 32;
   int64_t min_batch = 1;  ///< The fewest images that a training pass can take.
+  int64_t min_side = 1;   ///< Of an image, and of the last rank's rows.
 
   const Streamable* tail = nullptr;
   const Encoder* encoder = nullptr;
-  std::string encoder_prefix;      ///< Of its parameters' names.
-  std::string head_prefix;         ///< The same of the layer that depends on the number of classes.
+  std::string head_prefix;  ///< Of the names in the layer that depends on the number of classes.
   std::string family = "network";  ///< For summaries.
 };
 

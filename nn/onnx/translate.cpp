@@ -1,7 +1,10 @@
 #include "nn/onnx/translate.h"
 
+#include <cmath>
+
 #include "core/error.h"
 #include "kernels/batch_norm.h"
+#include "kernels/layer_norm.h"
 
 namespace unet {
 namespace {
@@ -37,6 +40,41 @@ Value conv2d(const Call& c) {
   return c.finish(c.graph.node("Conv", inputs, c.window()), c.in[3]);
 }
 
+Value depthwise_conv2d(const Call& c) {
+  OnnxGraph::Attributes attributes = c.window();
+  attributes["group"] = c.attribute("channels");
+  return c.graph.node("Conv", {c.in.begin(), c.in.end() - int{c.in[2].empty()}}, attributes);
+}
+
+Value layer_norm(const Call& c) {
+  const Value last = c.graph.node("Transpose", {c.in[0]}, {{"perm", Integers{0, 2, 3, 1}}});
+  const Value normed = c.graph.node("LayerNormalization", {last, c.in[1], c.in[2]},
+                                    {{"epsilon", static_cast<float>(kernels::kLayerNormEpsilon)}});
+  return c.graph.node("Transpose", {normed}, {{"perm", Integers{0, 3, 1, 2}}});
+}
+
+Value layer_scale(const Call& c) {
+  const Value gamma = c.graph.node("Unsqueeze", {c.in[1], c.graph.integers({1, 2})});
+  return c.graph.node("Add", {c.graph.node("Mul", {c.in[0], gamma}), c.in[2]});
+}
+
+/// In the form that runtimes recognise and fuse.
+Value gelu(const Call& c) {
+  OnnxGraph& graph = c.graph;
+  const auto number = [&](float value) { return graph.floats("", {}, {value}); };
+  const Value erf = graph.node("Erf", {graph.node("Div", {c.in[0], number(std::sqrt(2.0F))})});
+  return graph.node(
+      "Mul", {graph.node("Mul", {c.in[0], graph.node("Add", {erf, number(1)})}), number(0.5F)});
+}
+
+Value sigmoid(const Call& c) { return c.graph.node("Sigmoid", c.in); }
+
+Value silu(const Call& c) { return c.graph.node("Mul", {c.in[0], sigmoid(c)}); }
+
+Value mean_per_image(const Call& c) { return c.graph.node("GlobalAveragePool", c.in); }
+
+Value scale_per_image(const Call& c) { return c.graph.node("Mul", c.in); }
+
 Value batch_norm(const Call& c) {
   return c.finish(c.graph.node("BatchNormalization", {c.in[0], c.in[1], c.in[2], c.in[4], c.in[5]},
                                {{"epsilon", static_cast<float>(kernels::kBatchNormEpsilon)}}),
@@ -66,10 +104,12 @@ Value pixel_shuffle(const Call& c) {
 }
 
 Value resize_like(const Call& c) {
-  const Value sizes = c.graph.node("Concat",
-                                   {c.graph.node("Shape", {c.in[0]}, {{"end", int64_t{2}}}),
-                                    c.graph.node("Shape", {c.in[1]}, {{"start", int64_t{2}}})},
-                                   {{"axis", int64_t{0}}});
+  Value extent = c.graph.node("Shape", {c.in[1]}, {{"start", int64_t{2}}});
+  if (const int64_t divisor = c.attribute("divisor"); divisor > 1)
+    extent = c.graph.node("Div", {extent, c.graph.integers({divisor})});
+  const Value sizes =
+      c.graph.node("Concat", {c.graph.node("Shape", {c.in[0]}, {{"end", int64_t{2}}}), extent},
+                   {{"axis", int64_t{0}}});
   return c.graph.node(
       "Resize", {c.in[0], "", "", sizes},
       {{"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}});
@@ -99,13 +139,21 @@ Value translated(const Call& call) {
       {"batch_norm", batch_norm},
       {"concat", concat},
       {"conv2d", conv2d},
+      {"depthwise_conv2d", depthwise_conv2d},
       {"gated_sum", gated_sum},
+      {"gelu", gelu},
       {"global_pool", global_pool},
+      {"layer_norm", layer_norm},
+      {"layer_scale", layer_scale},
       {"max_pool", max_pool},
+      {"mean_per_image", mean_per_image},
       {"mean_pool", mean_pool},
       {"pixel_shuffle", pixel_shuffle},
       {"relu", bias_act},
-      {"resize_like", resize_like}};
+      {"resize_like", resize_like},
+      {"scale_per_image", scale_per_image},
+      {"sigmoid", sigmoid},
+      {"silu", silu}};
   const auto found = translations.find(call.node.op);
   if (found == translations.end()) throw InputError("the op '{}' has no translation", call.node.op);
   return found->second(call);

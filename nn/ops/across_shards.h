@@ -16,6 +16,7 @@ inline void trace_window(const Op& op, const Tensor& output, const kernels::Wind
                     {"left", padding.left},
                     {"bottom", padding.bottom},
                     {"right", padding.right},
+                    {"channels", output.channels()},
                     {"relu", relu}});
 }
 

@@ -42,13 +42,15 @@ Tensor resize_nearest(const Tensor& x, Extent size,
       .with_partition(partition);
 }
 
-Tensor resize_like(const Tensor& x, const Tensor& other) {
+Tensor resize_like(const Tensor& x, const Tensor& other, int64_t divisor) {
+  const Extent size = other.whole_extent() / divisor;
   if (x.context().trace() == nullptr)
-    return resize_nearest(x, other.whole_extent(), other.partition());
+    return resize_nearest(
+        x, size, other.partition() ? other.partition()->scaled(1, divisor, size.h) : nullptr);
   // It is part of the trace even where the sizes happen to agree.
   const Op op("resize_like", {x, other});
-  Tensor y = op.output(x.shape().with_extent(other.extent()));
-  op.trace(y);
+  Tensor y = op.output(x.shape().with_extent(size));
+  op.trace(y, {{"divisor", divisor}});
   return y;
 }
 

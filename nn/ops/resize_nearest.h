@@ -11,7 +11,8 @@ namespace unet {
 Tensor resize_nearest(const Tensor& x, Extent size,
                       const std::shared_ptr<const RowPartition>& partition = {});
 
-Tensor resize_like(const Tensor& x, const Tensor& other);
+/// To the other's size, divided and rounded down.
+Tensor resize_like(const Tensor& x, const Tensor& other, int64_t divisor = 1);
 
 /// From some rows of an image to some rows, of that size, of the resized one.
 Tensor resize_nearest(const Tensor& x, Extent size, const kernels::NearestRows& rows);

@@ -12,7 +12,8 @@ namespace fs = std::filesystem;
 
 WeightSource WeightSource::choose(const fs::path& init, const std::string& pretrained,
                                   const Architecture& architecture) {
-  if (!init.empty()) return {kWholeModel, init};
+  if (!init.empty())
+    return {kWholeModel, fs::is_directory(init) ? init / "model.safetensors" : init};
   if (pretrained == "none" || (pretrained == "auto" && architecture.hub_weights.empty())) return {};
   if (pretrained == "auto") return {kEncoderOnHub, std::string(architecture.hub_weights)};
   if (fs::is_directory(pretrained))
@@ -71,13 +72,16 @@ InitialWeights::InitialWeights(WeightSource::Kind kind, const std::optional<fs::
   if (!file) return;
   file_ = open_weights(*file);
   const std::unique_ptr<Network> model = Network::make(network);
-  const std::string name = (network.own ? "" : "--arch ") + std::string(network.architecture.name);
+  std::string name(network.architecture.name);
+  if (!network.own) name.insert(0, "--arch ");
   if (kind != WeightSource::kWholeModel) {
     keys_ = match_encoder(*file_, *model, name);
     return;
   }
   if (holds_only_encoder(*file_, *model))
     throw InputError("{}: it holds only an encoder, which goes with --pretrained", file_->name());
+  if (!network.own && output_of(network.task).per_pixel)
+    name += fmt::format(" with --decoder {}", name_of(network.decoder.kind));
   const ModelMatch match = match_model(*file_, *model, name);
   keys_ = match.keys;
   if (match.other_outputs != 0) {

@@ -36,6 +36,8 @@ void refuse_for_other_tasks(const TrainOptions& options) {
             "a label is about a whole image"},
            {"--parallel spatial", options.parallel == Parallel::kSpatial, output.per_pixel,
             "a label is about a whole image"},
+           {"--decoder", options.decoder.kind != DecoderKind::kFastai, output.per_pixel,
+            no_decoder},
            {"--blur", options.decoder.blur, output.per_pixel, no_decoder},
            {"--self-attention", options.decoder.self_attention, output.per_pixel, no_decoder},
            {"--norm", options.decoder.norm != Norm::kNone, output.per_pixel, no_decoder}}) {
@@ -95,6 +97,12 @@ std::vector<std::string> TrainOptions::columns() const {
 
 TrainOptions with_defaults(TrainOptions options, int ranks) {
   refuse_for_other_tasks(options);
+  if (const DecoderKind kind = options.decoder.kind;
+      kind != DecoderKind::kFastai && options.decoder != DecoderOptions{.kind = kind})
+    throw InputError(
+        "--norm, --blur and --self-attention change fastai's decoder, and do not go with --decoder "
+        "{}",
+        name_of(kind));
   options.loss = choose_loss(options);
   const bool spatial = options.parallel == Parallel::kSpatial;
   if (spatial && options.decoder.self_attention)
@@ -114,21 +122,25 @@ TrainOptions with_defaults(TrainOptions options, int ranks) {
   if (own) options.architecture = options.recipe.network.name;
   if (options.data.size) {
     check_size(options, *options.data.size, ranks,
-               own ? 1 : Network::make(options.network())->traits().row_unit);
+               own ? ModelTraits{.row_unit = 1} : Network::make(options.network())->traits());
   }
   options.schedule = choose_schedule(options);
   options.schedule_kind = options.schedule.kind;
   return options;
 }
 
-void check_size(const TrainOptions& options, Extent size, int ranks, int64_t row_unit) {
+void check_size(const TrainOptions& options, Extent size, int ranks, const ModelTraits& traits) {
+  const int64_t row_unit = traits.row_unit;
+  if (std::min(size.h, size.w) < traits.min_side)
+    throw InputError("{} needs a --size of at least {}, not {}", options.architecture,
+                     traits.min_side, size);
   if (options.loss == LossKind::kFeature && std::min(size.h, size.w) < Vgg16::kMinSide)
     throw InputError("--loss feature needs a --size of at least {}, not {}", Vgg16::kMinSide, size);
   if (options.parallel == Parallel::kData) return;
   if (row_unit == 0)
     throw InputError("{} does not go with --parallel spatial: it needs whole images",
                      options.architecture);
-  const int64_t min_height = min_height_to_split(ranks, row_unit, options.loss.value());
+  const int64_t min_height = min_height_to_split(ranks, traits, options.loss.value());
   if (size.h >= min_height) return;
   throw InputError(
       "images of {} are too short for --parallel spatial on {} ranks: each rank's rows start at a "
@@ -136,8 +148,9 @@ void check_size(const TrainOptions& options, Extent size, int ranks, int64_t row
       size, ranks, row_unit, min_height);
 }
 
-int64_t min_height_to_split(int ranks, int64_t row_unit, LossKind loss) {
-  return (ranks - 1) * row_unit + (loss == LossKind::kFeature ? Vgg16::kMinSide : 1);
+int64_t min_height_to_split(int ranks, const ModelTraits& traits, LossKind loss) {
+  return (ranks - 1) * traits.row_unit +
+         std::max(traits.min_side, loss == LossKind::kFeature ? Vgg16::kMinSide : 1);
 }
 
 }  // namespace unet

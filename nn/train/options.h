@@ -10,7 +10,7 @@
 #include "data/dataset.h"
 #include "data/load/augmentation.h"
 #include "nn/losses/loss.h"
-#include "nn/models/unet/options.h"
+#include "nn/models/decoder_options.h"
 #include "nn/optim/schedule.h"
 #include "nn/optim/stepper.h"
 #include "nn/train/recipe.h"
@@ -78,11 +78,11 @@ struct TrainOptions {
 /// Throws InputError, with the reason, if some make no sense together.
 TrainOptions with_defaults(TrainOptions options, int ranks);
 
-/// Throws InputError if images of that size are too small for the loss, or to be divided over the
-/// ranks. `row_unit` is the network's.
-void check_size(const TrainOptions& options, Extent size, int ranks, int64_t row_unit);
+/// Throws InputError if images of that size are too small for the network or the loss, or to be
+/// divided over the ranks.
+void check_size(const TrainOptions& options, Extent size, int ranks, const ModelTraits& traits);
 
 /// The shortest image that gives each rank some rows.
-int64_t min_height_to_split(int ranks, int64_t row_unit, LossKind loss);
+int64_t min_height_to_split(int ranks, const ModelTraits& traits, LossKind loss);
 
 }  // namespace unet

@@ -110,7 +110,8 @@ RunConfig resolve(TrainOptions options, data::Dataset dataset, int ranks, const 
   if (config.row_unit > 0 && options.loss == LossKind::kFeature)
     config.row_unit = std::lcm(config.row_unit, Vgg16::kMinSide);
   config.capturable = traits.capturable && (!options.recipe.loss || options.recipe.capturable_loss);
-  check_size(options, *options.data.size, ranks, config.row_unit);
+  config.min_side = traits.min_side;
+  check_size(options, *options.data.size, ranks, config.size_rules());
 
   config.sampler = choose_sampler(options, dataset, config.min_batch, ranks, warn);
   options.batch_size = config.sampler.batch_size;

@@ -31,9 +31,12 @@ struct RunConfig {
 
   // The network's traits, as far as the loss and the task allow.
   int64_t row_unit = 0;
+  int64_t min_side = 1;
   int64_t min_batch = 1;
   bool capturable = false;
 
+  /// Those of them that say which sizes it takes.
+  ModelTraits size_rules() const { return {.row_unit = row_unit, .min_side = min_side}; }
   int64_t epochs() const;
   /// Every validation request once, in order.
   std::vector<data::BatchIndices> valid_batches() const;

@@ -10,14 +10,8 @@ void save_encoder(const std::filesystem::path& path, const SafetensorsReader& mo
   std::vector<TensorSource> tensors;
   const std::unique_ptr<Network> network = Network::make(info.network());
   const KeyMap on_hub = names_on_hub(*network);
-  for (const auto& [name, key] : match_encoder(model, *network, info.architecture)) {
-    const bool counter = name.ends_with("num_batches_tracked");
-    tensors.push_back({on_hub.at(name), counter ? DType::kI64 : DType::kF32,
-                       model.entries().at(key).dims, [&model, key = key, counter] {
-                         return counter ? to_bytes(std::vector{model.read_integer(key)})
-                                        : to_bytes(model.read_floats(key));
-                       }});
-  }
+  for (const auto& [name, key] : match_encoder(model, *network, info.architecture))
+    tensors.push_back(copy_of(model, key, on_hub.at(name)));
   write_safetensors(path, std::move(tensors), {{"format", "pt"}});
 }
 

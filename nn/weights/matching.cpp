@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <set>
 #include <utility>
@@ -36,14 +37,30 @@ void check_match(const SafetensorsReader& file, const std::vector<NamedParameter
   if (!offered.empty()) refuse(fmt::format("{} is left over", offered.begin()->second));
 }
 
-ModelTraits with_encoder(const Network& network) {
-  ModelTraits traits = network.traits();
-  if (traits.encoder == nullptr) throw InputError("the network has no encoder of ours");
-  return traits;
+const Encoder& encoder_of(const Network& network) {
+  const Encoder* const encoder = network.traits().encoder;
+  if (encoder == nullptr) throw InputError("the network has no encoder of ours");
+  return *encoder;
 }
 
-std::string stem_of(const ModelTraits& traits) {
-  return traits.encoder_prefix + traits.encoder->parameters().at(0).name;
+/// The encoder's parameters by their names in the network, in their order.
+std::vector<NamedParameter> encoder_part(const Network& network) {
+  std::set<const Parameter*> own;
+  for (const auto& [name, parameter] : encoder_of(network).parameters()) own.insert(parameter);
+  std::vector<NamedParameter> part = network.parameters();
+  std::erase_if(part, [&](const NamedParameter& named) { return !own.contains(named.parameter); });
+  return part;
+}
+
+/// From the network's names for its encoder's parameters, to what `spell` makes of the encoder's
+/// own.
+template <class Spell>
+KeyMap spelled(const Network& network, const Spell& spell) {
+  const std::vector<NamedParameter> own = encoder_of(network).parameters();
+  KeyMap names;
+  for (size_t i = 0; const NamedParameter& named : encoder_part(network))
+    names.emplace(named.name, spell(own[i++].name));
+  return names;
 }
 
 std::optional<int64_t> bands_of(const SafetensorsReader& file, const std::string& stem) {
@@ -105,26 +122,31 @@ ModelMatch match_model(const SafetensorsReader& file, const Network& model,
 
 KeyMap match_encoder(const SafetensorsReader& file, const Network& network,
                      std::string_view architecture) {
-  const ModelTraits traits = with_encoder(network);
-  const std::string& prefix = traits.encoder_prefix;
-  KeyMap own_names;
-  for (const auto& [own, on_hub] : names_on_hub(network)) own_names.emplace(on_hub, own);
-
   KeyMap keys;
-  for (const auto& [key, entry] : file.entries()) {
-    // fastai's U-Net and its classifier.
-    for (const std::string_view theirs : {"layers.0.", "0."}) {
-      if (key.starts_with(theirs)) keys.emplace(prefix + key.substr(theirs.size()), key);
+  // A key that has no name here keeps its own, and is left over.
+  const auto take = [&](const std::vector<std::string>& offered, const KeyMap& spelling) {
+    KeyMap names;
+    for (const auto& [name, key] : spelling) names.emplace(key, name);
+    for (const std::string& key : offered)
+      keys.emplace(names.contains(key) ? names.at(key) : key, key);
+  };
+  const auto take_under = [&](const std::string& prefix, const auto& spell) {
+    std::vector<std::string> offered;
+    for (const auto& [key, entry] : file.entries()) {
+      if (key.starts_with(prefix)) offered.push_back(key);
     }
-  }
-  for (const std::string& key : hub_keys_in(file, *traits.encoder))
-    keys.emplace(own_names.contains(key) ? own_names.at(key) : key, key);
-
-  std::vector<NamedParameter> wanted = network.parameters();
-  std::erase_if(wanted, [&](const auto& named) { return !named.name.starts_with(prefix); });
+    take(offered, spelled(network, [&](const std::string& own) { return prefix + spell(own); }));
+  };
+  take_under("layers.0.", std::identity());  // fastai's U-Net.
+  take_under("0.", std::identity());         // Its classifier.
+  take_under("encoder.", [in_smp = encoder_of(network).smp_names()](const std::string& own) {
+    return in_smp.at(own);
+  });
+  take(hub_keys_in(file, encoder_of(network)), names_on_hub(network));
 
   // A stem for other bands is checked as if the model had those.
-  const auto stem = std::ranges::find(wanted, stem_of(traits), &NamedParameter::name);
+  std::vector<NamedParameter> wanted = encoder_part(network);
+  const auto stem = wanted.begin();
   Parameter theirs{Parameter::kFilter, stem->parameter->dims};
   if (const auto key = keys.find(stem->name); key != keys.end())
     theirs.dims[1] = bands_of(file, key->second).value_or(theirs.dims[1]);
@@ -134,16 +156,13 @@ KeyMap match_encoder(const SafetensorsReader& file, const Network& network,
 }
 
 KeyMap names_on_hub(const Network& network) {
-  const ModelTraits traits = with_encoder(network);
-  KeyMap names;
-  for (const auto& [own, on_hub] : traits.encoder->hub_names())
-    names.emplace(traits.encoder_prefix + own, on_hub);
-  return names;
+  const KeyMap on_hub = encoder_of(network).hub_names();
+  return spelled(network, [&](const std::string& own) { return on_hub.at(own); });
 }
 
 std::optional<int64_t> bands_in(const SafetensorsReader& file, const Network& model) {
-  const ModelTraits traits = model.traits();
-  return traits.encoder != nullptr ? bands_of(file, stem_of(traits)) : std::nullopt;
+  if (model.traits().encoder == nullptr) return std::nullopt;
+  return bands_of(file, encoder_part(model).at(0).name);
 }
 
 }  // namespace unet

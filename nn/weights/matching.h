@@ -20,12 +20,12 @@ struct ModelMatch {
   int64_t other_outputs = 0;
 };
 
-/// A whole network, with fastai's names.
+/// A whole network, with its own names.
 ModelMatch match_model(const SafetensorsReader& file, const Network& model,
                        std::string_view architecture);
 
-/// The encoder alone: torchvision's and timm's names, or fastai's. The rest of the file is passed
-/// over. Its stem may be for another number of bands.
+/// The encoder alone: torchvision's and timm's names, fastai's or smp's. The rest of the file is
+/// passed over. Its stem may be for another number of bands.
 KeyMap match_encoder(const SafetensorsReader& file, const Network& network,
                      std::string_view architecture);
 

@@ -71,7 +71,8 @@ void read_later_fields(const Json& model, ModelInfo& info) {
   info.mask_reading = {static_cast<MaskReading::Source>(source - kMaskSources.begin()),
                        masks.at("one_bit_is_white"), masks.at("threshold"), masks.at("ignored")};
   info.decoder = {enum_in<Norm>(model.value("norm", "none")), model.value("blur", false),
-                  model.value("self_attention", false)};
+                  model.value("self_attention", false),
+                  enum_in<DecoderKind>(model.value("decoder", "fastai"))};
   info.scale = model.value("scale", int64_t{1});
   if (const Json steps = model.value("degrade", Json()); !steps.is_null()) {
     SetOf<Degradation>& chosen = info.degradations.emplace();
@@ -98,9 +99,12 @@ Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
              {"deviation", info.normalization.deviation},
              {"precision", name_of(info.precision)}};
   write_later_fields(info, model);
+  // A model that format 2 can hold stays in it, so that it also opens where that is the latest.
+  const int format = info.decoder.kind == DecoderKind::kFastai ? 2 : 3;
+  if (format > 2) model["decoder"] = name_of(info.decoder.kind);
   // Hugging Face's loaders ask for "format".
   return {{"format", "pt"},
-          {kFormatKey, std::to_string(kModelFormat)},
+          {kFormatKey, std::to_string(format)},
           {kModelKey, dump_json(model)},
           {kEpochKey, std::to_string(epoch)}};
 }
@@ -118,7 +122,7 @@ ModelInfo read_model_info(const SafetensorsReader& file, const OwnNetwork& own) 
   if (!metadata.contains(kFormatKey) || !metadata.contains(kModelKey)) {
     throw NotAModel(
         "{}: not a libunet model, as it names no classes; unet_export makes one of fastai's "
-        "weights",
+        "or smp's weights",
         file.name());
   }
   try {

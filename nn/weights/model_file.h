@@ -15,8 +15,8 @@
 
 namespace unet {
 
-/// The version of docs/formats.md that model files are written in. Every earlier one is still read.
-inline constexpr int kModelFormat = 2;
+/// The latest version of docs/formats.md. Every earlier one is still read.
+inline constexpr int kModelFormat = 3;
 
 /// All that prediction needs besides the weights.
 struct ModelInfo {

@@ -18,7 +18,8 @@ Network::Options recognize_network(const SafetensorsReader& file) {
                      : has("layers.12.0.weight_g")    ? Norm::kWeight
                      : has("layers.12.0.weight_orig") ? Norm::kSpectral
                                                       : Norm::kNone,
-                     false, has(".gamma")};
+                     false, has("conv2.2.gamma") || has("conv2.3.gamma"),
+                     has("segmentation_head.0.weight") ? DecoderKind::kSmp : DecoderKind::kFastai};
 
   // The likeliest is the one with the most names in common, and its mismatch the one to tell of.
   std::pair<int64_t, int64_t> best{-1, 0};

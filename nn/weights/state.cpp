@@ -21,15 +21,17 @@ std::vector<float> read_for(const Parameter& parameter, const SafetensorsReader&
   std::vector<float> values = file.read_floats(key);
   if (!all_finite(values)) throw InputError("{}: {} holds NaN or infinity", file.name(), key);
   if (std::ssize(values) == parameter.elements()) return values;
-  return with_bands(values, file.entries().at(key).dims, parameter.dims[1]);
+  return with_bands(values, file.entries().at(key).dims, parameter.dims[1],
+                    parameter.repeats_bands);
 }
 
 std::vector<float> with_bands(const std::vector<float>& filter, const std::vector<int64_t>& dims,
-                              int64_t bands) {
+                              int64_t bands, bool repeats) {
   const int64_t had = dims[1];
   const int64_t taps = dims[2] * dims[3];
   const auto share = [&](int64_t from, int64_t to) {
     if (bands == 1 || had == 1) return 1 / static_cast<float>(bands);
+    if (repeats) return from != to % had ? 0 : static_cast<float>(had) / static_cast<float>(bands);
     return from != to ? 0 : std::max(static_cast<float>(had) / static_cast<float>(bands), 1.0F);
   };
   std::vector<float> result(dims[0] * bands * taps);
@@ -57,6 +59,15 @@ void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsRea
     parameter->value.write(parameter->to_stored(values));
   }
   store.refresh_half_weights();
+}
+
+TensorSource copy_of(const SafetensorsReader& file, const std::string& key, std::string name) {
+  const bool counter = key.ends_with("num_batches_tracked");
+  return {std::move(name), counter ? DType::kI64 : DType::kF32, file.entries().at(key).dims,
+          [&file, key, counter] {
+            return counter ? to_bytes(std::vector{file.read_integer(key)})
+                           : to_bytes(file.read_floats(key));
+          }};
 }
 
 std::vector<TensorSource> state_sources(const ParameterStore& store) {

@@ -10,16 +10,18 @@
 
 namespace unet {
 
-// Moves a model's state between files and a device, under fastai's names and without padding.
+// Moves a model's state between files and a device, under its parameters' names and without
+// padding.
 
 /// Starts the keys of what a checkpoint holds besides the model.
 inline constexpr const char* kOptimizerPrefix = "optimizer.";
 
 /// A stem's filter, [K, C, R, S], for another number of bands, by fastai's rule: one band gets the
 /// sum, fewer get the first ones scaled up, and further ones start at zero. A filter of one band is
-/// shared out evenly.
+/// shared out evenly. By timm's rule, which `repeats`, further bands take the filter's in turn, and
+/// all are scaled so that their sum stays about the same.
 std::vector<float> with_bands(const std::vector<float>& filter, const std::vector<int64_t>& dims,
-                              int64_t bands);
+                              int64_t bands, bool repeats = false);
 
 /// A file's values for a parameter, whose shape they have, but perhaps for a stem's bands. Throws
 /// InputError if they are not finite.
@@ -30,6 +32,9 @@ std::vector<float> read_for(const Parameter& parameter, const SafetensorsReader&
 /// a function of the seed and its name. Throws InputError if the file's values are not finite.
 void load_state(const ParameterStore& store, uint64_t seed, const SafetensorsReader* file = nullptr,
                 const KeyMap& keys = {});
+
+/// A file's tensor under another name, in the type that PyTorch expects.
+TensorSource copy_of(const SafetensorsReader& file, const std::string& key, std::string name);
 
 /// Weights that have become NaN or infinite.
 class Diverged : public Error {

@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 #include "core/tape.h"
+#include "nn/ops/activation.h"
 #include "nn/ops/conv.h"
 #include "nn/ops/max_pool.h"
+#include "nn/ops/per_image.h"
 #include "nn/ops/pixel_shuffle.h"
 #include "nn/ops/pools.h"
 #include "nn/ops/resize_nearest.h"
@@ -79,6 +81,11 @@ TEST_P(Spatial, EveryWindowGivesItsShardOfTheWhole) {
       {"7x7", 7, conv(7, 1)},
       {"7x7 by 2", 7, conv(7, 2)},
       {"1x1 by 2", 1, conv(1, 2)},
+      {"squeeze and excite", 1,
+       [](const Tensor& x, const Tensor& filter) {
+         return scale_per_image(x,
+                                sigmoid(conv2d(mean_per_image(x), {8, Window::same(1), filter})));
+       }},
       {"max pool", 1, plain([](const Tensor& x) { return max_pool(x, Window::same(3, 2)); })},
       {"blur", 1, plain(blur)},
       {"halve", 1, plain(halve)},
@@ -150,6 +157,21 @@ TEST_P(SpatialFp32, FourRanksTakeTheStepOfOne) {
                         {{{{3, 171, 9, 3}, LossKind::kFocal, {Norm::kSpectral, true}, true},
                           {10, SetOf<Recomputed>::all(), 2}},
                          {{{2, 128, 12, 1}, LossKind::kMse, {}, false, true}, {.strip_rows = 64}}});
+}
+
+// The images are as small as can be, since with a norm before every ReLU, larger ones nearly always
+// have a value that flips.
+TEST_P(SpatialFp32, SoDoRanksOfSmpsUNet) {
+  const std::vector<StepCase> narrow = StepCase::of_smp({6, 71, 2, 3});
+  expect_as_on_one_rank(3, GetParam(), {{narrow[0], {}}, {narrow[2], {}}});
+}
+
+TEST_P(SpatialFp32, SoDoRanksOfConvNeXtUnderEitherDecoder) {
+  const StepCase convnext = StepCase::of_smp({1, 67, 32, 3})[1];
+  StepCase under_fastais = convnext;
+  under_fastais.decoder = {};
+  expect_as_on_one_rank(2, GetParam(),
+                        {{convnext, {}}, {under_fastais, {10, SetOf<Recomputed>::all()}}});
 }
 
 class SpatialHalf : public Spatial {};

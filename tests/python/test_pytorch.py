@@ -28,6 +28,7 @@ def options_of(case, root):
     return [
         *(*data, *["--codes", root / "codes.txt"] * (case.task == "segment")),
         *("--task", case.task, "--arch", case.arch, "--norm", case.norm, "--pretrained", "none"),
+        *("--decoder", case.decoder),
         *["--blur"] * case.blur + ["--self-attention"] * case.attention,
         *("--size", "{}x{}".format(*case.size), "--batch-size", cases.BATCH, "--no-augment", "--no-shuffle"),
         *("--loss", case.loss, "--clip-grad", case.clip, "--schedule", case.schedule),

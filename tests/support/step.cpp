@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include "core/format.h"
 #include "core/image/labels.h"
+#include "nn/models/encoders/convnext.h"
+#include "nn/models/encoders/efficientnet.h"
 #include "nn/models/encoders/resnet.h"
 #include "nn/train/tasks/task.h"
 #include "nn/weights/state.h"
@@ -29,6 +31,16 @@ StepCase::Result StepCase::Result::of(const Learner& learner, double loss) {
   return result;
 }
 
+std::vector<StepCase> StepCase::of_smp(Shape shape) {
+  const DecoderOptions smp{.kind = DecoderKind::kSmp};
+  return {
+      {.shape = shape, .loss = LossKind::kMse, .decoder = smp},
+      {.shape = shape, .decoder = smp, .encoder = {"convnext", "", convnext({{1, 1, 1, 1}, 8})}},
+      {.shape = shape,
+       .decoder = smp,
+       .encoder = {"efficientnet", "", efficientnet({0.125, 0.25})}}};
+}
+
 std::unique_ptr<Learner> StepCase::learner(Context& context, const MemoryStrategy& strategy) const {
   const Architecture architecture{
       "narrow", "",
@@ -36,8 +48,8 @@ std::unique_ptr<Learner> StepCase::learner(Context& context, const MemoryStrateg
   const TaskKind task = restores(loss) ? TaskKind::kRestore : TaskKind::kSegment;
   auto made = std::make_unique<Learner>(
       context,
-      Learner::Options{{architecture, shape.c, restores(loss) ? shape.c : kClasses, task, decoder,
-                        restores(loss)},
+      Learner::Options{{encoder.make ? encoder : architecture, shape.c,
+                        restores(loss) ? shape.c : kClasses, task, decoder, restores(loss)},
                        {loss, ClassList(kClasses), {}, shape.c}},
       strategy);
   load_state(made->store(), 1);
@@ -99,10 +111,11 @@ StepCase::Result StepCase::run(Context& context, const MemoryStrategy& strategy)
 }
 
 std::ostream& operator<<(std::ostream& out, const StepCase& step) {
-  return out << fmt::format("{}, {} loss, norm {}, blur {}, attention {}, xresnet {}, frozen {}",
-                            step.shape, name_of(step.loss), name_of(step.decoder.norm),
-                            step.decoder.blur, step.decoder.self_attention, step.xresnet,
-                            step.frozen);
+  return out << fmt::format(
+             "{}, {} loss, norm {}, blur {}, attention {}, xresnet {}, frozen {}, {} {}",
+             step.shape, name_of(step.loss), name_of(step.decoder.norm), step.decoder.blur,
+             step.decoder.self_attention, step.xresnet, step.frozen, name_of(step.decoder.kind),
+             step.encoder.name);
 }
 
 double compare_steps(const StepCase::Result& got, const StepCase::Result& want) {

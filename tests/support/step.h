@@ -13,7 +13,11 @@ struct StepCase {
   DecoderOptions decoder;
   bool xresnet = false;
   bool frozen = false;
-  uint64_t seed = 0;  ///< Of the images.
+  uint64_t seed = 0;     ///< Of the images.
+  Architecture encoder;  ///< In place of the narrow ResNet.
+
+  /// smp's U-Net on the narrow ResNet, and on a narrow one of each other family.
+  static std::vector<StepCase> of_smp(Shape shape);
 
   struct Result {
     Precision precision = Precision::kFp32;

@@ -159,6 +159,9 @@ TEST_F(Tasks, WhatMakesNoSenseIsRefusedBeforeAnyDataIsRead) {
   refuse({"--task", "restore", "--loss", "ce"}, {"--loss ce", "l1"});
   refuse({"--task", "restore", "--class-weights", "auto"}, {"--class-weights", "no classes"});
   refuse({"--task", "classify", "--loss", "dice"}, {"--loss dice", "classify"});
+  refuse({"--decoder", "smp", "--blur"}, {"--blur", "--decoder smp"});
+  refuse({"--arch", "convnext_atto", "--size", "40x31"}, {"convnext_atto", "at least 32"});
+  refuse({"--task", "classify", "--decoder", "smp"}, {"--decoder", "no decoder"});
   refuse({"--task", "classify", "--blur"}, {"--blur", "decoder"});
   refuse({"--task", "classify", "--resize", "tile"}, {"tile", "whole image"});
   refuse({"--scale", "2"}, {"--scale", "restore"});

@@ -4,6 +4,7 @@
 #include "nn/onnx/onnx_file.h"
 #include "nn/weights/encoder_file.h"
 #include "nn/weights/pth_file.h"
+#include "nn/weights/smp_folder.h"
 #include "tools/cli/console.h"
 #include "tools/cli/option_kinds.h"
 #include "tools/predict/inference.h"
@@ -27,13 +28,19 @@ void check_outputs(const ExportArguments& arguments) {
     if (is_directory(path)) throw InputError("{} {}: it is a folder", name, path.string());
     taken.push_back(resolved(path));
   }
+  for (const char* name : {"model.safetensors", "config.json"}) {
+    if (!arguments.smp.empty() && std::ranges::count(taken, resolved(arguments.smp / name)) > 0)
+      throw InputError("--smp {} would overwrite {}; name a new folder", arguments.smp.string(),
+                       (arguments.smp / name).string());
+  }
 }
 
 void check_options(const ExportArguments& arguments) {
-  if (arguments.model.empty() ||
-      (arguments.onnx.empty() && arguments.encoder.empty() && arguments.imported.empty()))
+  if (arguments.model.empty() || (arguments.onnx.empty() && arguments.encoder.empty() &&
+                                  arguments.smp.empty() && arguments.imported.empty()))
     throw InputError(
-        "expected a MODEL, and --onnx FILE, --encoder FILE or --model FILE (see --help)");
+        "expected a MODEL, and --onnx FILE, --encoder FILE, --smp DIR or --model FILE (see "
+        "--help)");
   const ImportOptions& import = arguments.import;
   if (!arguments.imported.empty()) return;
   if (!import.codes.empty() || import.resize || import.task || import.blur || !import.normalizes)
@@ -45,39 +52,42 @@ void check_options(const ExportArguments& arguments) {
 
 Command export_command(ExportArguments& arguments) {
   ImportOptions& import = arguments.import;
-  return {"unet_export",
-          "Writes a model in another form, or makes one of fastai's weights.",
-          {{"Options",
-            {path_option({"MODEL", "FILE",
-                          "A model from unet_train, or its run's folder. With --model, a .pth or "
-                          "safetensors file from fastai."},
-                         arguments.model),
-             path_option(
-                 {"--onnx", "FILE", "An ONNX graph from normalised NxCxHxW floats to the logits."},
-                 arguments.onnx),
-             path_option({"--encoder", "FILE",
-                          "The encoder alone, with torchvision's names, as --pretrained takes it."},
-                         arguments.encoder),
-             path_option({"--model", "FILE", "A model that predicts, made of fastai's weights."},
-                         arguments.imported),
-             option(
-                 {"--size", "N|HxW",
-                  "With --model, the size that it was trained at. Otherwise, the only size that "
-                  "the ONNX graph takes."},
-                 [&import](const std::string& given) { import.size = parse_extent(given); },
-                 [] { return ""; })}},
-           {"What fastai's weights do not say",
-            {path_option({"--codes", "FILE", "The classes, one a line, in the order of the vocab."},
-                         import.codes),
-             enum_option<TaskKind>({"--task", "NAME", "restore, for a U-Net that makes images."},
-                                   import.task),
-             enum_option<ResizeMode>(
-                 {"--resize", "MODE", "squish (the default), crop, pad or tile."}, import.resize),
-             flag("--blur", "It was made with blur=True.", import.blur),
-             flag("--no-normalize",
-                  "It got levels from 0 to 1, as with pretrained=False and no Normalize.",
-                  import.normalizes, false)}}},
-          R"(  unet_export runs/camvid --onnx camvid.onnx
+  return {
+      "unet_export",
+      "Writes a model in another form, or makes one of fastai's or smp's weights.",
+      {{"Options",
+        {path_option(
+             {"MODEL", "FILE",
+              "A model from unet_train, or its run's folder. With --model, a .pth or "
+              "safetensors file from fastai or smp, or a folder from smp's save_pretrained."},
+             arguments.model),
+         path_option(
+             {"--onnx", "FILE", "An ONNX graph from normalised NxCxHxW floats to the logits."},
+             arguments.onnx),
+         path_option({"--encoder", "FILE",
+                      "The encoder alone, with torchvision's names, as --pretrained takes it."},
+                     arguments.encoder),
+         path_option({"--smp", "DIR", "A folder that smp.from_pretrained opens."}, arguments.smp),
+         path_option({"--model", "FILE", "A model that predicts, made of those weights."},
+                     arguments.imported),
+         option(
+             {"--size", "N|HxW",
+              "With --model, the size that it was trained at. Otherwise, the only size that "
+              "the ONNX graph takes."},
+             [&import](const std::string& given) { import.size = parse_extent(given); },
+             [] { return ""; })}},
+       {"What the weights do not say",
+        {path_option({"--codes", "FILE", "The classes, one a line, in the order of the outputs."},
+                     import.codes),
+         enum_option<TaskKind>({"--task", "NAME", "restore, for a U-Net that makes images."},
+                               import.task),
+         enum_option<ResizeMode>({"--resize", "MODE", "squish (the default), crop, pad or tile."},
+                                 import.resize),
+         flag("--blur", "It was made with blur=True.", import.blur),
+         flag("--no-normalize",
+              "It got levels from 0 to 1, as with pretrained=False and no Normalize.",
+              import.normalizes, false)}}},
+      R"(  unet_export runs/camvid --onnx camvid.onnx
   unet_export runs/camvid --encoder streets.safetensors
   unet_export models/stage-2.pth --model camvid.safetensors --codes codes.txt --size 360x480)"};
 }
@@ -106,6 +116,10 @@ int export_model(const ExportArguments& arguments) {
   if (!arguments.encoder.empty()) {
     save_encoder(arguments.encoder, model);
     print_result("the encoder is " + arguments.encoder.string());
+  }
+  if (!arguments.smp.empty()) {
+    save_smp_folder(arguments.smp, model);
+    print_result("the folder for smp is " + arguments.smp.string());
   }
   return 0;
 }

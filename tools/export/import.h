@@ -8,7 +8,7 @@
 
 namespace unet::tools {
 
-/// What fastai's weights do not say of themselves.
+/// What fastai's and smp's weights do not say of themselves.
 struct ImportOptions {
   std::filesystem::path codes;
   std::optional<Extent> size;
@@ -18,7 +18,8 @@ struct ImportOptions {
   bool normalizes = true;
 };
 
-/// Writes a model that predicts as the weights do in fastai, and returns a line that describes it.
+/// Writes a model that predicts as the weights do where they were made, and returns a line that
+/// describes it.
 std::string import_model(const SafetensorsReader& weights, const ImportOptions& options,
                          const std::filesystem::path& path);
 

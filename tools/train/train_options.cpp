@@ -159,6 +159,10 @@ OptionGroup model_options(TrainArguments& arguments) {
                              run.data.task),
        choice_option({"--arch", "NAME", fmt::format("The encoder: {}.", joined(names))},
                      run.architecture, names),
+       enum_option<DecoderKind>({"--decoder", "NAME",
+                                 "fastai, or smp: the U-Net of segmentation_models.pytorch, with a "
+                                 "quarter of the FLOPs."},
+                                run.decoder.kind),
        scoped(Scope::kProcess,
               text_option(
                   {"--pretrained", "WEIGHTS",
@@ -171,7 +175,8 @@ OptionGroup model_options(TrainArguments& arguments) {
             "--pretrained."},
            run.init),
        enum_option<Norm>(
-           {"--norm", "NAME", "Of the decoder's convolutions: none, batch, weight or spectral."},
+           {"--norm", "NAME",
+            "Of the convolutions in fastai's decoder: none, batch, weight or spectral."},
            run.decoder.norm),
        flag("--blur", "Smooth each upsampling, against checkerboard patterns.", run.decoder.blur),
        flag("--self-attention", "Let the decoder relate all pixels, at 1/8 of the resolution.",
@@ -374,8 +379,9 @@ OptionGroup output_options(TrainArguments& arguments) {
 }
 
 bool settles(const Recipe& recipe, const std::string& option) {
-  constexpr std::array kOfOurNetworks{"--arch",           "--pretrained", "--norm",       "--blur",
-                                      "--self-attention", "--freeze",     "--stream-tail"};
+  constexpr std::array kOfOurNetworks{"--arch",   "--decoder",    "--pretrained",
+                                      "--norm",   "--blur",       "--self-attention",
+                                      "--freeze", "--stream-tail"};
   constexpr std::array kOfOurLosses{"--loss", "--class-weights", "--feature-weights"};
   return (recipe.network.make && std::ranges::count(kOfOurNetworks, option) > 0) ||
          (recipe.loss && std::ranges::count(kOfOurLosses, option) > 0);

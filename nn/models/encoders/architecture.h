@@ -14,6 +14,7 @@ struct Architecture {
   std::string_view name;
   std::string_view hub_weights;  ///< Its ImageNet weights, or empty.
   std::function<std::unique_ptr<Encoder>(int64_t bands)> make;
+  std::string_view smp_name;  ///< Its `encoder_name` there, or empty.
 };
 
 std::span<const Architecture> architectures();

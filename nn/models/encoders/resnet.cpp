@@ -18,6 +18,9 @@ class ResNet final : public Encoder {
   std::vector<FeatureInfo> features() const override { return features_; }
   Tensor stage(int index, Tensor x) const override;
   KeyMap hub_names() const override;
+  KeyMap smp_names() const override {
+    return options_.resnet_d ? Encoder::smp_names() : hub_names();
+  }
 
  private:
   /// What fastai calls a layer, and what torchvision's ResNets and timm's "d" ones do.

@@ -3,7 +3,7 @@
 #include <optional>
 #include "nn/layers/batch_norm.h"
 #include "nn/layers/conv.h"
-#include "nn/models/unet/options.h"
+#include "nn/models/decoder_options.h"
 #include "nn/ops/join.h"
 
 namespace unet {

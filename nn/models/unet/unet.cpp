@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <utility>
-#include "core/error.h"
 #include "core/recompute.h"
 #include "nn/models/streamed_tail.h"
 #include "nn/ops/concat.h"
@@ -11,15 +10,6 @@
 
 namespace unet {
 namespace {
-
-std::vector<FeatureInfo> halving_features(const Encoder& encoder) {
-  std::vector<FeatureInfo> features = encoder.features();
-  for (size_t i = 0; i < features.size(); ++i) {
-    if (features[i].stride != 2 << i)
-      throw Error("a U-Net needs maps at 1/2, 1/4 and so on, not one at 1/{}", features[i].stride);
-  }
-  return features;
-}
 
 /// fastai's spectral norm keeps the first of this layer's two draws, as its weight norm does.
 ConvLayer::Options bottom_options(int64_t in, int64_t out, Norm norm) {
@@ -49,7 +39,7 @@ UNet::UNet(const Options& options)
       outputs_(options.outputs),
       adds_input_(options.adds_input),
       encoder_(adopt("layers.0", options.architecture.make(options.bands))),
-      features_(halving_features(encoder_)),
+      features_(encoder_.halving_features()),
       bottom_bn_(*this, "layers.1", {width(deepest()), kDecoderNormBias}),
       widen_(*this, "layers.3.0",
              bottom_options(width(deepest()), 2 * width(deepest()), decoder_.norm)),
@@ -88,9 +78,9 @@ ModelTraits UNet::traits() const {
   return {.recomputable = SetOf<Recomputed>::of({kEncoder, kJoins, kDecoder}),
           .capturable = true,
           .row_unit = decoder_.self_attention ? 0 : features_.back().stride,
+          .min_side = encoder_.min_side(),
           .tail = this,
           .encoder = &encoder_,
-          .encoder_prefix = "layers.0.",
           .head_prefix = after_blocks(4) + '.',
           .family = "U-Net"};
 }

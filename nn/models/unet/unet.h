@@ -7,7 +7,8 @@
 
 namespace unet {
 
-/// The network of fastai's `unet_learner`, on an encoder whose every stage halves the resolution.
+/// The network of fastai's `unet_learner`. On an encoder whose first map is at 1/4, it gets the
+/// rest of the way by nearest neighbours.
 class UNet final : public Network, private Streamable {
  public:
   explicit UNet(const Options& options);

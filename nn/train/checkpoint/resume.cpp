@@ -51,8 +51,9 @@ void check_resume(const RunRecord& now, const RunRecord& saved, const ResumeRequ
     return some;
   };
   for (const std::optional<std::string>& difference :
-       {first_difference(given(now.settings, {"--arch", "--schedule", "--seed", "--valid-pct"}),
-                         saved.settings, kThere),
+       {first_difference(
+            given(now.settings, {"--arch", "--decoder", "--schedule", "--seed", "--valid-pct"}),
+            saved.settings, kThere),
         first_difference(special_settings(now, saved, automatic),
                          special_settings(saved, now, automatic), kThere),
         first_difference(now.data, saved.data, kThere),

@@ -156,7 +156,7 @@ std::string Planner::advice() const {
   const int64_t unit = 8 * config_.model.scale;
   const int64_t min_height = std::max(
       kMinSideToSuggest,
-      spatial ? min_height_to_split(machine_.ranks, config_.row_unit, config_.loss.kind) : 0);
+      spatial ? min_height_to_split(machine_.ranks, config_.size_rules(), config_.loss.kind) : 0);
   const auto shrunk = [&](int64_t steps) {
     const int64_t height = (ceil_div(size.h, unit) - steps) * unit;
     return Extent{height, std::max(size.w * height / size.h / unit * unit,
@@ -183,7 +183,8 @@ std::string Planner::advice() const {
     int64_t max = kMaxRanksToSuggest;
     if (parallel == Parallel::kData) max = std::min(max, batch / config_.min_batch);
     while (parallel == Parallel::kSpatial && max > 1 &&
-           min_height_to_split(static_cast<int>(max), config_.row_unit, config_.loss.kind) > size.h)
+           min_height_to_split(static_cast<int>(max), config_.size_rules(), config_.loss.kind) >
+               size.h)
       --max;
     const auto ranks =
         first_that(std::max(machine_.ranks + int{parallel == config_.options.parallel}, 2), max,

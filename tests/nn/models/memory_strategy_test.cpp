@@ -63,6 +63,16 @@ TEST_P(Saving, SoTheyDoWithTheFeatureLoss) {
   expect_plain(step, {10, SetOf<Recomputed>::all()});
 }
 
+TEST_P(Saving, SoTheyDoInSmpsUNet) {
+  // Its norms keep the tail whole in training, so the strips are those of the evaluation.
+  for (const StepCase& step : StepCase::of_smp({2, 39, 34, 3})) {
+    const StepCase::Result got = step.run(context(), {10, SetOf<Recomputed>::all()});
+    const StepCase::Result plain = step.run(context());
+    EXPECT_LT(relative_error(got.evaluated, plain.evaluated), tolerance.output) << step;
+    EXPECT_LT(compare_steps(got, plain), tolerance.gradients / 10) << step;
+  }
+}
+
 // From about 3,000 rows on, PyTorch's fp32 index skips a row near the end of an odd image.
 TEST_P(Saving, StripsOfATallOddImageReadTheRowsThatTheWholeReads) {
   const kernels::NearestRows resize{6002, 6001};

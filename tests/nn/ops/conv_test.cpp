@@ -100,6 +100,8 @@ std::vector<OpCase> cases() {
       plain("strided_bottom_shard", {1, 10, 7, 8}, 8, {3, 2, {0, 1, 1, 1}}),
       plain("strided_odd", {2, 11, 9, 13}, 18, Window::same(3, 2)),
       plain("stem", {2, 19, 14, 3}, 16, Window::same(7, 2)),
+      plain("patches_with_rows_left_over", {2, 19, 14, 3}, 16, {4, 4}),
+      plain("small_patches", {2, 7, 6, 12}, 20, {2, 2}),
       plain("pointwise", {2, 9, 7, 99}, 70, Window::same(1)),
       plain("pointwise_many_pixels", {1, 60, 50, 99}, 3, Window::same(1)),
       plain("pointwise_strided", {2, 8, 7, 12}, 20, Window::same(1, 2)),

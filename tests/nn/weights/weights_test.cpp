@@ -173,6 +173,29 @@ TEST(Networks, HaveFastaisParameters) {
   EXPECT_EQ(names.at("layers.0.5.0.idpath.1.1.bias"), "layer2.0.downsample.2.bias");
 }
 
+// The counts are those of smp 0.6.0, for two classes.
+TEST(Networks, HaveSmpsParameters) {
+  const auto make = [](const char* name) {
+    return Network::make(
+        {architecture_named(name), 3, 2, TaskKind::kSegment, {.kind = DecoderKind::kSmp}});
+  };
+  EXPECT_EQ(make("resnet34")->parameter_count(), 24436514);
+  EXPECT_EQ(make("xresnet18")->parameter_count(), 14347586);
+  EXPECT_EQ(make("convnext_atto")->parameter_count(), 5774618);
+  EXPECT_EQ(make("convnext_tiny")->parameter_count(), 31928898);
+  EXPECT_EQ(make("efficientnet_b0")->parameter_count(), 5834846);
+
+  EXPECT_EQ(names_on_hub(*make("convnext_tiny")).at("encoder.model.stages_1.downsample.0.bias"),
+            "stages.1.downsample.0.bias");
+}
+
+TEST(Networks, AStemRepeatsItsBandsByTimmsRule) {
+  const std::vector<float> filter{10, 20, 30};
+  EXPECT_THAT(with_bands(filter, {1, 3, 1, 1}, 1, true), ElementsAre(60));
+  EXPECT_THAT(with_bands(filter, {1, 3, 1, 1}, 2, true), ElementsAre(15, 30));
+  EXPECT_THAT(with_bands(filter, {1, 3, 1, 1}, 4, true), ElementsAre(7.5, 15, 22.5, 7.5));
+}
+
 TEST_F(Weights, AModelComesBackWholeAndANanNeverReplacesIt) {
   const auto context = Target{}.open();
   const ModelInfo info{"tiny", {{"a"}, {"b \"quoted\"", 7}, {"c"}}, {{40, 50}}};

@@ -1,6 +1,6 @@
 """Train each case with fastai, and store what test_pytorch.py holds libunet to. From the project's root:
 
-tests/peers/python tests/python/pytorch/record.py
+tests/peers/python tests/python/pytorch/record.py [CASE ...]
 """
 
 import sys
@@ -10,6 +10,7 @@ from pathlib import Path
 import cases
 import fastai.vision.all as fa
 import numpy as np
+import segmentation_models_pytorch as smp
 import torch
 from torch import nn
 from torchvision.models.resnet import BasicBlock
@@ -31,6 +32,14 @@ def tiny(**_):
     return nn.Sequential(*stem, *stages, nn.AdaptiveAvgPool2d(1))
 
 
+def halves_and_decoder(model):
+    """libunet's groups: the encoder down to 1/8 of the resolution, the rest of it, and the decoder."""
+    late = ("stages_2", "stages_3", "blocks.3", "blocks.4", "blocks.5", "blocks.6")
+    named = list(model.encoder.model.named_parameters())
+    halves = [[value for name, value in named if name.startswith(late) == second] for second in (False, True)]
+    return [*halves, [*model.decoder.parameters(), *model.segmentation_head.parameters()]]
+
+
 def make_learner(case, root):
     classes = cases.CLASSES
     target = {"segment": fa.MaskBlock(classes), "restore": fa.ImageBlock, "classify": fa.CategoryBlock(classes)}
@@ -41,6 +50,9 @@ def make_learner(case, root):
         splitter=fa.GrandparentSplitter(),
         batch_tfms=fa.Normalize.from_stats(*fa.imagenet_stats, cuda=False),
     ).dataloaders(sorted(root.glob("*/images/*.png")), bs=cases.BATCH, shuffle=False, num_workers=0, device="cpu")
+    if case.decoder == "smp":
+        model = smp.Unet(f"tu-{case.arch}", encoder_weights=None, classes=len(classes))
+        return fa.Learner(loaders, model, class_loss(case.loss), splitter=halves_and_decoder)
     common = {
         "arch": tiny if case.arch == "tiny" else getattr(fa, case.arch),
         "pretrained": False,
@@ -86,6 +98,6 @@ def record(case, root):
 
 
 if __name__ == "__main__":
-    for title, one in cases.CASES.items():
+    for title in sys.argv[1:] or cases.CASES:
         with tempfile.TemporaryDirectory() as folder:
-            np.savez_compressed(HERE / f"{title}.npz", **record(one, Path(folder)))
+            np.savez_compressed(HERE / f"{title}.npz", **record(cases.CASES[title], Path(folder)))

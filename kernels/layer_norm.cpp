@@ -1,0 +1,26 @@
+#include "kernels/layer_norm.h"
+
+#include "kernels/map.h"
+#include "kernels/math/layer_norm.h"
+
+namespace unet::kernels {
+
+void layer_norm(Stream& stream, ConstView x, ConstView weight, ConstView bias, View statistics,
+                View y) {
+  Map<math::PixelStatistics>::run(stream, Domain::pixels_of(x), x, statistics);
+  Map<math::LayerNorm>::run(stream, Domain::of(y), x, statistics, weight, bias, y);
+}
+
+void layer_norm_backward(Stream& stream, ConstView x, ConstView weight, ConstView statistics,
+                         ConstView dy, const LayerNormGrads& grads) {
+  const ScratchFloats means(stream, statistics.shape);
+  Map<math::LayerNormGradMeans>::run(stream, Domain::pixels_of(x), x, statistics, weight, dy,
+                                     means.view());
+  const ScratchSums sums(stream, Sum<math::LayerNormGrad>::result_shape(Domain::of(x)));
+  Sum<math::LayerNormGrad>::run(stream, Domain::of(x), sums.view(), x, statistics, weight, dy,
+                                means.view(), grads.x);
+  Map<math::LayerNormParameterGrads>::run(stream, Domain::channels(x.shape.c), sums.view(),
+                                          grads.weight, grads.bias);
+}
+
+}  // namespace unet::kernels
