@@ -16,7 +16,7 @@ struct ShiftedMoments {
   template <class T>
   static UNET_HOST_DEVICE Terms<2> at(const Site& site, const ConstView& x) {
     const Pack offset = load<T>(x, site) - load<T>(x, 0, site.c);
-    return {offset, offset * offset};
+    return {copy_of(offset), offset * offset};
   }
 };
 
@@ -87,7 +87,7 @@ UNET_HOST_DEVICE Pack through_relu(const Site& site, const Pack& normal, const C
                                    const ConstView& bias, const ConstView& y, const ConstView& dy) {
   const Pack grad = load<T>(dy, site);
   if (bias) return relu_grad(normal * load_row(weight, site) + load_row(bias, site), grad);
-  return y ? relu_grad(load<T>(y, site), grad) : grad;
+  return y ? relu_grad(load<T>(y, site), grad) : copy_of(grad);
 }
 
 struct BatchNorm {
@@ -109,7 +109,7 @@ struct BatchNormGradSums {
                                       const ConstView& dy) {
     const Pack normal = normalized<T>(site, x, statistics);
     const Pack grad = through_relu<T>(site, normal, weight, bias, y, dy);
-    return {grad, grad * normal};
+    return {copy_of(grad), grad * normal};
   }
 };
 

@@ -8,8 +8,8 @@
 namespace unet::kernels::math {
 
 /// The neighbouring outputs that are worked on together, so that a loaded input serves several.
-/// With a row of seven taps and that input, they fill the sixteen registers of AVX2.
-inline constexpr int kDepthwiseRun = 8;
+/// Twice as many would take nearly all of a GPU thread's 255 registers.
+inline constexpr int kDepthwiseRun = 4;
 
 /// For a run of outputs whose first window starts at column `left`, calls visit(output, tap, input)
 /// for each tap of one row of the filter that lies on the image. `line` counts x's rows through the

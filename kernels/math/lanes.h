@@ -27,6 +27,7 @@ UNET_HOST_DEVICE Lanes<T> each_lane_as(const Function& value) {
 }
 
 // pack_of(values...) fills the first lanes, and zeros the rest.
+// copy_of(pack) is for a pack in memory, or a named one that is returned or put into Terms.
 // picked<lanes...>(a, b) takes those lanes, of which a has 0 to 7 and b 8 to 15.
 // lanewise(f, packs...) applies f to each lane. f is generic, and uses only operators and ?:.
 #ifdef __CUDACC__
@@ -40,6 +41,8 @@ template <class... Floats>
 UNET_HOST_DEVICE Pack pack_of(Floats... values) {
   return {{values...}};
 }
+
+UNET_HOST_DEVICE Pack copy_of(const Pack& stored) { return stored; }
 
 template <int... kLanes>
 UNET_HOST_DEVICE Pack picked(const Pack& a, const Pack& b) {
@@ -67,6 +70,9 @@ template <class... Floats>
 UNET_HOST_DEVICE Pack pack_of(Floats... values) {
   return {Pack::Vector{values...}};
 }
+
+// GCC copies a struct in halves too, even one of a single vector.
+UNET_HOST_DEVICE Pack copy_of(const Pack& stored) { return {stored.lane}; }
 
 template <int... kLanes>
 UNET_HOST_DEVICE Pack picked(const Pack& a, const Pack& b) {

@@ -83,7 +83,7 @@ struct LayerNormGrad {
     store_grad<T>(
         dx, site,
         first_lanes(centred * statistics.as<PixelPair>()[site.pixel].second, x.shape.c - site.c));
-    return {grad * normal, grad};
+    return {grad * normal, copy_of(grad)};
   }
 };
 

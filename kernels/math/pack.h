@@ -41,7 +41,7 @@ UNET_HOST_DEVICE auto& lanes_at(const BasicView<Byte>& view, int64_t pixel, int6
 template <class T>
 UNET_HOST_DEVICE Pack load(const ConstView& view, int64_t pixel, int64_t c) {
   if constexpr (std::is_same_v<T, float>) {
-    return reinterpret_cast<const Pack&>(lanes_at<T>(view, pixel, c));
+    return copy_of(reinterpret_cast<const Pack&>(lanes_at<T>(view, pixel, c)));
   } else {
     const Lanes<T> stored = lanes_at<T>(view, pixel, c);  // Whole, not a lane at a time.
     return each_lane([&](int i) { return stored[i]; });

@@ -67,6 +67,8 @@ struct ReduceTaps {
 
 /// A site is a whole reduced pixel. Down each column first and then across, four bands at a time.
 struct ReduceImage {
+  static constexpr bool kManyRegisters = true;
+
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& from, const SampleLayout& in,
                                   const int64_t& bands, const ConstView& rows,
                                   const ConstView& columns, const View& to,

@@ -67,7 +67,9 @@ def first_values(name, shape):
     """No tensor has a special value. The last layer is small, which brings most gradients near Adam's epsilon: far
     above that a step is only the gradient's sign, which hides a wrong size."""
     random, kind = stream(name), name.rpartition(".")[2]
-    gain = 0.03 if name.startswith(("layers.12.", "1.8.", "segmentation_head.")) and kind in ("weight", "weight_g") else 1
+    gain = (
+        0.03 if name.startswith(("layers.12.", "1.8.", "segmentation_head.")) and kind in ("weight", "weight_g") else 1
+    )
     if len(shape) > 1 and kind != "weight_g":
         values = random.uniform(-1, 1, shape) * (6 / np.prod(shape[1:])) ** 0.5
     elif kind in ("weight_u", "weight_v"):
