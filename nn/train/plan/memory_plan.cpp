@@ -42,7 +42,8 @@ void say_what_is_ruled_out(const RunConfig& config, const StrategyRequest& asked
   if (traits.tail != nullptr && !traits.tail->streams_in(Mode::kTrain) &&
       (forced || (needed && !asked.strip_rows))) {
     (forced ? warn : note)(
-        "the tail is not streamed: with --norm batch it needs the statistics of the whole batch");
+        "the tail is not streamed: with --norm batch or --decoder smp it needs the statistics of "
+        "the whole batch");
   }
   if (traits.tail == nullptr && forced)
     warn(fmt::format("--stream-tail has no effect: a {} has no tail", traits.family));
