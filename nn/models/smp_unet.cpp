@@ -108,7 +108,7 @@ Tensor SmpUNet::body(const Tensor& images) const {
     } else {
       const auto run = [&block, stride = 1 << (last - index)](const Tensor& deep,
                                                               const Tensor& input) {
-        return block.forward(resize_like(deep, input, stride));
+        return block.forward(resize_to_fraction(deep, input, stride));
       };
       x = recomputable(Recomputed::kDecoder, run, std::move(x), images);
     }

@@ -42,7 +42,9 @@ Tensor resize_nearest(const Tensor& x, Extent size,
       .with_partition(partition);
 }
 
-Tensor resize_like(const Tensor& x, const Tensor& other, int64_t divisor) {
+Tensor resize_like(const Tensor& x, const Tensor& other) { return resize_to_fraction(x, other, 1); }
+
+Tensor resize_to_fraction(const Tensor& x, const Tensor& other, int64_t divisor) {
   const Extent size = other.whole_extent() / divisor;
   if (x.context().trace() == nullptr)
     return resize_nearest(

@@ -71,7 +71,7 @@ TEST_P(AdamTest, FollowsFastaisFormulaFrozenAndThenAfresh) {
       for (const ParameterStore::Slot& slot : store.slots()) {
         const bool filter = slot.named.name.ends_with("weight");
         const int group = slot.named.parameter->group;
-        if (frozen && filter && group < 2) continue;
+        if (frozen && group < 2) continue;  // A convolution stops whole, with its bias.
         for (int64_t i = slot.offset; i < slot.offset + slot.size; ++i) {
           const double m = mean.values[i] = s.beta1 * mean.values[i] + (1 - s.beta1) * g.values[i];
           const double v = square.values[i] =
