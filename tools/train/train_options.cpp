@@ -160,8 +160,8 @@ OptionGroup model_options(TrainArguments& arguments) {
        choice_option({"--arch", "NAME", fmt::format("The encoder: {}.", joined(names))},
                      run.architecture, names),
        enum_option<DecoderKind>({"--decoder", "NAME",
-                                 "fastai, or smp: the U-Net of segmentation_models.pytorch, with a "
-                                 "quarter of the FLOPs."},
+                                 "fastai, or smp: the U-Net of segmentation_models.pytorch, which "
+                                 "is much lighter."},
                                 run.decoder.kind),
        scoped(Scope::kProcess,
               text_option(
