@@ -47,6 +47,8 @@ class Op {
   /// gradient.
   bool records() const { return records_; }
   bool wants(size_t input) const { return records_ && gradients_[input] != nullptr; }
+  /// Nothing records or traces it, so it may fuse steps whose inputs those would need.
+  bool is_inference() const { return !records_ && context_->trace() == nullptr; }
 
   /// A handle for the backward function to keep; undefined if it will not be read.
   Tensor save(const Tensor& tensor, bool needed = true) const {

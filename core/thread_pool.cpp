@@ -110,8 +110,13 @@ void ThreadPool::serve(int thread) {
 void ThreadPool::take_tasks(int thread) noexcept {
   [[maybe_unused]] const FlushSubnormals flush;
   try {
-    for (int64_t task = next_task_++; task < loop_->count; task = next_task_++) {
-      loop_->call(loop_->closure, task, thread);
+    // Neighbouring tasks read neighbouring memory, so they are taken in runs, which the prefetcher
+    // can follow. The runs shrink towards the end, so that the threads finish together.
+    for (int64_t left = 0; (left = loop_->count - next_task_) > 0;) {
+      const int64_t run = ceil_div(left, int64_t{4} * size());
+      const int64_t first = next_task_.fetch_add(run);
+      for (int64_t task = first; task < std::min(first + run, loop_->count); ++task)
+        loop_->call(loop_->closure, task, thread);
     }
   } catch (...) {
     next_task_ = loop_->count;

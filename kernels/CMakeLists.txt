@@ -2,7 +2,8 @@
 set(kernels activation adam argmax attention augment batch_norm bias blend cast concat confusion
             copy_samples cross_entropy depthwise dice distance dropout filter_norm global_pool
             image_quality layer_norm layer_scale max_pool mean_pool per_image pixel_shuffle
-            reduce_image resize_image resize_nearest scalar step_status upsample upscale)
+            reduce_image resize_conv resize_image resize_nearest scalar step_status upsample
+            upscale)
 list(TRANSFORM kernels APPEND .cpp OUTPUT_VARIABLE host_sources)
 unet_layer(unet_kernels
   SOURCES ${host_sources} conv.cpp matmul.cpp

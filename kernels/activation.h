@@ -12,6 +12,7 @@ enum class Activation : uint8_t {
   kSigmoid,
 };
 
+/// y may be x.
 void activate(Stream& stream, Activation kind, ConstView x, View y);
 
 /// Turns dy, in place, into the gradient of x.

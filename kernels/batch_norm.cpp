@@ -31,7 +31,7 @@ void batch_norm_statistics(Stream& stream, const RunningStatistics& running, Vie
 
 void batch_norm(Stream& stream, const BatchNormInputs& inputs, const Epilogue& epilogue, View y) {
   Map<math::BatchNorm>::run(stream, Domain::of(y), inputs.x, inputs.statistics, inputs.weight,
-                            epilogue.bias, epilogue.residual, epilogue.relu, y);
+                            epilogue.bias, epilogue.residual, epilogue.relu, inputs.silu, y);
 }
 
 void batch_norm_backward_sums(Stream& stream, const BatchNormInputs& inputs, const NormMask& mask,
@@ -39,7 +39,7 @@ void batch_norm_backward_sums(Stream& stream, const BatchNormInputs& inputs, con
   const Domain domain = Domain::of(dy);
   const ScratchSums sums(stream, Sum<math::BatchNormGradSums>::result_shape(domain));
   Sum<math::BatchNormGradSums>::run(stream, domain, sums.view(), inputs.x, inputs.statistics,
-                                    inputs.weight, mask.bias, mask.y, dy);
+                                    inputs.weight, mask.bias, inputs.silu, mask.y, dy);
   Map<math::BatchNormParameterGrads>::run(stream, Domain::channels(dy.shape.c), sums.view(),
                                           inputs.statistics, dweight, dbias, grad_means);
 }
@@ -48,7 +48,7 @@ void batch_norm_backward(Stream& stream, const BatchNormInputs& inputs, const No
                          ConstView dy, ConstView grad_means, GradView dx, GradView dresidual) {
   if (!dx.wanted() && !dresidual.wanted()) return;
   Map<math::BatchNormGrad>::run(stream, Domain::of(dy), inputs.x, inputs.statistics, inputs.weight,
-                                mask.bias, mask.y, dy, grad_means, dx, dresidual);
+                                mask.bias, inputs.silu, mask.y, dy, grad_means, dx, dresidual);
 }
 
 }  // namespace unet::kernels

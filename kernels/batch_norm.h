@@ -38,14 +38,15 @@ void batch_norm_statistics(Stream& stream, const RunningStatistics& running, Vie
 struct BatchNormInputs {
   ConstView x;
   ConstView statistics;
-  ConstView weight;  ///< fp32 [C].
+  ConstView weight;   ///< fp32 [C].
+  bool silu = false;  ///< In place of the ReLU, with no residual.
 };
 
 /// y = relu(x̂ · weight + bias + residual), as far as the epilogue asks. The bias is required.
 void batch_norm(Stream& stream, const BatchNormInputs& inputs, const Epilogue& epilogue, View y);
 
 /// What tells where a ReLU let a value through: y; or, if there was no residual, the bias, with
-/// which y is worked out again. Without a ReLU both are absent.
+/// which y is worked out again. A SiLU needs the bias, too. Without either, both are absent.
 struct NormMask {
   ConstView y;
   ConstView bias;

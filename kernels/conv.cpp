@@ -36,9 +36,10 @@ void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstVie
   if (y.elements() == 0) return;
   const Span span(stream, name_of(conv.window), ", forward");
   if (count_pass(stream, conv.window, x.shape, y.shape, epilogue.residual)) {
-    cpu::conv_forward(stream.device(), conv.window, x, w, epilogue, y);
+    cpu::conv_forward(stream.device(), conv, x, w, epilogue, y);
   } else {
     cuda::conv_forward(stream, conv, x, w, epilogue, y);
+    if (conv.activation) activate(stream, *conv.activation, y, y);
   }
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include "core/stream.h"
 #include "core/view.h"
+#include "kernels/activation.h"
 #include "kernels/bias.h"
 #include "kernels/window.h"
 
@@ -12,7 +15,8 @@ namespace unet::kernels {
 
 struct Convolution {
   Window window;
-  bool tf32 = false;  ///< Lets a GPU round fp32 operands to 10 bits of mantissa.
+  bool tf32 = false;                     ///< Lets a GPU round fp32 operands to 10 bits of mantissa.
+  std::optional<Activation> activation;  ///< Follows the forward pass's epilogue.
 };
 
 constexpr Shape filter_shape(int64_t out_channels, int64_t size, int64_t in_channels) {

@@ -53,7 +53,7 @@ View Samples::span() const {
 
 void copy_samples(Stream& stream, const Samples& from, const Samples& to, float factor) {
   Map<math::CopySamples>::run(stream, {from.shape.with_channels(1)}, from.span(),
-                              math::SampleLayout::of(from), from.shape.c, factor, to.span(),
+                              math::SampleLayout::of(from), from.shape, factor, to.span(),
                               math::SampleLayout::of(to));
 }
 

@@ -35,10 +35,11 @@ void count_flops(Stream& stream, const Window& window, const Shape& y) {
 }  // namespace
 
 void depthwise(Stream& stream, const Window& window, ConstView x, ConstView w, ConstView bias,
-               View y) {
+               bool silu, View y) {
   count_flops(stream, window, y.shape);
-  run_for<math::Depthwise>(stream, window, runs_of(y), window.padding, false, x, w, bias,
-                           GradView(y, GradMode::kOverwrite));
+  run_for<math::Depthwise>(stream, window, runs_of(y),
+                           math::DepthwiseOptions{.padding = window.padding, .silu = silu}, x, w,
+                           bias, GradView(y, GradMode::kOverwrite));
 }
 
 void depthwise_input_grad(Stream& stream, const Window& window, ConstView dy, ConstView w,
@@ -49,7 +50,9 @@ void depthwise_input_grad(Stream& stream, const Window& window, ConstView dy, Co
     return Map<math::DepthwiseStridedGrad>::run(stream, Domain::of(dx), window, dy, w, dx);
   const Padding opposite{.top = window.size - 1 - window.padding.top,
                          .left = window.size - 1 - window.padding.left};
-  run_for<math::Depthwise>(stream, window, runs_of(dx), opposite, true, dy, w, ConstView(), dx);
+  run_for<math::Depthwise>(stream, window, runs_of(dx),
+                           math::DepthwiseOptions{.padding = opposite, .flipped = true}, dy, w,
+                           ConstView(), dx);
 }
 
 void depthwise_weight_grad(Stream& stream, const Window& window, ConstView x, ConstView dy,

@@ -19,9 +19,9 @@ constexpr bool has_depthwise(const Window& window) {
          (window.size == 7 && window.stride == 1);
 }
 
-/// bias: fp32 [C], or absent.
+/// bias: fp32 [C], or absent. A SiLU follows if asked.
 void depthwise(Stream& stream, const Window& window, ConstView x, ConstView w, ConstView bias,
-               View y);
+               bool silu, View y);
 
 void depthwise_input_grad(Stream& stream, const Window& window, ConstView dy, ConstView w,
                           GradView dx);

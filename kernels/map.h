@@ -83,16 +83,23 @@ struct Sum<Math, Terms<kRows>(const Site&, const Operands&...)> {
 };
 
 /// Values that live only between the launches of one kernel.
-template <DType kType>
-class Temporary {
+class ScratchTensor {
  public:
-  Temporary(Stream& stream, Shape shape)
-      : buffer_(stream.device().allocator().allocate(shape.bytes(kType))), shape_(shape) {}
-  View view() const { return buffer_.view(shape_, kType); }
+  ScratchTensor(Stream& stream, Shape shape, DType dtype)
+      : buffer_(stream.device().allocator().allocate(shape.bytes(dtype))),
+        shape_(shape),
+        dtype_(dtype) {}
+  View view() const { return buffer_.view(shape_, dtype_); }
 
  private:
   Buffer buffer_;
   Shape shape_;
+  DType dtype_;
+};
+
+template <DType kType>
+struct Temporary : ScratchTensor {
+  Temporary(Stream& stream, Shape shape) : ScratchTensor(stream, shape, kType) {}
 };
 
 using ScratchSums = Temporary<DType::kF64>;

@@ -11,7 +11,7 @@ unet_layer(unet_nn
           ops/concat.cpp ops/conv.cpp ops/depthwise.cpp ops/dropout.cpp ops/epilogue.cpp
           ops/filter_norm.cpp ops/gram.cpp ops/join.cpp ops/layer_norm.cpp ops/layer_scale.cpp
           ops/max_pool.cpp ops/norm_pass.cpp ops/per_image.cpp ops/pixel_shuffle.cpp ops/pools.cpp
-          ops/resize_concat.cpp ops/resize_nearest.cpp ops/rows.cpp
+          ops/resize_concat.cpp ops/resize_conv.cpp ops/resize_nearest.cpp ops/rows.cpp
           optim/adam.cpp optim/buckets.cpp optim/stepper.cpp
           weights/safetensors.cpp weights/state.cpp weights/vgg_file.cpp
   COLD metrics/metric.cpp

@@ -1,7 +1,7 @@
 #include "kernels/cpu/direct.h"
 
 #include <algorithm>
-#include <array>
+#include <span>
 #include <vector>
 
 #include "core/thread_pool.h"
@@ -9,15 +9,16 @@
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/map.h"
 #include "kernels/cpu/scratch.h"
+#include "kernels/math/activation.h"
 
 namespace unet::kernels::cpu {
 namespace {
 
 constexpr int64_t kBlockPixels = 8 * kMicroRows;
+constexpr int64_t kSlack = 3;      // That gathering and packing may write past their ends.
 constexpr int64_t kMaxPanels = 8;  // That are multiplied before their sums are written out.
 
 using Four = float __attribute__((vector_size(16), aligned(4)));
-Four four_at(const float* values) { return *reinterpret_cast<const Four*>(values); }
 
 /// One position of the window: its number in the filter, and where it reads.
 struct Tap {
@@ -71,23 +72,29 @@ Stencil backward_stencil(const Window& window, const Shape& input, Extent phase)
   return stencil;
 }
 
-/// Writes a row for each of the grid's `pixels`: the channels under each tap, or zeros outside.
-void gather(const Stencil& stencil, const ConstView& input, Range pixels, float* rows,
+/// Writes a row for each of the grid's `pixels`: the channels under each tap, or zeros outside. It
+/// moves four at a time, and so may write up to three zeros past a row's end.
+void gather(const Stencil& stencil, const ConstView input, Range pixels, float* rows,
             int64_t row_step) {
-  const int64_t depth = depth_of(input.shape);
+  const int64_t depth = input.shape.c;
+  const std::span<const Tap> taps = stencil.taps;
   vectorized([&] {
-    walk(stencil.grid, pixels.first, pixels.first + pixels.count, [&](const Site& site) {
+    walk(stencil.grid, pixels.first, pixels.first + pixels.count, [=, &stencil](const Site& site) {
+      const int64_t top = site.y * stencil.read_stride;
+      const int64_t left = site.x * stencil.read_stride;
       float* out = rows + (site.pixel - pixels.first) * row_step;
-      for (const Tap& tap : stencil.taps) {
-        const int64_t y = site.y * stencil.read_stride + tap.y;
-        const int64_t x = site.x * stencil.read_stride + tap.x;
-        if (y < 0 || y >= input.shape.h || x < 0 || x >= input.shape.w) {
-          std::fill_n(out, depth, 0.0F);
-        } else if (const float* from = input.as<float>() + input.pixel(site.n, y, x) * input.pitch;
-                   depth == 4) {
-          std::copy_n(from, 4, out);  // The stem's 49 taps of RGB: one move each, not a call.
+      for (const Tap& tap : taps) {
+        const bool inside =
+            static_cast<uint64_t>(top + tap.y) < static_cast<uint64_t>(input.shape.h) &&
+            static_cast<uint64_t>(left + tap.x) < static_cast<uint64_t>(input.shape.w);
+        const int64_t from = input.pixel(site.n, top + tap.y, left + tap.x) * input.pitch;
+        if (depth <= 4) {  // A stem's 49 taps of RGB: one move each, not a call.
+          *reinterpret_cast<Four*>(out) =
+              inside ? *reinterpret_cast<const Four*>(input.as<float>() + from) : Four{};
+        } else if (inside) {
+          std::copy_n(input.as<float>() + from, depth, out);
         } else {
-          std::copy_n(from, depth, out);
+          std::fill_n(out, depth, 0.0F);
         }
         out += depth;
       }
@@ -95,59 +102,67 @@ void gather(const Stencil& stencil, const ConstView& input, Range pixels, float*
   });
 }
 
-/// Finishes some panels of sums, each [pixels.count][its width], and writes them to their place a
-/// pixel at a time, which is the order of the output's memory.
-void scatter(const Stencil& stencil, const float* sums, Range pixels, const Panels& panels,
-             Interval which, const Epilogue& epilogue, const View& output) {
-  const int64_t origin = panels.first(which.first);
+/// What is done to a sum before it is stored.
+struct Finishing : Epilogue {
+  std::optional<Activation> activation;
+};
+
+/// Finishes some channels of sums, and writes them to their place a pixel at a time, which is
+/// the order of the output's memory.
+void scatter(const Stencil& stencil, const float* sums, int64_t sums_row, Range pixels,
+             Interval channels, const Finishing epilogue, const View output) {
   vectorized([&] {
-    std::array<int64_t, kMaxPanels + 1> starts{};
-    for (int64_t i = 0; i <= which.size(); ++i) starts[i] = panels.first(which.first + i);
     walk(stencil.grid, pixels.first, pixels.first + pixels.count, [=, &stencil](const Site& site) {
       const int64_t pixel = output.pixel(site.n, site.y * stencil.write_stride + stencil.origin.h,
                                          site.x * stencil.write_stride + stencil.origin.w);
-      for (int64_t i = 0; i < which.size(); ++i) {
-        const int64_t width = starts[i + 1] - starts[i];
-        const float* const from =
-            sums + (starts[i] - origin) * pixels.count + (site.pixel - pixels.first) * width;
-        const int64_t count = std::min(width, output.pitch - starts[i]);
-        const int64_t offset = pixel * output.pitch + starts[i];
-        for (int64_t c = 0; c < count; c += 4) {
-          Four value = four_at(from + c);
-          if (epilogue.bias) value += four_at(epilogue.bias.as<float>() + starts[i] + c);
-          if (epilogue.residual) value += four_at(epilogue.residual.as<float>() + offset + c);
-          *reinterpret_cast<Four*>(output.as<float>() + offset + c) =
-              epilogue.relu ? (value < 0 ? 0 : value) : value;
-        }
+      const auto* from =
+          reinterpret_cast<const Pack*>(sums + (site.pixel - pixels.first) * sums_row);
+      for (int64_t c = channels.first; c < channels.end; c += kPackSize) {
+        Pack value = copy_of(*from++);
+        if (epilogue.bias) value = value + load<float>(epilogue.bias, 0, c);
+        if (epilogue.residual) value = value + load<float>(epilogue.residual, pixel, c);
+        if (epilogue.relu) value = relu(value);
+        if (epilogue.activation)
+          value = math::activated(*epilogue.activation, value, output.shape.c - c);
+        store<float>(output, pixel, c, value);
       }
     });
   });
 }
 
 void convolve(Device& device, const Stencil& stencil, const ConstView& input, const Filter& filter,
-              const Epilogue& epilogue, const View& output) {
+              const Finishing& epilogue, const View& output) {
   const int64_t pixels = stencil.grid.pixels();
   if (pixels == 0) return;
   const int64_t taps = std::ssize(stencil.taps);
-  const int64_t tap_depth = depth_of(input.shape);
+  const int64_t tap_depth = input.shape.c;
   const int64_t depth = taps * tap_depth;
   const bool in_place = stencil.reads_in_place(input.shape);
-  const int64_t row_step = in_place ? input.pitch : spread(depth);
+  const int64_t row_step = in_place ? input.pitch : spread(depth + kSlack);
   const Division division(pixels, kBlockPixels, output.pitch, Division::kRows,
                           device.options().threads);
   const Panels& panels = division.panels();
 
-  const Scratch weights = Scratch::shared(device, depth * panels.total_width());
+  const int64_t sums_row = spread(std::min(kMaxPanels * panels.widest(), panels.total_width()));
+
+  const Scratch weights = Scratch::shared(device, (depth + kSlack) * panels.total_width());
   const Scratch rows = Scratch::per_thread(device, in_place ? 0 : kBlockPixels * row_step);
-  const Scratch sums = Scratch::per_thread(device, kBlockPixels * kMaxPanels * panels.widest());
+  const Scratch sums = Scratch::per_thread(device, kBlockPixels * sums_row);
   if (!device.runs_kernels()) return;
 
-  const auto packed = [&](int64_t panel) { return weights.data() + depth * panels.first(panel); };
-  device.pool().for_each(panels.count() * taps, [&](int64_t task, int /*thread*/) {
-    const int64_t panel = task / taps;
-    const int64_t tap = task % taps;
-    filter.pack(stencil.taps[tap].index, {0, tap_depth}, {panels.first(panel), panels.width(panel)},
-                packed(panel) + tap * tap_depth * panels.width(panel));
+  const auto packed = [&](int64_t panel) {
+    return weights.data() + (depth + kSlack) * panels.first(panel);
+  };
+  // A tap whose rows run over must be packed before the next.
+  const int64_t runs = depth_of(input.shape) == tap_depth ? taps : 1;
+  device.pool().for_each(panels.count() * runs, [&](int64_t task, int /*thread*/) {
+    const int64_t panel = task / runs;
+    const Interval mine = Interval{0, taps}.part(task % runs, runs);
+    for (int64_t tap = mine.first; tap < mine.end; ++tap) {
+      filter.pack(stencil.taps[tap].index, {0, depth_of(input.shape)},
+                  {panels.first(panel), panels.width(panel)},
+                  packed(panel) + tap * tap_depth * panels.width(panel));
+    }
   });
 
   device.pool().for_each(division.tasks(), [&](int64_t task, int thread) {
@@ -158,34 +173,37 @@ void convolve(Device& device, const Stencil& stencil, const ConstView& input, co
     for (int64_t first = mine.first; first < mine.end; first += kMaxPanels) {
       const Interval run = mine.within({first, first + kMaxPanels});
       for (int64_t panel = run.first; panel < run.end; ++panel) {
-        multiply(
-            {.rows = block.count,
-             .depth = depth,
-             .width = panels.width(panel),
-             .a = in_place ? input.as<float>() + block.first * row_step : rows.data(thread),
-             .a_row = row_step,
-             .a_step = 1,
-             .b = packed(panel),
-             .b_step = panels.width(panel),
-             .c = sums.data(thread) + (panels.first(panel) - panels.first(first)) * block.count});
+        multiply({.rows = block.count,
+                  .depth = depth,
+                  .width = panels.width(panel),
+                  .a = in_place ? input.as<float>() + block.first * row_step : rows.data(thread),
+                  .a_row = row_step,
+                  .a_step = 1,
+                  .b = packed(panel),
+                  .b_step = panels.width(panel),
+                  .c = sums.data(thread) + panels.first(panel) - panels.first(first),
+                  .c_row = sums_row});
       }
-      scatter(stencil, sums.data(thread), block, panels, run, epilogue, output);
+      scatter(stencil, sums.data(thread), sums_row, block,
+              {panels.first(first), std::min(panels.first(run.end), output.pitch)}, epilogue,
+              output);
     }
   });
 }
 
 }  // namespace
 
-void direct_forward(Device& device, const Window& window, ConstView x, const Filter& filter,
+void direct_forward(Device& device, const Convolution& conv, ConstView x, const Filter& filter,
                     const Epilogue& epilogue, View y) {
-  convolve(device, forward_stencil(window, y.shape), x, filter, epilogue, y);
+  convolve(device, forward_stencil(conv.window, y.shape), x, filter, {epilogue, conv.activation},
+           y);
 }
 
 void direct_input_grad(Device& device, const Window& window, ConstView dy, const Filter& filter,
                        const Epilogue& epilogue, View dx) {
   for (int64_t y = 0; y < window.stride; ++y) {
     for (int64_t x = 0; x < window.stride; ++x) {
-      convolve(device, backward_stencil(window, dx.shape, {y, x}), dy, filter, epilogue, dx);
+      convolve(device, backward_stencil(window, dx.shape, {y, x}), dy, filter, {epilogue}, dx);
     }
   }
 }
@@ -199,7 +217,7 @@ void direct_weight_grad(Device& device, const Window& window, ConstView x, Const
   constexpr int64_t kMaxSums = int64_t{1} << 22;
 
   const Stencil stencil = forward_stencil(window, dy.shape);
-  const int64_t tap_depth = depth_of(x.shape);
+  const int64_t tap_depth = x.shape.c;
   const int64_t depth = std::ssize(stencil.taps) * tap_depth;
   const int64_t outputs = dy.shape.c;
   const int64_t pixels = dy.shape.pixels();
@@ -208,12 +226,17 @@ void direct_weight_grad(Device& device, const Window& window, ConstView x, Const
   const Division division(outputs, round_up(outputs, 2 * kMicroRows), depth, Division::kRows,
                           static_cast<int>(ceil_div(device.options().threads, parts)));
   const Panels& panels = division.panels();
-  const int64_t row_step = spread(panels.total_width());
-  const int64_t dy_step = spread(division.block());
+  // Operands are copied if their rows are too short for whole vectors, or crowd into a few sets of
+  // the cache.
+  const auto crowds = [](const ConstView& view) { return view.pitch % 128 == 0; };
+  const bool x_in_place =
+      stencil.reads_in_place(x.shape) && panels.total_width() <= x.pitch && !crowds(x);
+  const int64_t row_step = x_in_place ? x.pitch : spread(panels.total_width() + kSlack);
+  const int64_t dy_step = crowds(dy) ? spread(division.block()) : dy.pitch;
   const int64_t part_floats = outputs * panels.total_width();
 
-  const Scratch rows = Scratch::per_thread(device, kDepthBlock * row_step);
-  const Scratch gradients = Scratch::per_thread(device, kDepthBlock * dy_step);
+  const Scratch rows = Scratch::per_thread(device, x_in_place ? 0 : kDepthBlock * row_step);
+  const Scratch gradients = Scratch::per_thread(device, crowds(dy) ? kDepthBlock * dy_step : 0);
   const Scratch sums = Scratch::shared(device, parts * part_floats);
   if (!device.runs_kernels()) return;
 
@@ -228,21 +251,24 @@ void direct_weight_grad(Device& device, const Window& window, ConstView x, Const
     const Interval mine = division.panels_of(task % division.tasks());
     for (int64_t first = own.first; first < own.end; first += kDepthBlock) {
       const int64_t count = std::min(kDepthBlock, own.end - first);
-      gather(stencil, x, {first, count}, rows.data(thread), row_step);
+      const float* const own_dy = dy.as<float>() + first * dy.pitch + block.first;
+      if (!x_in_place) gather(stencil, x, {first, count}, rows.data(thread), row_step);
       for (int64_t row = 0; row < count; ++row) {
-        std::fill_n(rows.data(thread) + row * row_step + depth, panels.total_width() - depth, 0.0F);
-        // dy's own rows may be a power of two apart.
-        std::copy_n(dy.as<float>() + (first + row) * dy.pitch + block.first, block.count,
-                    gradients.data(thread) + row * dy_step);
+        if (!x_in_place)
+          std::fill_n(rows.data(thread) + row * row_step + depth, panels.total_width() - depth,
+                      0.0F);
+        if (crowds(dy))
+          std::copy_n(own_dy + row * dy.pitch, block.count, gradients.data(thread) + row * dy_step);
       }
+      const float* const own_x = x_in_place ? x.as<float>() + first * x.pitch : rows.data(thread);
       for (int64_t panel = mine.first; panel < mine.end; ++panel) {
         multiply({.rows = block.count,
                   .depth = count,
                   .width = panels.width(panel),
-                  .a = gradients.data(thread),
+                  .a = crowds(dy) ? gradients.data(thread) : own_dy,
                   .a_row = 1,
                   .a_step = dy_step,
-                  .b = rows.data(thread) + panels.first(panel),
+                  .b = own_x + panels.first(panel),
                   .b_step = row_step,
                   .c = sums_at(part, panel, block.first),
                   .add = first > own.first});

@@ -8,7 +8,7 @@
 
 namespace unet::kernels::cpu {
 
-void direct_forward(Device& device, const Window& window, ConstView x, const Filter& filter,
+void direct_forward(Device& device, const Convolution& conv, ConstView x, const Filter& filter,
                     const Epilogue& epilogue, View y);
 
 void direct_input_grad(Device& device, const Window& window, ConstView dy, const Filter& filter,

@@ -18,20 +18,19 @@ constexpr int64_t kShallowTiles = 24;  // Tiles a block, up to kShallowDepth cha
 constexpr int64_t kShallowDepth = 128;
 constexpr int64_t kDeepTiles = 48;
 constexpr int64_t kTilesPerFilter = 66;  // When each block transforms the filters again.
-constexpr int64_t kFilterDepth = 32;     // The channels of a filter transformed at a time.
 
 /// One convolution, and the steps that both ways of scheduling it are made of.
 class Pass {
  public:
-  Pass(Device& device, const Padding& padding, ConstView input, const Filter& filter,
-       const Epilogue& epilogue, View output)
+  Pass(Device& device, const Padding& padding, const Source& input, const Filter& filter,
+       const Target& output)
       : device_(device),
         tiling_(Tiling::of(output.shape, padding)),
         input_(input),
         filter_(filter),
-        epilogue_(epilogue),
         output_(output),
-        depth_(depth_of(input.shape)),
+        depth_(input.split() + depth_of(input.full.shape)),
+        columns_(padded(output.shape.c)),
         division_(divide()),
         panels_(division_.panels()) {}
 
@@ -46,21 +45,21 @@ class Pass {
  private:
   /// Transforming makes the filters four times and the input 2.25 times as large. The smaller of
   /// the two is stored; the other is transformed in pieces that never leave the cache.
-  bool stores_filters() const { return tiling_.count() >= output_.pitch; }
+  bool stores_filters() const { return tiling_.count() >= columns_; }
 
   Division divide() const {
     const int threads = device_.options().threads;
     if (!stores_filters())
-      return {tiling_.count(), kTilesPerFilter, output_.pitch, Division::kPanel, threads};
+      return {tiling_.count(), kTilesPerFilter, columns_, Division::kPanel, threads};
     // A block reads all the filters, so deep layers take more tiles to pay for that, even though
     // their tiles then outgrow L2.
-    return {tiling_.count(), depth_ <= kShallowDepth ? kShallowTiles : kDeepTiles, output_.pitch,
+    return {tiling_.count(), depth_ <= kShallowDepth ? kShallowTiles : kDeepTiles, columns_,
             Division::kRows, threads};
   }
 
   void stream_tiles() const {
     const int64_t block = division_.block();
-    const Planes tile_layout = Planes::layout(block, spread(input_.pitch));
+    const Planes tile_layout = Planes::layout(block, tile_row(depth_));
     const Planes sum_layout = Planes::layout(block, panels_.widest());
 
     const Scratch filters = Scratch::shared(device_, kPlanes * depth_ * panels_.total_width());
@@ -87,8 +86,9 @@ class Pass {
       transform_input(tiling_, input_, range, transformed);
       for (int64_t panel = panels.first; panel < panels.end; ++panel) {
         const Planes products = Planes::layout(block, panels_.width(panel)).at(sums.data(thread));
-        multiply_planes(transformed, range.count, {0, depth_}, filter_planes(panel), products);
-        transform_output(tiling_, products, range, panels_.first(panel), epilogue_, output_);
+        multiply_planes(transformed, range.count, {0, depth_}, panel, filter_planes(panel),
+                        products);
+        transform_output(tiling_, products, range, panels_.first(panel), output_);
       }
     });
   }
@@ -114,9 +114,8 @@ class Pass {
     device_.pool().for_each(
         chunks * ceil_div(tiling_.count(), kMicroRows), [&](int64_t task, int /*thread*/) {
           const Range range = block_of(task / chunks, kMicroRows, tiling_.count());
-          const auto [first, count] = block_of(task % chunks, kFilterDepth, input_.shape.c);
-          transform_input(tiling_, input_.channels(first, count), range,
-                          transformed(task % chunks, range));
+          const Range channels = block_of(task % chunks, kFilterDepth, input_.channels());
+          transform_input(tiling_, input_.part(channels), range, transformed(task % chunks, range));
         });
 
     device_.pool().for_each(division_.tasks(), [&](int64_t task, int thread) {
@@ -128,9 +127,9 @@ class Pass {
       for (int64_t index = 0; index < chunks; ++index) {
         const Range depth = block_of(index, kFilterDepth, depth_);
         transform_filter(panel, depth, taps.data(thread), chunk);
-        multiply_planes(transformed(index, range), range.count, depth, chunk, products);
+        multiply_planes(transformed(index, range), range.count, depth, panel, chunk, products);
       }
-      transform_output(tiling_, products, range, panels_.first(panel), epilogue_, output_);
+      transform_output(tiling_, products, range, panels_.first(panel), output_);
     });
   }
 
@@ -144,38 +143,46 @@ class Pass {
 
   /// `tiles` begin at `depth`. The sums start afresh at the first channel, and are added to after
   /// it.
-  static void multiply_planes(const Planes& tiles, int64_t count, Range depth,
-                              const Planes& filters, const Planes& sums) {
-    for (int64_t plane = 0; plane < kPlanes; ++plane) {
+  void multiply_planes(const Planes& tiles, int64_t count, Range depth, int64_t panel,
+                       const Planes& filters, const Planes& sums) const {
+    const auto multiply_from = [&](int64_t channel, uint64_t planes) {
       multiply({.rows = count,
-                .depth = depth.count,
+                .depth = depth.count - channel,
                 .width = sums.row,
-                .a = tiles[plane],
+                .a = tiles.data + channel,
                 .a_row = tiles.row,
                 .a_step = 1,
-                .b = filters[plane],
+                .b = filters.from_row(channel).data,
                 .b_step = filters.row,
-                .c = sums[plane],
-                .add = depth.first > 0});
+                .c = sums.data,
+                .add = depth.first > 0},
+               {planes, tiles.plane, filters.plane, sums.plane});
+    };
+    const int64_t doubled = std::clamp<int64_t>(input_.split() - depth.first, 0, depth.count);
+    if (doubled > 0) {
+      multiply_from(0, kDoubledPlanes);
+      multiply_from(doubled, kAllPlanes & ~kDoubledPlanes);
+    } else {
+      multiply_from(0, panels_.first(panel + 1) <= output_.split ? kDoubledPlanes : kAllPlanes);
     }
   }
 
   Device& device_;
   Tiling tiling_;
-  ConstView input_;
+  Source input_;
   Filter filter_;
-  Epilogue epilogue_;
-  View output_;
+  Target output_;
   int64_t depth_;
+  int64_t columns_;
   Division division_;
   Panels panels_;
 };
 
 }  // namespace
 
-void winograd_convolve(Device& device, const Padding& padding, ConstView input,
-                       const Filter& filter, const Epilogue& epilogue, View output) {
-  Pass(device, padding, input, filter, epilogue, output).run();
+void winograd_convolve(Device& device, const Padding& padding, const Source& input,
+                       const Filter& filter, const Target& output) {
+  Pass(device, padding, input, filter, output).run();
 }
 
 }  // namespace unet::kernels::cpu

@@ -9,12 +9,15 @@
 
 namespace unet::kernels::cpu {
 
+/// The channels of a filter that are transformed at a time. A split must be a multiple of it.
+inline constexpr int64_t kFilterDepth = 32;
+
 /// The forward pass, or with a backward filter the input's gradient.
-void winograd_convolve(Device& device, const Padding& padding, ConstView input,
-                       const Filter& filter, const Epilogue& epilogue, View output);
+void winograd_convolve(Device& device, const Padding& padding, const Source& input,
+                       const Filter& filter, const Target& output);
 
 /// Leaves dw's rows of padding alone.
-void winograd_weight_grad(Device& device, const Padding& padding, ConstView x, ConstView dy,
+void winograd_weight_grad(Device& device, const Padding& padding, const Source& x, ConstView dy,
                           GradView dw);
 
 }  // namespace unet::kernels::cpu

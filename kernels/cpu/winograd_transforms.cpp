@@ -1,6 +1,7 @@
 #include "kernels/cpu/winograd_transforms.h"
 
 #include <algorithm>
+#include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/winograd_transforms.cpp"
@@ -52,6 +53,19 @@ struct TimesBt {
     t[3] = axpy(2, odd2, even2);
     t[4] = axpy(-2, odd2, even2);
     t[5] = axpy(4, d[1], axpy(-5, d[3], d[5]));
+  }
+};
+
+/// Bᵀ after doubling, which makes a b b c c d of a b c d. Its row of zeros is left out.
+struct TimesBtDoubled {
+  static constexpr int kIn = 4, kOut = 5;
+  static HWY_INLINE void apply(const V* d, V* t) {
+    const V fall = d[1] - d[2];
+    t[0] = axpy(4, d[0], axpy(-5, d[1], d[2]));
+    t[1] = axpy(-8, d[1], d[2] + d[2]);
+    t[2] = times(-3, fall);
+    t[3] = fall;
+    t[4] = axpy(4, d[1], axpy(-5, d[2], d[3]));
   }
 };
 
@@ -110,118 +124,207 @@ struct TimesAt {
   }
 };
 
-/// Applies a matrix down the columns of a square and then along its rows. Both sides are numbered
-/// row by row.
+/// Aᵀ, and then the sums of its two pairs. Its column of zeros is left out.
+struct TimesAtHalved {
+  static constexpr int kIn = 5, kOut = 2;
+  static HWY_INLINE void apply(const V* m, V* t) {
+    const V twos = axpy(3, m[2], hn::Neg(m[3]));
+    t[0] = axpy(2, m[1], m[0] + twos);
+    t[1] = axpy(4, twos, axpy(2, m[1], m[4]));
+  }
+};
+
+/// Where a square of vectors lies, in floats.
+struct Square {
+  int64_t corner, down, across;
+
+  /// One vector in each plane. A square of five has those of kDoubledPlanes.
+  static HWY_INLINE Square in_planes(const Planes& planes, int64_t row, int64_t column) {
+    return {row * planes.row + column, 6 * planes.plane, planes.plane};
+  }
+};
+
+/// Moves on from the `index`th place along a side. Unless the sum is hidden from GCC, it works out
+/// all 72 addresses of a transform ahead, and then fetches each from the stack.
+template <int kSide>
+HWY_INLINE void advance(int64_t& offset, int index, int64_t step) {
+  offset += kSide == 5 && index == 1 ? 2 * step : step;
+  asm("" : "+r"(offset));
+}
+
+/// Applies a matrix down the columns of a square and then along its rows. `load` and `store` take a
+/// row, a column and its offset.
 template <class Matrix, class Load, class Store>
-HWY_INLINE void transform(const Load& load, const Store& store) {
+HWY_INLINE void transform(Square from, Square to, const Load& load, const Store& store) {
   constexpr int kIn = Matrix::kIn;
   constexpr int kOut = Matrix::kOut;
   V half[kOut][kIn];
   V in[kIn];
   V out[kOut];
 #pragma GCC unroll 6
-  for (int j = 0; j < kIn; ++j) {
+  for (int j = 0; j < kIn; advance<kIn>(from.corner, j++, from.across)) {
+    int64_t at = from.corner;
 #pragma GCC unroll 6
-    for (int i = 0; i < kIn; ++i) in[i] = load(i * kIn + j);
+    for (int i = 0; i < kIn; advance<kIn>(at, i++, from.down)) in[i] = load(i, j, at);
     Matrix::apply(in, out);
 #pragma GCC unroll 6
     for (int i = 0; i < kOut; ++i) half[i][j] = out[i];
   }
 #pragma GCC unroll 6
-  for (int i = 0; i < kOut; ++i) {
+  for (int i = 0; i < kOut; advance<kOut>(to.corner, i++, to.down)) {
     Matrix::apply(half[i], out);
+    int64_t at = to.corner;
 #pragma GCC unroll 6
-    for (int j = 0; j < kOut; ++j) store(i * kOut + j, out[j]);
+    for (int j = 0; j < kOut; advance<kOut>(at, j++, to.across)) store(i, j, at, out[j]);
   }
 }
 
-/// The offsets of a tile's kSide × kSide pixels in an image, negative for those outside it.
-template <int kSide>
-struct Patch {
-  int64_t offset[kSide * kSide];
-
-  HWY_INLINE Patch(const Tiling& tiling, int64_t tile, const ConstView& image, Extent shift) {
-    const int64_t row = tile / tiling.across;
-    const int64_t top = row % tiling.down * kTileSize - shift.h;
-    const int64_t left = tile % tiling.across * kTileSize - shift.w;
-    const int64_t corner = image.pixel(row / tiling.down, top, left);
-    for (int i = 0; i < kSide; ++i) {
-      for (int j = 0; j < kSide; ++j) {
-        const bool inside =
-            top + i >= 0 && top + i < image.shape.h && left + j >= 0 && left + j < image.shape.w;
-        offset[i * kSide + j] = inside ? (corner + i * image.shape.w + j) * image.pitch : -1;
-      }
-    }
+struct LoadFrom {
+  const float* data;
+  HWY_INLINE V operator()(int /*i*/, int /*j*/, int64_t at) const {
+    return hn::LoadU(Tag(), data + at);
   }
 };
 
-template <class Matrix>
+struct StoreInto {
+  float* data;
+  HWY_INLINE void operator()(int /*i*/, int /*j*/, int64_t at, V value) const {
+    hn::StoreU(value, Tag(), data + at);
+  }
+};
+
+/// A tile's pixels in an image. One that is `kWhole` needs no checks, which with few channels would
+/// take as long as the transform.
+template <bool kWhole>
+struct Patch {
+  Square pixels;
+  Interval rows, columns;  ///< Those of its own that lie in the image.
+
+  HWY_INLINE bool has(int i, int j) const {
+    return kWhole || (i >= rows.first && i < rows.end && j >= columns.first && j < columns.end);
+  }
+  HWY_INLINE Square channel(int64_t c) const {
+    return {pixels.corner + c, pixels.down, pixels.across};
+  }
+};
+
+/// Asks for the square of `kSide` pixels from `corner` on. With few channels a tile takes less time
+/// than a trip to memory.
+template <int kSide>
+HWY_INLINE void prefetch(const ConstView& image, int64_t corner) {
+  constexpr int64_t kMaxChannels = 64;
+  if (image.pitch > kMaxChannels) return;
+  for (int i = 0; i < kSide; ++i) {
+    const float* const row = image.as<float>() + (corner + i * image.shape.w) * image.pitch;
+    for (int64_t c = 0; c < kSide * image.pitch; c += 16) __builtin_prefetch(row + c, 0, 2);
+  }
+}
+
+/// Calls visit(index, patch) for each tile. Patches have a side of `kSide`, lie `kStep` apart, and
+/// begin `shift` before the image does.
+template <int kSide, int kStep, class Visit>
+HWY_INLINE void each_patch(const Tiling& tiling, Range tiles, const ConstView& image, Extent shift,
+                           const Visit& visit) {
+  constexpr int64_t kTilesAhead = 3;
+  int64_t n = tiles.first / tiling.across / tiling.down;
+  int64_t y = tiles.first / tiling.across % tiling.down;
+  int64_t x = tiles.first % tiling.across;
+  for (int64_t index = 0; index < tiles.count; ++index) {
+    const int64_t top = y * kStep - shift.h;
+    const int64_t left = x * kStep - shift.w;
+    const int64_t corner = image.pixel(n, top, left);
+    // The rows above those were the last row of tiles' too.
+    prefetch<kStep>(image, corner + (kSide - kStep) * image.shape.w + kTilesAhead * kStep);
+    const Square pixels{corner * image.pitch, image.shape.w * image.pitch, image.pitch};
+    const Interval rows{-top, image.shape.h - top};
+    const Interval columns{-left, image.shape.w - left};
+    if (top >= 0 && left >= 0 && rows.end >= kSide && columns.end >= kSide) {
+      visit(index, Patch<true>{pixels});
+    } else {
+      visit(index, Patch<false>{pixels, rows, columns});
+    }
+    if (++x < tiling.across) continue;
+    x = 0;
+    if (++y < tiling.down) continue;
+    y = 0;
+    ++n;
+  }
+}
+
+template <class Matrix, int kStep>
 HWY_INLINE void transform_tiles(const Tiling& tiling, const ConstView image, Extent shift,
                                 Range tiles, const Planes out) {
-  for (int64_t t = 0; t < tiles.count; ++t) {
-    const Patch<Matrix::kIn> patch(tiling, tiles.first + t, image, shift);
-    for (int64_t c = 0; c < padded(image.shape.c); c += kLanes) {
-      const Channels channels(padded(image.shape.c) - c);
-      const float* const from = image.as<float>() + c;
-      float* to = out.data + t * out.row + c;
-      transform<Matrix>(
-          [&](int i) HWY_ATTR {
-            return patch.offset[i] < 0 ? hn::Zero(Tag()) : channels.load(from + patch.offset[i]);
-          },
-          [&](int /*i*/, V value) HWY_ATTR {
-            hn::StoreU(value, Tag(), to);
-            to += out.plane;
-          });
-    }
-  }
+  const int64_t width = padded(image.shape.c);
+  each_patch<Matrix::kIn, kStep>(
+      tiling, tiles, image, shift, [&](int64_t tile, const auto patch) HWY_ATTR {
+        for (int64_t c = 0; c < width; c += kLanes) {
+          const Channels channels(width - c);
+          transform<Matrix>(
+              patch.channel(c), Square::in_planes(out, tile, c),
+              [&](int i, int j, int64_t at) HWY_ATTR {
+                return patch.has(i, j) ? channels.load(image.as<float>() + at) : hn::Zero(Tag());
+              },
+              StoreInto{out.data});
+        }
+      });
+}
+
+/// Into the channels `which` of y, from the first columns of `sums`.
+template <class Matrix>
+HWY_INLINE void transform_sums(const Tiling& tiling, const Planes sums, Range tiles, Interval which,
+                               const Epilogue epilogue, const View y) {
+  each_patch<Matrix::kOut, Matrix::kOut>(
+      tiling, tiles, y, {}, [&](int64_t tile, const auto patch) HWY_ATTR {
+        for (int64_t c = which.first; c < which.end; c += kLanes) {
+          const Channels channels(y.pitch - c);
+          const V bias =
+              epilogue.bias ? channels.load(epilogue.bias.as<float>() + c) : hn::Zero(Tag());
+          // Values below it become zero. Max would also turn NaN into zero.
+          const V floor = hn::Set(Tag(), epilogue.relu ? 0 : -INFINITY);
+          transform<Matrix>(Square::in_planes(sums, tile, c - which.first), patch.channel(c),
+                            LoadFrom{sums.data}, [&](int i, int j, int64_t at, V value) HWY_ATTR {
+                              if (!patch.has(i, j)) return;
+                              value = value + bias;
+                              if (epilogue.residual)
+                                value = value + channels.load(epilogue.residual.as<float>() + at);
+                              channels.store(hn::IfThenZeroElse(hn::Lt(value, floor), value),
+                                             y.as<float>() + at);
+                            });
+        }
+      });
 }
 
 }  // namespace
 
-HWY_FLATTEN void input(const Tiling& tiling, const ConstView& x, Range tiles, const Planes& out) {
-  transform_tiles<TimesBt>(tiling, x, {tiling.padding.top, tiling.padding.left}, tiles, out);
+HWY_FLATTEN void input(const Tiling& tiling, const Source& x, Range tiles, const Planes& out) {
+  const Extent shift{tiling.padding.top, tiling.padding.left};
+  if (x.half) transform_tiles<TimesBtDoubled, kTileSize / 2>(tiling, x.half, shift, tiles, out);
+  if (x.full)
+    transform_tiles<TimesBt, kTileSize>(tiling, x.full, shift, tiles, out.at(out.data + x.split()));
 }
 
 HWY_FLATTEN void output_grad(const Tiling& tiling, const ConstView& dy, Range tiles,
                              const Planes& out) {
-  transform_tiles<TimesA>(tiling, dy, {}, tiles, out);
+  transform_tiles<TimesA, kTileSize>(tiling, dy, {}, tiles, out);
 }
 
 HWY_FLATTEN void packed_taps(const float* packed, int64_t floats, const Planes out) {
   for (int64_t c = 0; c < floats; c += kLanes) {
-    float* to = out.data + c;
-    transform<TimesG>([&](int i) HWY_ATTR { return hn::LoadU(Tag(), packed + i * floats + c); },
-                      [&](int /*i*/, V value) HWY_ATTR {
-                        hn::StoreU(value, Tag(), to);
-                        to += out.plane;
-                      });
+    transform<TimesG>({c, 3 * floats, floats}, Square::in_planes(out, 0, c), LoadFrom{packed},
+                      StoreInto{out.data});
   }
 }
 
-HWY_FLATTEN void output(const Tiling& tiling, const Planes sums, Range tiles, int64_t first_channel,
-                        const Epilogue epilogue, const View y) {
-  const int64_t last_channel = std::min(first_channel + sums.row, y.pitch);
-  for (int64_t t = 0; t < tiles.count; ++t) {
-    const Patch<kTileSize> patch(tiling, tiles.first + t, y, {});
-    for (int64_t c = first_channel; c < last_channel; c += kLanes) {
-      const Channels channels(y.pitch - c);
-      const float* const from = sums.data + t * sums.row + (c - first_channel);
-      const V bias = epilogue.bias ? channels.load(epilogue.bias.as<float>() + c) : hn::Zero(Tag());
-      transform<TimesAt>([&](int i) HWY_ATTR { return hn::LoadU(Tag(), from + i * sums.plane); },
-                         [&](int i, V value) HWY_ATTR {
-                           if (patch.offset[i] < 0) return;
-                           const int64_t at = patch.offset[i] + c;
-                           value = value + bias;
-                           if (epilogue.residual) {
-                             value = value + channels.load(epilogue.residual.as<float>() + at);
-                           }
-                           // Not Max, which would turn NaN into zero.
-                           if (epilogue.relu) {
-                             value = hn::IfThenZeroElse(hn::Lt(value, hn::Zero(Tag())), value);
-                           }
-                           channels.store(value, y.as<float>() + at);
-                         });
-    }
+HWY_FLATTEN void output(const Tiling& tiling, const Planes& sums, Range tiles,
+                        int64_t first_channel, const Target& y) {
+  const Interval panel{first_channel, first_channel + sums.row};
+  if (const Interval part = panel.within({0, y.split}); y.half && !part.empty()) {
+    transform_sums<TimesAtHalved>(tiling, sums, tiles, part,
+                                  {.residual = y.half.adds() ? y.half : ConstView()}, y.half);
+  }
+  if (const Interval part = panel.within({y.split, padded(y.shape.c)}); y.full && !part.empty()) {
+    transform_sums<TimesAt>(tiling, sums.at(sums.data + part.first - first_channel), tiles,
+                            part.from(y.split), y.epilogue, y.full);
   }
 }
 
@@ -231,11 +334,10 @@ HWY_FLATTEN void filter_grad(const Planes sums, Range rows, int64_t first_channe
   for (int64_t row = 0; row < rows.count; ++row) {
     for (int64_t c = first_channel; c < last_channel; c += kLanes) {
       const Channels channels(dw.pitch - c);
-      const float* const from = sums.data + row * sums.row + (c - first_channel);
-      float* const to = dw.as<float>() + dw.pixel(rows.first + row, 0, 0) * dw.pitch + c;
-      transform<TimesGt>([&](int i) HWY_ATTR { return hn::LoadU(Tag(), from + i * sums.plane); },
-                         [&](int i, V value) HWY_ATTR {
-                           float* const tap = to + i * dw.pitch;
+      const Square taps{dw.pixel(rows.first + row, 0, 0) * dw.pitch + c, 3 * dw.pitch, dw.pitch};
+      transform<TimesGt>(Square::in_planes(sums, row, c - first_channel), taps, LoadFrom{sums.data},
+                         [&](int /*i*/, int /*j*/, int64_t at, V value) HWY_ATTR {
+                           float* const tap = dw.as<float>() + at;
                            channels.store(dw.adds() ? value + channels.load(tap) : value, tap);
                          });
     }
@@ -254,7 +356,7 @@ HWY_EXPORT(packed_taps);
 HWY_EXPORT(output);
 HWY_EXPORT(filter_grad);
 
-void transform_input(const Tiling& tiling, const ConstView& x, Range tiles, const Planes& out) {
+void transform_input(const Tiling& tiling, const Source& x, Range tiles, const Planes& out) {
   HWY_DYNAMIC_DISPATCH(input)(tiling, x, tiles, out);
 }
 
@@ -268,8 +370,8 @@ void transform_taps(const float* taps, int64_t floats, const Planes& out) {
 }
 
 void transform_output(const Tiling& tiling, const Planes& sums, Range tiles, int64_t first_channel,
-                      const Epilogue& epilogue, const View& y) {
-  HWY_DYNAMIC_DISPATCH(output)(tiling, sums, tiles, first_channel, epilogue, y);
+                      const Target& y) {
+  HWY_DYNAMIC_DISPATCH(output)(tiling, sums, tiles, first_channel, y);
 }
 
 void transform_filter_grad(const Planes& sums, Range rows, int64_t first_channel,

@@ -16,6 +16,36 @@ namespace unet::kernels::cpu {
 inline constexpr int64_t kTileSize = 4;
 inline constexpr int64_t kPlanes = 36;
 
+// Sets of planes, as a Batch takes them. Doubling by nearest neighbours multiplies a row by 1 + z,
+// so a doubled map is zero at the point −1: in the third row and column of the planes.
+inline constexpr uint64_t kAllPlanes = (uint64_t{1} << kPlanes) - 1;
+inline constexpr uint64_t kDoubledPlanes = 0b111011'111011'111011'000000'111011'111011;
+
+/// What a pass reads: the channels of `half`, doubled in size, and then those of `full`. Either may
+/// be absent. With a `half`, the padding is 1.
+struct Source {
+  ConstView full;
+  ConstView half;
+
+  int64_t split() const { return half.shape.c; }
+  int64_t channels() const { return split() + full.shape.c; }
+  /// They must lie in one of the two.
+  Source part(Range channels) const {
+    if (channels.first < split()) return {.half = half.channels(channels.first, channels.count)};
+    return {full.channels(channels.first - split(), channels.count)};
+  }
+};
+
+/// Where a pass writes. Its first `split` channels are summed over 2×2 pixels into `half`, which is
+/// the gradient of doubling. What belongs into an absent view is dropped.
+struct Target {
+  Shape shape;
+  View full;
+  Epilogue epilogue;  ///< Of `full`.
+  int64_t split = 0;
+  GradView half;
+};
+
 /// The output cut into tiles, numbered row by row through the batch.
 struct Tiling {
   int64_t images;
@@ -29,6 +59,11 @@ struct Tiling {
   int64_t count() const { return images * down * across; }
 };
 
+/// The floats from one transformed tile to the next. Short rows do not crowd the cache's sets.
+constexpr int64_t tile_row(int64_t channels) {
+  return channels <= 64 ? round_up(channels, 16) : spread(channels);
+}
+
 /// 36 matrices, one for each position of a transformed tile.
 struct Planes {
   float* data;
@@ -39,11 +74,11 @@ struct Planes {
   int64_t floats() const { return kPlanes * plane; }
   Planes at(float* memory) const { return {memory, plane, row}; }
   Planes from_row(int64_t first) const { return at(data + first * row); }
-  float* operator[](int64_t index) const { return data + index * plane; }
 };
 
-/// Bᵀ x B: a row for each tile, filled to a whole number of vectors. x may be some channels().
-void transform_input(const Tiling& tiling, const ConstView& x, Range tiles, const Planes& out);
+/// Bᵀ x B: a row for each tile, filled to a whole number of vectors. Of the doubled channels, it
+/// writes only kDoubledPlanes.
+void transform_input(const Tiling& tiling, const Source& x, Range tiles, const Planes& out);
 
 /// A dy Aᵀ, likewise.
 void transform_output_grad(const Tiling& tiling, const ConstView& dy, Range tiles,
@@ -52,9 +87,10 @@ void transform_output_grad(const Tiling& tiling, const ConstView& dy, Range tile
 /// G w Gᵀ, of nine packed taps of `floats` each, one after the other.
 void transform_taps(const float* taps, int64_t floats, const Planes& out);
 
-/// Aᵀ sums A and then the epilogue, for one panel of y's channels.
+/// Aᵀ sums A and then the epilogue, for one panel of y's channels. For those before the split, it
+/// reads only kDoubledPlanes.
 void transform_output(const Tiling& tiling, const Planes& sums, Range tiles, int64_t first_channel,
-                      const Epilogue& epilogue, const View& y);
+                      const Target& y);
 
 /// Gᵀ sums G, for some of dw's rows and one panel of its channels.
 void transform_filter_grad(const Planes& sums, Range rows, int64_t first_channel,

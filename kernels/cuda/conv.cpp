@@ -114,9 +114,14 @@ void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstVie
       run_piece(stream, fused(piece), piece, {x, w, y, bias, epilogue.residual});
     return;
   }
-  for (const ConvPiece& piece : pieces)
-    run_plain(stream, ConvPass::kForward, conv, piece, false, {x, w, y});
+  conv_forward_into(stream, conv, x, w, {y, GradMode::kOverwrite});
   if (!epilogue.empty()) bias_act(stream, y, epilogue, y);
+}
+
+void conv_forward_into(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
+                       GradView y) {
+  for (const ConvPiece& piece : cut(stream, conv, x, y).pieces)
+    run_plain(stream, ConvPass::kForward, conv, piece, y.adds(), {x, w, y});
 }
 
 void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, ConstView w,

@@ -6,14 +6,17 @@
 
 namespace unet::kernels::math {
 
+/// `channels` counts from the pack's first. Those past it stay zero.
+UNET_HOST_DEVICE Pack activated(Activation kind, const Pack& x, int64_t channels) {
+  const Pack gate = kind == Activation::kGelu ? Gaussian::at(x).below : sigmoid(x);
+  return kind == Activation::kSigmoid ? first_lanes(gate, channels) : x * gate;
+}
+
 struct Activate {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const Activation& kind, const ConstView& x,
                                   const View& y) {
-    const Pack value = load<T>(x, site);
-    const Pack gate = kind == Activation::kGelu ? Gaussian::at(value).below : sigmoid(value);
-    store<T>(y, site,
-             kind == Activation::kSigmoid ? first_lanes(gate, y.shape.c - site.c) : value * gate);
+    store<T>(y, site, activated(kind, load<T>(x, site), y.shape.c - site.c));
   }
 };
 
@@ -29,9 +32,9 @@ struct ActivateGrad {
       const Gaussian normal = Gaussian::at(x);
       return normal.below + x * normal.density;
     }
+    if (kind == Activation::kSilu) return silu_slope(x);
     const Pack gate = sigmoid(x);
-    const Pack of_gate = gate * (splat(1) - gate);
-    return kind == Activation::kSigmoid ? of_gate : gate + x * of_gate;
+    return gate * (splat(1) - gate);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/batch_norm.h"
+#include "kernels/math/exponential.h"
 #include "kernels/math/pack.h"
 
 namespace unet::kernels::math {
@@ -83,10 +84,14 @@ UNET_HOST_DEVICE Pack normalized(const Site& site, const ConstView& x,
 }
 
 template <class T>
-UNET_HOST_DEVICE Pack through_relu(const Site& site, const Pack& normal, const ConstView& weight,
-                                   const ConstView& bias, const ConstView& y, const ConstView& dy) {
+UNET_HOST_DEVICE Pack through_activation(const Site& site, const Pack& normal,
+                                         const ConstView& weight, const ConstView& bias, bool silu,
+                                         const ConstView& y, const ConstView& dy) {
   const Pack grad = load<T>(dy, site);
-  if (bias) return relu_grad(normal * load_row(weight, site) + load_row(bias, site), grad);
+  if (bias) {
+    const Pack value = normal * load_row(weight, site) + load_row(bias, site);
+    return silu ? grad * silu_slope(value) : relu_grad(value, grad);
+  }
   return y ? relu_grad(load<T>(y, site), grad) : copy_of(grad);
 }
 
@@ -94,9 +99,11 @@ struct BatchNorm {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& x, const ConstView& statistics,
                                   const ConstView& weight, const ConstView& bias,
-                                  const ConstView& residual, const bool& with_relu, const View& y) {
+                                  const ConstView& residual, const bool& with_relu,
+                                  const bool& silu, const View& y) {
     Pack value = normalized<T>(site, x, statistics) * load_row(weight, site) + load_row(bias, site);
     if (residual) value = value + load<T>(residual, site);
+    if (silu) value = value * sigmoid(value);
     store<T>(y, site, with_relu ? relu(value) : value);
   }
 };
@@ -105,10 +112,10 @@ struct BatchNormGradSums {
   template <class T>
   static UNET_HOST_DEVICE Terms<2> at(const Site& site, const ConstView& x,
                                       const ConstView& statistics, const ConstView& weight,
-                                      const ConstView& bias, const ConstView& y,
+                                      const ConstView& bias, const bool& silu, const ConstView& y,
                                       const ConstView& dy) {
     const Pack normal = normalized<T>(site, x, statistics);
-    const Pack grad = through_relu<T>(site, normal, weight, bias, y, dy);
+    const Pack grad = through_activation<T>(site, normal, weight, bias, silu, y, dy);
     return {copy_of(grad), grad * normal};
   }
 };
@@ -130,12 +137,12 @@ struct BatchNormParameterGrads {
 struct BatchNormGrad {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& x, const ConstView& statistics,
-                                  const ConstView& weight, const ConstView& bias,
+                                  const ConstView& weight, const ConstView& bias, const bool& silu,
                                   const ConstView& y, const ConstView& dy,
                                   const ConstView& grad_means, const GradView& dx,
                                   const GradView& dresidual) {
     const Pack normal = normalized<T>(site, x, statistics);
-    const Pack grad = through_relu<T>(site, normal, weight, bias, y, dy);
+    const Pack grad = through_activation<T>(site, normal, weight, bias, silu, y, dy);
     const Pack centred =
         grad - load_row(grad_means, site, 0) - normal * load_row(grad_means, site, 1);
     const Pack gain = load_row(weight, site) * load_row(statistics, site, kInverseDeviation);

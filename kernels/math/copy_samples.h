@@ -25,13 +25,27 @@ struct SampleLayout {
 /// A site is a whole pixel.
 struct CopySamples {
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& from, const SampleLayout& in,
-                                  const int64_t& bands, const float& factor, const View& to,
+                                  const Shape& shape, const float& factor, const View& to,
                                   const SampleLayout& out) {
     const std::byte* source = from.data + in.offset(site);
     std::byte* target = to.data + out.offset(site);
-    for (int64_t c = 0; c < bands; ++c)
+    for (int64_t c = 0; c < shape.c; ++c)
       write(target + c * out.strides.c, out.type,
             factor * read(source + c * in.strides.c, in.type));
+  }
+
+  /// Floats, a band at a time: planes a power of two apart would evict each other from the cache.
+  static bool whole_row(const Site& first, const ConstView& from, const SampleLayout in,
+                        const Shape shape, const float factor, const View& to,
+                        const SampleLayout out) {
+    if (in.type != Sample::kF32 || out.type != Sample::kF32) return false;
+    for (int64_t c = 0; c < shape.c; ++c) {
+      const std::byte* source = from.data + in.offset(first) + c * in.strides.c;
+      std::byte* target = to.data + out.offset(first) + c * out.strides.c;
+      for (int64_t x = 0; x < shape.w; ++x, source += in.strides.w, target += out.strides.w)
+        write(target, Sample::kF32, factor * read(source, Sample::kF32));
+    }
+    return true;
   }
 
   static UNET_HOST_DEVICE float read(const std::byte* sample, Sample type) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 
+#include "kernels/math/exponential.h"
 #include "kernels/math/labels.h"
 #include "kernels/math/pack.h"
 
@@ -12,32 +12,27 @@ namespace unet::kernels::math {
 
 /// softmax(logits)[c] = exp(logits[c] − largest) / sum.
 struct Softmax {
-  float largest = -std::numeric_limits<float>::infinity();
+  float largest;
   float sum = 0;
 
   template <class T>
   static UNET_HOST_DEVICE Softmax of(const ConstView& logits, int64_t pixel) {
-    Softmax result;
+    Pack largest = splat(load<T>(logits, pixel, 0)[0]);
     for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
-      const Pack value = load<T>(logits, pixel, c);
-      UNET_VECTOR_LOOP
-      for (int i = 0; i < kPackSize; ++i) {
-        if (c + i < logits.shape.c && value[i] > result.largest) result.largest = value[i];
-      }
+      const Pack value = first_lanes(load<T>(logits, pixel, c), logits.shape.c - c, largest);
+      largest = max(largest, value);
     }
-    for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
-      const Pack terms = result.numerators<T>(logits, pixel, c);
-      UNET_VECTOR_LOOP
-      for (int i = 0; i < kPackSize; ++i) result.sum += terms[i];
-    }
+    Softmax result{lane_max(largest)};
+    Pack sum = splat(0);
+    for (int64_t c = 0; c < logits.shape.c; c += kPackSize)
+      sum = sum + result.numerators<T>(logits, pixel, c);
+    result.sum = lane_sum(sum);
     return result;
   }
 
   template <class T>
   UNET_HOST_DEVICE Pack numerators(const ConstView& logits, int64_t pixel, int64_t c) const {
-    // With a branch around each lane's exp, nvcc may split the load between them.
-    const Pack shifted = load<T>(logits, pixel, c) - splat(largest);
-    return first_lanes(each_lane([&](int i) { return std::exp(shifted[i]); }), logits.shape.c - c);
+    return first_lanes(bounded_exp(load<T>(logits, pixel, c) - splat(largest)), logits.shape.c - c);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/math/exponential.h"
 #include "kernels/math/pack.h"
 #include "kernels/window.h"
 
@@ -13,56 +14,89 @@ inline constexpr int kDepthwiseRun = 4;
 
 /// For a run of outputs whose first window starts at column `left`, calls visit(output, tap, input)
 /// for each tap of one row of the filter that lies on the image. `line` counts x's rows through the
-/// batch.
-template <int kSize, int kStride, class T, class Visit>
+/// batch. With `kInside`, all taps do.
+template <int kSize, int kStride, class T, int kRun = kDepthwiseRun, bool kInside = false,
+          class Visit>
 UNET_HOST_DEVICE void slide(const ConstView& x, int64_t line, int64_t left, int64_t c,
                             const Visit& visit) {
   UNET_UNROLL
-  for (int column = 0; column < (kDepthwiseRun - 1) * kStride + kSize; ++column) {
-    if (static_cast<uint64_t>(left + column) >= static_cast<uint64_t>(x.shape.w)) continue;
+  for (int column = 0; column < (kRun - 1) * kStride + kSize; ++column) {
+    if (!kInside && static_cast<uint64_t>(left + column) >= static_cast<uint64_t>(x.shape.w))
+      continue;
     const Pack input = load<T>(x, line * x.shape.w + left + column, c);
     UNET_UNROLL
-    for (int output = 0; output < kDepthwiseRun; ++output) {
+    for (int output = 0; output < kRun; ++output) {
       const int tap = column - output * kStride;
       if (tap >= 0 && tap < kSize) visit(output, tap, input);
     }
   }
 }
 
-/// A site is a run of outputs. With the filter `flipped`, it is also the input gradient at
-/// stride 1.
+struct DepthwiseOptions {
+  Padding padding;
+  bool flipped = false;  ///< The filter, which gives the input gradient at stride 1.
+  bool silu = false;
+};
+
+/// A site is a run of outputs.
 template <int kSize, int kStride>
 struct Depthwise {
   static constexpr bool kManyRegisters = true;
-  static constexpr int kWeight = kDepthwiseRun;
 
   template <class T>
-  static UNET_HOST_DEVICE void at(const Site& site, const Padding& padding, const bool& flipped,
+  static UNET_HOST_DEVICE void at(const Site& site, const DepthwiseOptions& options,
                                   const ConstView& x, const ConstView& w, const ConstView& bias,
                                   const GradView& y) {
-    const int64_t first = site.x * kDepthwiseRun;
-    Pack sums[kDepthwiseRun];
+    run<T, kDepthwiseRun, false>(site, site.x * kDepthwiseRun, options, x, w, bias, y);
+  }
+
+  /// A core needs eight sums to keep its two FMA units busy.
+  static bool whole_row(Site site, const DepthwiseOptions options, const ConstView x,
+                        const ConstView w, const ConstView bias, const GradView y) {
+    constexpr int kRun = 8;
+    for (int64_t first = 0; first < y.shape.w; first += kRun) {
+      const int64_t left = first * kStride - options.padding.left;
+      const bool inside = left >= 0 && left + int64_t{kRun - 1} * kStride + kSize <= x.shape.w;
+      for (site.c = 0; site.c < y.shape.c; site.c += kPackSize) {
+        if (inside) {
+          run<float, kRun, true>(site, first, options, x, w, bias, y);
+        } else {
+          run<float, kRun, false>(site, first, options, x, w, bias, y);
+        }
+      }
+    }
+    return true;
+  }
+
+  /// The outputs from column `first` on.
+  template <class T, int kRun, bool kInside>
+  static UNET_HOST_DEVICE void run(const Site& site, int64_t first, const DepthwiseOptions& options,
+                                   const ConstView& x, const ConstView& w, const ConstView& bias,
+                                   const GradView& y) {
+    Pack sums[kRun];
     UNET_UNROLL
     for (Pack& sum : sums) sum = bias ? load_row(bias, site) : splat(0);
 
-    const int64_t top = site.y * kStride - padding.top;
+    const int64_t top = site.y * kStride - options.padding.top;
     const Interval rows = Interval{0, kSize}.within({-top, x.shape.h - top});
     for (int64_t r = rows.first; r < rows.end; ++r) {
       Pack taps[kSize];
       UNET_UNROLL
       for (int s = 0; s < kSize; ++s) {
-        const int64_t tap = flipped ? kSize * (kSize - r) - 1 - s : kSize * r + s;
+        const int64_t tap = options.flipped ? kSize * (kSize - r) - 1 - s : kSize * r + s;
         taps[s] = load<float>(w, 0, tap * padded(x.shape.c) + site.c);
       }
-      slide<kSize, kStride, T>(x, site.n * x.shape.h + top + r, first * kStride - padding.left,
-                               site.c, [&](int output, int tap, const Pack& input) {
-                                 sums[output] = sums[output] + input * taps[tap];
-                               });
+      slide<kSize, kStride, T, kRun, kInside>(x, site.n * x.shape.h + top + r,
+                                              first * kStride - options.padding.left, site.c,
+                                              [&](int output, int tap, const Pack& input) {
+                                                sums[output] = sums[output] + input * taps[tap];
+                                              });
     }
     UNET_UNROLL
-    for (int output = 0; output < kDepthwiseRun; ++output) {
-      if (first + output < y.shape.w)
-        store_grad<T>(y, y.pixel(site.n, site.y, first + output), site.c, sums[output]);
+    for (int output = 0; output < kRun; ++output) {
+      if (first + output >= y.shape.w) continue;
+      if (options.silu) sums[output] = sums[output] * sigmoid(sums[output]);
+      store_grad<T>(y, y.pixel(site.n, site.y, first + output), site.c, sums[output]);
     }
   }
 };

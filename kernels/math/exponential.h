@@ -33,6 +33,12 @@ UNET_HOST_DEVICE Pack bounded_exp(const Pack& unbounded) {
 
 UNET_HOST_DEVICE Pack sigmoid(const Pack& x) { return splat(1) / (splat(1) + bounded_exp(x * -1)); }
 
+/// The derivative of x · sigmoid(x).
+UNET_HOST_DEVICE Pack silu_slope(const Pack& x) {
+  const Pack gate = sigmoid(x);
+  return gate + x * (gate * (splat(1) - gate));
+}
+
 /// The standard normal distribution at a point.
 struct Gaussian {
   Pack density;

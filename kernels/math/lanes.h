@@ -126,14 +126,32 @@ UNET_HOST_DEVICE Pack where_equal(const Pack& a, const Pack& b, const Pack& valu
                   b, value);
 }
 
-/// The first `count` lanes, and zeros after them.
+/// The first `count` lanes, and those of `rest` after them.
+UNET_HOST_DEVICE Pack first_lanes(const Pack& value, int64_t count, const Pack& rest) {
+  return lanewise(
+      [](const auto& v, const auto& r, const auto& i, const auto& n) { return i < n ? v : r; },
+      value, rest, lane_numbers(), splat(static_cast<float>(count)));
+}
 UNET_HOST_DEVICE Pack first_lanes(const Pack& value, int64_t count) {
-  return lanewise([](const auto& v, const auto& i, const auto& n) { return i < n ? v : 0.0F; },
-                  value, lane_numbers(), splat(static_cast<float>(count)));
+  return first_lanes(value, count, splat(0));
 }
 
+UNET_HOST_DEVICE Pack max(const Pack& a, const Pack& b) {
+  return lanewise([](const auto& x, const auto& y) { return x > y ? x : y; }, a, b);
+}
+
+/// Joins all lanes by `f`: neighbours first, then pairs, then halves.
+template <class Function>
+UNET_HOST_DEVICE float across_lanes(const Pack& x, const Function& f) {
+  const Pack twos = f(x, picked<1, 0, 3, 2, 5, 4, 7, 6>(x, x));
+  const Pack fours = f(twos, picked<2, 3, 0, 1, 6, 7, 4, 5>(twos, twos));
+  return f(fours, picked<4, 5, 6, 7, 0, 1, 2, 3>(fours, fours))[0];
+}
 UNET_HOST_DEVICE float lane_sum(const Pack& x) {
-  return ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7]));
+  return across_lanes(x, [](const Pack& a, const Pack& b) { return a + b; });
+}
+UNET_HOST_DEVICE float lane_max(const Pack& x) {
+  return across_lanes(x, [](const Pack& a, const Pack& b) { return max(a, b); });
 }
 
 /// To [0, 1].

@@ -2,6 +2,7 @@
 
 #include "kernels/filter_norm.h"
 #include "nn/ops/filter_norm.h"
+#include "nn/ops/resize_conv.h"
 
 namespace unet {
 
@@ -41,9 +42,22 @@ Tensor Conv::forward(const Tensor& x, const Finish& finish) const {
 }
 
 Tensor Conv::apply(const Tensor& x, const Tensor& bias, const Finish& finish) const {
-  const ConvOperands operands{weight_.dims[0], window_, filter(), bias};
-  return follower_ == nullptr || folded_ ? conv2d(x, operands, finish)
-                                         : follower_->forward(conv2d(x, operands), finish);
+  const BatchNorm* const norm = separate_norm();
+  return norm != nullptr ? norm->forward(conv2d(x, operands(bias)), finish)
+                         : conv2d(x, operands(bias), finish);
+}
+
+Tensor Conv::forward_activated(const Tensor& x, Activation activation) const {
+  const BatchNorm* const norm = separate_norm();
+  return norm != nullptr
+             ? batch_norm_activated(conv2d(x, operands({})), norm->operands(), activation)
+             : conv2d_activated(x, operands(bias().operand), activation);
+}
+
+Tensor Conv::forward_resized(const Tensor& x, const Tensor& skip, bool relu) const {
+  const BatchNorm* const norm = separate_norm();
+  const Tensor y = resize_conv2d(x, skip, operands(bias().operand), relu && norm == nullptr);
+  return norm != nullptr ? norm->forward(y, {.relu = relu}) : y;
 }
 
 void Conv::fold_weights() const {
@@ -57,20 +71,19 @@ void Conv::fold_weights() const {
                            {u_.value.mutable_view(), v_.value.mutable_view()}, sigma.mutable_view(),
                            stored);
   }
-  if (follower_ == nullptr) return;
+  const std::vector<float> factor = fold_norm();
+  if (factor.empty()) return;
 
-  const auto [factor, shift] = follower_->affine();
   std::vector<float> values = weight_.value.read<float>();
   const size_t row = values.size() / stored.shape.n;
   for (size_t k = 0; k < factor.size(); ++k) {
     for (float& value : std::span(values).subspan(k * row, row)) value *= factor[k];
   }
   weight_.value.write(values);
-  follower_->bias().value.write(follower_->bias().to_stored(shift));
 }
 
 Tensor Conv::filter() const {
-  if (folded_) return weight_.operand;
+  if (folded()) return weight_.operand;
   const StoredFilter stored{weight_.operand, weight_.value};
   if (norm_ == Norm::kWeight) return weight_norm(stored, gain_.operand);
   return norm_ == Norm::kSpectral ? spectral_norm(stored, u_.value, v_.value) : weight_.operand;

@@ -2,8 +2,7 @@
 
 #include <optional>
 #include "core/named.h"
-#include "nn/layers/batch_norm.h"
-#include "nn/layers/module.h"
+#include "nn/layers/foldable.h"
 #include "nn/ops/conv.h"
 
 namespace unet {
@@ -16,7 +15,7 @@ inline constexpr std::array kNames<Norm>{"none", "batch", "weight", "spectral"};
 
 /// A convolution. By default it is padded to keep the size, or to divide it by the stride, rounding
 /// up.
-class Conv : public Module {
+class Conv : public Foldable {
  public:
   struct Options {
     int64_t in_channels;
@@ -32,30 +31,29 @@ class Conv : public Module {
 
   explicit Conv(const Options& options);
 
-  /// Makes a batch norm part of its forward pass, so that it can be folded. It must have no bias.
-  void follow_with(const BatchNorm& norm) { follower_ = &norm; }
-
   Tensor forward(const Tensor& x, const Finish& finish = {}) const;
   /// For a caller whose next kernel can add bias() on the way.
   Tensor forward_without_bias(const Tensor& x) const { return apply(x, {}, {}); }
+  /// activate(forward(x)).
+  Tensor forward_activated(const Tensor& x, Activation activation) const;
+  /// forward() of x doubled and joined with `skip`, as in resize_conv2d().
+  Tensor forward_resized(const Tensor& x, const Tensor& skip, bool relu) const;
 
   /// Puts its own norm, and the one that follows, into the filter and a bias.
   void fold_weights() const override;
-  void use_folded_weights() override { folded_ = true; }
 
   const Window& window() const { return window_; }
   const Parameter& weight() const { return weight_; }
   /// It has no value if there is none.
-  const Parameter& bias() const {
-    return folded_ && follower_ != nullptr ? follower_->bias() : bias_;
-  }
+  const Parameter& bias() const { return folded_bias() != nullptr ? *folded_bias() : bias_; }
 
  private:
   Tensor filter() const;
+  ConvOperands operands(const Tensor& bias) const {
+    return {weight_.dims[0], window_, filter(), bias};
+  }
   Tensor apply(const Tensor& x, const Tensor& bias, const Finish& finish) const;
 
-  const BatchNorm* follower_ = nullptr;
-  bool folded_ = false;
   Window window_;
   Norm norm_;
   Parameter weight_, bias_, gain_, u_, v_;

@@ -15,19 +15,23 @@ DepthwiseConv::DepthwiseConv(const Options& options)
   if (options.bias) declare("bias", bias_);
 }
 
-Tensor DepthwiseConv::forward(const Tensor& x) const {
-  const Parameter& bias = folded_ && follower_ != nullptr ? follower_->bias() : bias_;
-  const Tensor y = depthwise_conv2d(x, window_, weight_.operand, bias.operand);
-  return follower_ == nullptr || folded_ ? y : follower_->forward(y);
+Tensor DepthwiseConv::forward(const Tensor& x, bool with_silu) const {
+  const BatchNorm* const norm = separate_norm();
+  if (norm == nullptr) {
+    const Parameter& bias = folded_bias() != nullptr ? *folded_bias() : bias_;
+    return depthwise_conv2d(x, window_, weight_.operand, bias.operand, with_silu);
+  }
+  const Tensor y = depthwise_conv2d(x, window_, weight_.operand);
+  return with_silu ? batch_norm_activated(y, norm->operands(), Activation::kSilu)
+                   : norm->forward(y);
 }
 
 void DepthwiseConv::fold_weights() const {
-  if (follower_ == nullptr) return;
-  const auto [factor, shift] = follower_->affine();
+  const std::vector<float> factor = fold_norm();
+  if (factor.empty()) return;
   std::vector<float> values = weight_.read();
   for (size_t i = 0; i < values.size(); ++i) values[i] *= factor[i / (window_.size * window_.size)];
   weight_.value.write(weight_.to_stored(values));
-  follower_->bias().value.write(follower_->bias().to_stored(shift));
 }
 
 }  // namespace unet

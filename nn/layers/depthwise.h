@@ -3,13 +3,12 @@
 #include <optional>
 
 #include "kernels/window.h"
-#include "nn/layers/batch_norm.h"
-#include "nn/layers/module.h"
+#include "nn/layers/foldable.h"
 
 namespace unet {
 
 /// A convolution with a filter for each channel, padded as Conv is by default.
-class DepthwiseConv : public Module {
+class DepthwiseConv : public Foldable {
  public:
   struct Options {
     int64_t channels;
@@ -21,17 +20,11 @@ class DepthwiseConv : public Module {
 
   explicit DepthwiseConv(const Options& options);
 
-  /// As Conv's.
-  void follow_with(const BatchNorm& norm) { follower_ = &norm; }
-
-  Tensor forward(const Tensor& x) const;
+  Tensor forward(const Tensor& x, bool with_silu = false) const;
 
   void fold_weights() const override;
-  void use_folded_weights() override { folded_ = true; }
 
  private:
-  const BatchNorm* follower_ = nullptr;
-  bool folded_ = false;
   kernels::Window window_;
   Parameter weight_, bias_;
 };

@@ -6,6 +6,7 @@
 #include "core/format.h"
 #include "nn/models/streamed_tail.h"
 #include "nn/ops/resize_concat.h"
+#include "nn/ops/resize_conv.h"
 #include "nn/ops/resize_nearest.h"
 
 namespace unet {
@@ -41,7 +42,25 @@ SmpUNet::Block::Block(const Options& options)
   second_.follow_with(second_norm_);
 }
 
-Tensor SmpUNet::Block::forward(Tensor x) const {
+Tensor SmpUNet::Block::forward(Tensor x, const Tensor& skip) const {
+  if (!can_resize_conv(x, skip.extent())) {
+    x = resize_concat(x, skip);
+    return mix(std::move(x));
+  }
+  x = first_.forward_resized(x, skip, true);
+  return second_(x, Finish{.relu = true});
+}
+
+Tensor SmpUNet::Block::forward(Tensor x, const Tensor& images, int64_t stride) const {
+  if (!can_resize_conv(x, images.extent() / stride)) {
+    x = resize_to_fraction(x, images, stride);
+    return mix(std::move(x));
+  }
+  x = first_.forward_resized(x, {}, true);
+  return second_(x, Finish{.relu = true});
+}
+
+Tensor SmpUNet::Block::mix(Tensor x) const {
   x = first_(x, Finish{.relu = true});
   return second_(x, Finish{.relu = true});
 }
@@ -88,9 +107,7 @@ ModelTraits SmpUNet::traits() const {
 Tensor SmpUNet::forward(const Tensor& images) const {
   if (streamed(images.context().mode()) != nullptr)
     return StreamedTail(*this, images, memory_strategy().strip_rows).whole();
-  Tensor x = body(images);
-  x = resize_like(x, images);
-  return finish(std::move(x), images);
+  return head(blocks_.back().forward(body(images), images, 1), images);
 }
 
 // Each map is dropped as soon as the next is made, since inference keeps nothing else alive.
@@ -101,14 +118,13 @@ Tensor SmpUNet::body(const Tensor& images) const {
   for (int index = 0; index < last; ++index) {
     const Block& block = blocks_[index];
     if (const int64_t level = std::ssize(maps) - 2 - index; level >= 0) {
-      const auto run = [&block](const Tensor& deep, const Tensor& skip) {
-        return block.forward(resize_concat(deep, skip));
+      const auto run = [&block](Tensor deep, const Tensor& skip) {
+        return block.forward(std::move(deep), skip);
       };
       x = recomputable(Recomputed::kDecoder, run, std::move(x), std::exchange(maps[level], {}));
     } else {
-      const auto run = [&block, stride = 1 << (last - index)](const Tensor& deep,
-                                                              const Tensor& input) {
-        return block.forward(resize_to_fraction(deep, input, stride));
+      const auto run = [&block, stride = 1 << (last - index)](Tensor deep, const Tensor& input) {
+        return block.forward(std::move(deep), input, stride);
       };
       x = recomputable(Recomputed::kDecoder, run, std::move(x), images);
     }
@@ -122,12 +138,11 @@ Tensor SmpUNet::tail(Tensor features, const Tensor& images,
   // exact.
   features = resize_nearest(features, images.extent(),
                             {rows.in_height / 2, rows.out_height, rows.x_top / 2, rows.y_top});
-  return finish(std::move(features), images);
+  return head(blocks_.back().mix(std::move(features)), images);
 }
 
-Tensor SmpUNet::finish(Tensor enlarged, const Tensor& images) const {
-  const Tensor mixed = blocks_.back().forward(std::move(enlarged));
-  return head_(mixed, Finish{.residual = adds_input_ ? images : Tensor()});
+Tensor SmpUNet::head(const Tensor& x, const Tensor& images) const {
+  return head_(x, Finish{.residual = adds_input_ ? images : Tensor()});
 }
 
 }  // namespace unet

@@ -15,7 +15,7 @@ class SmpUNet final : public Network, private Streamable {
   ModelTraits traits() const override;
 
  private:
-  /// Twice a convolution, a batch norm and a ReLU.
+  /// Enlarging, and then twice a convolution, a batch norm and a ReLU.
   class Block : public Module {
    public:
     struct Options {
@@ -24,7 +24,12 @@ class SmpUNet final : public Network, private Streamable {
     };
 
     explicit Block(const Options& options);
-    Tensor forward(Tensor x) const;
+    /// To the skip's size, and joined with it.
+    Tensor forward(Tensor x, const Tensor& skip) const;
+    /// Without a skip, to the images' size over `stride`.
+    Tensor forward(Tensor x, const Tensor& images, int64_t stride) const;
+    /// Of a map that has been enlarged.
+    Tensor mix(Tensor x) const;
 
    private:
     Child<Conv> first_;
@@ -42,8 +47,7 @@ class SmpUNet final : public Network, private Streamable {
 
   const Encoder& adopt_encoder(std::unique_ptr<Encoder> encoder);
   std::deque<Child<Block>> make_blocks();
-  /// From the map that has been enlarged to the images' size.
-  Tensor finish(Tensor enlarged, const Tensor& images) const;
+  Tensor head(const Tensor& x, const Tensor& images) const;
 
   int64_t outputs_;
   bool adds_input_;

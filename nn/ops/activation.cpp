@@ -1,15 +1,15 @@
 #include "nn/ops/activation.h"
 
+#include <array>
+
 #include "core/op.h"
-#include "kernels/activation.h"
 #include "nn/ops/epilogue.h"
 
 namespace unet {
 
-namespace {
-
-Tensor activate(std::string_view name, kernels::Activation kind, const Tensor& x) {
-  const Op op(name, {x});
+Tensor activate(Activation kind, const Tensor& x) {
+  constexpr std::array kOps{"gelu", "silu", "sigmoid"};
+  const Op op(kOps.at(static_cast<size_t>(kind)), {x});
   Tensor y = op.output(x.shape());
   kernels::activate(op.stream(), kind, x.view(), y.mutable_view());
 
@@ -21,10 +21,8 @@ Tensor activate(std::string_view name, kernels::Activation kind, const Tensor& x
   return y;
 }
 
-}  // namespace
-
-Tensor gelu(const Tensor& x) { return activate("gelu", kernels::Activation::kGelu, x); }
-Tensor silu(const Tensor& x) { return activate("silu", kernels::Activation::kSilu, x); }
-Tensor sigmoid(const Tensor& x) { return activate("sigmoid", kernels::Activation::kSigmoid, x); }
+Tensor gelu(const Tensor& x) { return activate(Activation::kGelu, x); }
+Tensor silu(const Tensor& x) { return activate(Activation::kSilu, x); }
+Tensor sigmoid(const Tensor& x) { return activate(Activation::kSigmoid, x); }
 
 }  // namespace unet

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/tensor.h"
+#include "nn/ops/activation.h"
 #include "nn/ops/epilogue.h"
 
 namespace unet {
@@ -19,5 +20,9 @@ struct BatchNormOperands {
 /// that uses the batch's statistics makes one collective in each direction, also on a rank with no
 /// image.
 Tensor batch_norm(const Tensor& x, const BatchNormOperands& operands, const Finish& finish = {});
+
+/// activate(batch_norm(x)). With a SiLU, it neither stores nor keeps what lies between the two.
+Tensor batch_norm_activated(const Tensor& x, const BatchNormOperands& operands,
+                            Activation activation);
 
 }  // namespace unet

@@ -7,7 +7,8 @@ namespace unet {
 
 namespace {
 
-Tensor conv_of_rows(const Tensor& x, const ConvOperands& operands, const Finish& finish) {
+Tensor conv_of_rows(const Tensor& x, const ConvOperands& operands, const Finish& finish,
+                    std::optional<Activation> activation) {
   enum Input : uint8_t { kX, kFilter, kBias, kResidual };
   const Op op("conv2d", {x, operands.filter, operands.bias, finish.residual});
   const Window& window = operands.window;
@@ -17,7 +18,8 @@ Tensor conv_of_rows(const Tensor& x, const ConvOperands& operands, const Finish&
   op.expect("a filter", operands.filter,
             kernels::filter_shape(operands.out_channels, window.size, x.channels()), x.dtype());
 
-  const kernels::Convolution conv{window, op.context().precision() == Precision::kTf32};
+  const kernels::Convolution conv{window, op.context().precision() == Precision::kTf32,
+                                  op.is_inference() ? activation : std::nullopt};
   Tensor y = op.output(
       x.shape().with_extent(window.output(x.extent())).with_channels(operands.out_channels));
   kernels::conv_forward(op.stream(), conv, x.view(), operands.filter.view(),
@@ -35,18 +37,27 @@ Tensor conv_of_rows(const Tensor& x, const ConvOperands& operands, const Finish&
     kernels::conv_input_grad(pass.stream(), conv, dy, filter.view(), pass.input_grad(kX));
     pass_gradient(pass, kResidual);
   });
-  return y;
+  return activation && !conv.activation ? activate(*activation, y) : y;
+}
+
+Tensor conv_of_shards(const Tensor& x, const ConvOperands& operands, const Finish& finish,
+                      std::optional<Activation> activation) {
+  return across_shards(x, operands.window, finish.residual,
+                       [&](const Tensor& rows, const Window& window, const Tensor& residual) {
+                         return conv_of_rows(
+                             rows, {operands.out_channels, window, operands.filter, operands.bias},
+                             {residual, finish.relu}, activation);
+                       });
 }
 
 }  // namespace
 
 Tensor conv2d(const Tensor& x, const ConvOperands& operands, const Finish& finish) {
-  return across_shards(x, operands.window, finish.residual,
-                       [&](const Tensor& rows, const Window& window, const Tensor& residual) {
-                         return conv_of_rows(
-                             rows, {operands.out_channels, window, operands.filter, operands.bias},
-                             {residual, finish.relu});
-                       });
+  return conv_of_shards(x, operands, finish, std::nullopt);
+}
+
+Tensor conv2d_activated(const Tensor& x, const ConvOperands& operands, Activation activation) {
+  return conv_of_shards(x, operands, {}, activation);
 }
 
 }  // namespace unet

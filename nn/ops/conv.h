@@ -4,6 +4,7 @@
 
 #include "core/tensor.h"
 #include "kernels/window.h"
+#include "nn/ops/activation.h"
 #include "nn/ops/epilogue.h"
 
 namespace unet {
@@ -20,5 +21,8 @@ struct ConvOperands {
 
 /// relu(x ⋆ filter + bias + residual), as far as asked.
 Tensor conv2d(const Tensor& x, const ConvOperands& operands, const Finish& finish = {});
+
+/// activate(conv2d(x)). In inference on the CPU, that is one pass.
+Tensor conv2d_activated(const Tensor& x, const ConvOperands& operands, Activation activation);
 
 }  // namespace unet

@@ -4,13 +4,14 @@
 #include "kernels/bias.h"
 #include "kernels/depthwise.h"
 #include "nn/ops/across_shards.h"
+#include "nn/ops/activation.h"
 
 namespace unet {
 
 namespace {
 
 Tensor depthwise_of_rows(const Tensor& x, const kernels::Window& window, const Tensor& filter,
-                         const Tensor& bias) {
+                         const Tensor& bias, bool with_silu) {
   enum Input : uint8_t { kX, kFilter, kBias };
   const Op op("depthwise_conv2d", {x, filter, bias});
   op.require(kernels::has_depthwise(window),
@@ -24,7 +25,9 @@ Tensor depthwise_of_rows(const Tensor& x, const kernels::Window& window, const T
   op.expect("a bias", bias, Shape::vector(x.channels()), DType::kF32);
 
   Tensor y = op.output(x.shape().with_extent(window.output(x.extent())));
-  kernels::depthwise(op.stream(), window, x.view(), filter.view(), bias.view(), y.mutable_view());
+  const bool fuses = with_silu && op.is_inference();
+  kernels::depthwise(op.stream(), window, x.view(), filter.view(), bias.view(), fuses,
+                     y.mutable_view());
 
   trace_window(op, y, window);
   op.on_backward(y, [window, input = op.save(x, op.wants(kFilter)),
@@ -36,17 +39,17 @@ Tensor depthwise_of_rows(const Tensor& x, const kernels::Window& window, const T
     input = {};  // So that dx may take its place.
     kernels::depthwise_input_grad(pass.stream(), window, dy, taps.view(), pass.input_grad(kX));
   });
-  return y;
+  return with_silu && !fuses ? silu(y) : y;
 }
 
 }  // namespace
 
 Tensor depthwise_conv2d(const Tensor& x, const kernels::Window& window, const Tensor& filter,
-                        const Tensor& bias) {
+                        const Tensor& bias, bool with_silu) {
   return across_shards(
       x, window, {},
       [&](const Tensor& rows, const kernels::Window& over, const Tensor& /*residual*/) {
-        return depthwise_of_rows(rows, over, filter, bias);
+        return depthwise_of_rows(rows, over, filter, bias, with_silu);
       });
 }
 

@@ -27,10 +27,11 @@ Tensor statistics_for(const Op& op, const Tensor& x, const BatchNormOperands& op
 }  // namespace
 
 NormPass::NormPass(const Op& op, const Tensor& x, const BatchNormOperands& operands,
-                   const Finish& finish)
+                   const Finish& finish, bool silu)
     : sync_((op.context().sync_batch_norm() || x.partition()) &&
             op.context().mode() != Mode::kEvaluate),
       relu_(finish.relu),
+      silu_(silu),
       has_residual_(finish.residual.defined()),
       x_(x.detached()),
       weight_(operands.weight.detached()),
@@ -47,13 +48,13 @@ NormPass::NormPass(const Op& op, const Tensor& x, const BatchNormOperands& opera
 }
 
 void NormPass::forward(Stream& stream, ConstView residual, View y) const {
-  kernels::batch_norm(stream, {x_.view(), statistics_.view(), weight_.view()},
+  kernels::batch_norm(stream, {x_.view(), statistics_.view(), weight_.view(), silu_},
                       {bias_.view(), residual, relu_}, y);
 }
 
 void NormPass::backward(Backward& pass, ConstView y, ConstView dy) const {
-  const kernels::BatchNormInputs inputs{x_.view(), statistics_.view(), weight_.view()};
-  const kernels::NormMask mask{y, relu_ && !needs_output() ? bias_.view() : ConstView()};
+  const kernels::BatchNormInputs inputs{x_.view(), statistics_.view(), weight_.view(), silu_};
+  const kernels::NormMask mask{y, silu_ || (relu_ && !needs_output()) ? bias_.view() : ConstView()};
   const Tensor means =
       Tensor::empty(pass.context(), kernels::grad_means_shape(x_.channels()), DType::kF32);
   const GradView dbias = pass.input_grad(kBias);

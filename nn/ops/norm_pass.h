@@ -10,8 +10,9 @@ class NormPass {
  public:
   enum Input : uint8_t { kX, kWeight, kBias, kResidual, kFirstOther };
 
-  /// Checks the operands, and takes the statistics.
-  NormPass(const Op& op, const Tensor& x, const BatchNormOperands& operands, const Finish& finish);
+  /// Checks the operands, and takes the statistics. With `silu`, there is no other finish.
+  NormPass(const Op& op, const Tensor& x, const BatchNormOperands& operands, const Finish& finish,
+           bool silu = false);
 
   /// Without a residual, the backward pass works out for itself where the ReLU let a value through,
   /// which saves reading the result twice.
@@ -24,6 +25,7 @@ class NormPass {
  private:
   bool sync_;
   bool relu_;
+  bool silu_;
   bool has_residual_;
   Tensor x_, weight_, bias_, statistics_;
 };

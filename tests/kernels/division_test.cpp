@@ -38,7 +38,7 @@ RC_GTEST_PROP(Division, CoversTheResultOnceAndGivesEveryThreadATaskIfThereIsWork
   RC_ASSERT(division.panels().total_width() >= columns);
 
   const int64_t micro_kernels =
-      ceil_div(rows, kMicroRows) * ceil_div(columns, kernels::cpu::vector_unit().lanes);
+      ceil_div(rows, kMicroRows) * ceil_div(columns, kernels::cpu::vector_unit().in_packs().lanes);
   RC_ASSERT(division.tasks() >= std::min(threads, micro_kernels));
 }
 

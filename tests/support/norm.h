@@ -30,4 +30,9 @@ inline Array naive_norm(const Array& x, const Moments& m, const Array& weight, c
   });
 }
 
+inline Array naive_silu(Array x) {
+  for (double& value : x.values) value /= 1 + std::exp(-value);
+  return x;
+}
+
 }  // namespace unet::test

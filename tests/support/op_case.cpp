@@ -99,6 +99,12 @@ void check_op(const OpCase& op, const Target& target) {
     EXPECT_EQ(plan.device().work(), context->device().work());
     EXPECT_EQ(plan.device().allocator().peak(), context->device().allocator().peak());
 
+    {  // With no tape, an op may fuse more.
+      const ModeScope mode(*context, op.mode);
+      EXPECT_LE(relative_error(download(op.run(inputs.tensors)), with_relu(linear, op.relu)),
+                tolerance);
+    }
+
     Arrays first(op.inputs.size());
     for (size_t i = 0; i < op.inputs.size(); ++i) {
       if (op.inputs[i].kind == OpInput::kConstant) continue;

@@ -150,10 +150,12 @@ void expect_exact_but_for_flips(StepCase step, Precision precision,
                                 const std::function<double(const StepCase&)>& error_of) {
   SCOPED_TRACE(testing::Message() << step);
   const StepTolerance tolerance = StepTolerance::of(precision);
+  // VGG's last map has a few pixels here, so one flip in it can move a gradient by a third.
+  const double flipped = step.loss == LossKind::kFeature ? 0.5 : tolerance.flipped;
   int lead = 0;  // Of the sets that match over those that do not.
   for (step.seed = 0; step.seed < 15 && lead < 2; ++step.seed) {
     const double error = error_of(step);
-    ASSERT_LT(error, tolerance.flipped);
+    ASSERT_LT(error, flipped);
     lead += error < tolerance.gradients ? 1 : -1;
   }
   EXPECT_GT(lead, 0) << "the gradients differ on most of " << step.seed << " sets of images";

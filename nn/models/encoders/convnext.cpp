@@ -34,7 +34,7 @@ class ConvNeXtBlock : public Module {
 
   Tensor forward(const Tensor& x) const {
     Tensor y = norm_(conv_(x));
-    y = gelu(widen_(y));
+    y = widen_.forward_activated(y, Activation::kGelu);
     return layer_scale(narrow_(y), gamma_.operand, x);
   }
 

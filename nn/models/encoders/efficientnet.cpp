@@ -68,8 +68,8 @@ class InvertedResidual : public Module {
   }
 
   Tensor forward(const Tensor& x) const {
-    Tensor y = widen_ ? silu(widen_->conv(x)) : x;
-    y = silu(conv_(y));
+    Tensor y = widen_ ? widen_->conv.forward_activated(x, Activation::kSilu) : x;
+    y = conv_(y, /*with_silu=*/true);
     y = gate_(y);
     return narrow_(y, Finish{.residual = has_shortcut_ ? x : Tensor()});
   }
@@ -110,7 +110,7 @@ class EfficientNet final : public Encoder {
 
   std::vector<FeatureInfo> features() const override { return features_; }
   Tensor stage(int index, Tensor x) const override {
-    if (index == 0) x = silu(stem_(x));
+    if (index == 0) x = stem_.forward_activated(x, Activation::kSilu);
     for (const Child<InvertedResidual>& block : stages_[index]) x = block(x);
     return x;
   }

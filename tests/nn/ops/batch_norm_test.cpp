@@ -45,12 +45,22 @@ OpCase finished(const std::string& name, Shape x, bool fused) {
   return op;
 }
 
-UNET_TEST_OP(BatchNorm, (std::vector{plain("odd", {3, 7, 5, 13}), plain("wide", {2, 3, 3, 300}),
-                                     plain("many_pixels", {2, 70, 61, 9}),
-                                     plain("evaluation", {2, 4, 5, 11}, Mode::kEvaluate),
-                                     plain("repeated", {2, 4, 5, 11}, Mode::kRepeat),
-                                     finished("fused", {2, 6, 5, 20}, true),
-                                     finished("unfused", {2, 6, 5, 20}, false)}));
+OpCase with_silu(const std::string& name, Shape x) {
+  OpCase op = plain(name, x);
+  op.run = [](const Tensors& in) {
+    return batch_norm_activated(in[0], operands(in), Activation::kSilu);
+  };
+  op.reference = [norm = op.reference](const Arrays& in) { return naive_silu(norm(in)); };
+  return op;
+}
+
+UNET_TEST_OP(BatchNorm,
+             (std::vector{plain("odd", {3, 7, 5, 13}), plain("wide", {2, 3, 3, 300}),
+                          plain("many_pixels", {2, 70, 61, 9}),
+                          plain("evaluation", {2, 4, 5, 11}, Mode::kEvaluate),
+                          plain("repeated", {2, 4, 5, 11}, Mode::kRepeat),
+                          with_silu("silu", {2, 6, 5, 20}), finished("fused", {2, 6, 5, 20}, true),
+                          finished("unfused", {2, 6, 5, 20}, false)}));
 
 class BatchNormState : public OnTarget {
  protected:

@@ -1,5 +1,4 @@
 #include <gtest/gtest.h>
-#include <hwy/highway.h>
 #include <rapidcheck/gtest.h>
 
 #include <cmath>
@@ -8,29 +7,13 @@
 #include "kernels/cuda/conv_pieces.h"
 #include "nn/ops/bias.h"
 #include "nn/ops/conv.h"
+#include "tests/support/conv.h"
 #include "tests/support/files.h"
+#include "tests/support/norm.h"
 #include "tests/support/op_case.h"
 
 namespace unet::test {
 namespace {
-
-Array naive_conv(const Array& x, const Array& w, const Window& window) {
-  const Padding& p = window.padding;
-  const Shape out{x.shape.n, (x.shape.h + p.top + p.bottom - window.size) / window.stride + 1,
-                  (x.shape.w + p.left + p.right - window.size) / window.stride + 1, w.shape.n};
-  return Array::of(out, [&](int64_t n, int64_t y, int64_t column, int64_t k) {
-    double sum = 0;
-    for (int64_t r = 0; r < window.size; ++r) {
-      for (int64_t s = 0; s < window.size; ++s) {
-        const int64_t in_y = y * window.stride + r - p.top;
-        const int64_t in_x = column * window.stride + s - p.left;
-        if (in_y < 0 || in_y >= x.shape.h || in_x < 0 || in_x >= x.shape.w) continue;
-        for (int64_t c = 0; c < x.shape.c; ++c) sum += x.at(n, in_y, in_x, c) * w.at(k, r, s, c);
-      }
-    }
-    return sum;
-  });
-}
 
 OpCase plain(const std::string& name, Shape x, int64_t outputs, Window window) {
   const double deviation = 1 / std::sqrt(static_cast<double>(window.size * window.size * x.c));
@@ -57,12 +40,18 @@ OpCase finished(const std::string& name, Shape x, int64_t outputs, Window window
     return relu(unet::add(add_bias(conv2d(in[0], {outputs, window, in[1]}), in[2]), in[3]));
   };
   op.reference = [=](const Arrays& in) {
-    const Array y = add(naive_conv(in[0], in[1], window), in[3]);
-    return Array::of(y.shape, [&](auto n, auto r, auto s, auto c) {
-      return y.at(n, r, s, c) + in[2].values[c];
-    });
+    return with_bias(add(naive_conv(in[0], in[1], window), in[3]), in[2]);
   };
   op.relu = true;
+  return op;
+}
+
+OpCase activated(const std::string& name, Window window) {
+  OpCase op = plain(name, {2, 9, 7, 12}, 19, window);
+  op.run = [=](const Tensors& in) {
+    return conv2d_activated(in[0], {19, window, in[1]}, Activation::kSilu);
+  };
+  op.reference = [=](const Arrays& in) { return naive_silu(naive_conv(in[0], in[1], window)); };
   return op;
 }
 
@@ -83,10 +72,7 @@ std::vector<OpCase> cases() {
   biased.inputs.push_back(vector_of(12, 3));
   biased.run = [](const Tensors& in) { return conv2d(in[0], {12, Window::same(1), in[1], in[2]}); };
   biased.reference = [](const Arrays& in) {
-    const Array y = naive_conv(in[0], in[1], Window::same(1));
-    return Array::of(y.shape, [&](auto n, auto r, auto s, auto c) {
-      return y.at(n, r, s, c) + in[2].values[c];
-    });
+    return with_bias(naive_conv(in[0], in[1], Window::same(1)), in[2]);
   };
   return {
       plain("many_tiles", {3, 29, 26, 5}, 7, k3),
@@ -94,6 +80,7 @@ std::vector<OpCase> cases() {
       plain("blocks_of_tiles_for_each_filter", {1, 33, 32, 3}, 83, k3),
       plain("deeper_than_a_block", {1, 11, 12, 131}, 5, k3),
       plain("several_slabs", {1, 4, 1100, 2}, 3, k3),
+      plain("thin_in_parts", {2, 110, 113, 2}, 2, k3),
       plain("tiny_map", {3, 2, 1, 20}, 9, k3),
       plain("top_shard", {2, 9, 8, 8}, 16, {3, 1, {1, 0, 1, 1}}),
       plain("middle_shard", {2, 9, 8, 8}, 16, {3, 1, {0, 0, 1, 1}}),
@@ -104,6 +91,11 @@ std::vector<OpCase> cases() {
       plain("small_patches", {2, 7, 6, 12}, 20, {2, 2}),
       plain("pointwise", {2, 9, 7, 99}, 70, Window::same(1)),
       plain("pointwise_many_pixels", {1, 60, 50, 99}, 3, Window::same(1)),
+      plain("pointwise_rows_a_power_of_two_apart", {1, 9, 17, 128}, 128, Window::same(1)),
+      plain("pointwise_read_in_place", {1, 9, 17, 48}, 30, Window::same(1)),
+      plain("one_band", {2, 11, 9, 1}, 8, Window::same(3, 2)),
+      activated("silu", Window::same(1)),
+      activated("silu_3x3", k3),
       plain("pointwise_strided", {2, 8, 7, 12}, 20, Window::same(1, 2)),
       plain("one_pixel_strided", {2, 1, 1, 8}, 8, Window::same(3, 2)),
       finished("fused", {2, 10, 9, 19}, 21, k3, true),
@@ -127,27 +119,12 @@ TEST_P(ConvInPieces, MatchesReference) {
   check_op(in_pieces(plain("skips", {1, 44, 20, 8}, 8, Window::same(1, 2)), kRoom), GetParam());
 }
 
-TEST(Conv, EveryVectorWidthMatchesReference) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    for (const OpCase& op : cases()) check_op(op, {});
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
+TEST(Conv, EveryVectorWidthMatchesReference) { check_at_every_vector_width(cases()); }
 
 TEST(Conv, TheNumberOfThreadsChangesNoBit) {
-  std::vector<OpCase> all = cases();
-  all.push_back(plain("deep_in_slabs", {1, 44, 48, 264}, 256, Window::same(3)));
-  for (const OpCase& op : all) {
-    const auto results = [&](int threads) {
-      const auto context = Target{}.open({.threads = threads});
-      return run_op(op, *context);
-    };
-    const auto alone = results(1);
-    for (const int threads : {3, 64})
-      EXPECT_TRUE(results(threads) == alone) << op << ' ' << threads;
-  }
+  check_that_threads_change_no_bit(cases());
+  check_that_threads_change_no_bit(
+      {plain("deep_in_slabs", {1, 44, 48, 264}, 256, Window::same(3))});
 }
 
 TEST(Conv, RefusesAFilterOfAnotherShapeOrContext) {

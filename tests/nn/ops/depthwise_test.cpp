@@ -1,6 +1,7 @@
 #include "nn/ops/depthwise.h"
 
 #include "kernels/depthwise.h"
+#include "tests/support/norm.h"
 #include "tests/support/op_case.h"
 
 namespace unet::test {
@@ -34,6 +35,13 @@ OpCase depthwise_case(const std::string& name, Shape x, Window window) {
           reference};
 }
 
+OpCase with_silu(const std::string& name, Shape x, Window window) {
+  OpCase op = depthwise_case(name, x, window);
+  op.run = [=](const Tensors& in) { return depthwise_conv2d(in[0], window, in[1], in[2], true); };
+  op.reference = [plain = op.reference](const Arrays& in) { return naive_silu(plain(in)); };
+  return op;
+}
+
 UNET_TEST_OP(Depthwise,
              (std::vector{depthwise_case("three", {2, 19, 17, 11}, Window::same(3)),
                           depthwise_case("five", {2, 6, 16, 8}, Window::same(5)),
@@ -41,6 +49,8 @@ UNET_TEST_OP(Depthwise,
                           depthwise_case("seven_on_a_smaller_map", {3, 2, 1, 8}, Window::same(7)),
                           depthwise_case("three_strided", {2, 8, 35, 11}, Window::same(3, 2)),
                           depthwise_case("five_strided", {2, 9, 18, 11}, Window::same(5, 2)),
+                          with_silu("silu", {2, 5, 29, 11}, Window::same(5)),
+                          depthwise_case("five_strided_wide", {1, 5, 52, 8}, Window::same(5, 2)),
                           depthwise_case("seam", {2, 8, 9, 8}, {7, 1, {0, 1, 3, 3}}),
                           depthwise_case("strided_seam", {1, 7, 9, 8}, {5, 2, {0, 2, 2, 2}})}));
 
