@@ -85,6 +85,13 @@ std::vector<std::string> hub_keys_in(const SafetensorsReader& file, const Encode
 
 }  // namespace
 
+std::string key_for(const SafetensorsReader& file, const std::string& name) {
+  constexpr std::string_view kEncoder = "encoder.";
+  if (!name.starts_with(kEncoder)) return name;
+  const std::string through_timm = "encoder.model." + name.substr(kEncoder.size());
+  return file.entries().contains(through_timm) ? through_timm : name;
+}
+
 bool holds_only_encoder(const SafetensorsReader& file, const Network& network) {
   const Encoder* const encoder = network.traits().encoder;
   return encoder != nullptr && !hub_keys_in(file, *encoder).empty();
@@ -94,14 +101,17 @@ ModelMatch match_model(const SafetensorsReader& file, const Network& model,
                        std::string_view architecture) {
   if (holds_only_encoder(file, model))
     throw InputError("{}: it holds only an encoder", file.name());
+  std::vector<NamedParameter> wanted = model.parameters();
+  KeyMap names;
+  for (const auto& [name, parameter] : wanted) names.emplace(key_for(file, name), name);
   ModelMatch match;
   for (const auto& [key, entry] : file.entries()) {
     // A checkpoint is a model too.
-    if (!key.starts_with(kOptimizerPrefix) && key != kSealKey) match.keys.emplace(key, key);
+    if (!key.starts_with(kOptimizerPrefix) && key != kSealKey)
+      match.keys.emplace(names.contains(key) ? names.at(key) : key, key);
   }
 
   const std::string head = model.traits().head_prefix;
-  std::vector<NamedParameter> wanted = model.parameters();
   for (const auto& [name, parameter] : wanted) {
     if (head.empty() || !name.starts_with(head) || parameter->role != Parameter::kFilter) continue;
     const auto entry = file.entries().find(name);
@@ -135,7 +145,9 @@ KeyMap match_encoder(const SafetensorsReader& file, const Network& network,
     for (const auto& [key, entry] : file.entries()) {
       if (key.starts_with(prefix)) offered.push_back(key);
     }
-    take(offered, spelled(network, [&](const std::string& own) { return prefix + spell(own); }));
+    take(offered, spelled(network, [&](const std::string& own) {
+           return key_for(file, prefix + spell(own));
+         }));
   };
   take_under("layers.0.", std::identity());  // fastai's U-Net.
   take_under("0.", std::identity());         // Its classifier.
@@ -162,7 +174,7 @@ KeyMap names_on_hub(const Network& network) {
 
 std::optional<int64_t> bands_in(const SafetensorsReader& file, const Network& model) {
   if (model.traits().encoder == nullptr) return std::nullopt;
-  return bands_of(file, encoder_part(model).at(0).name);
+  return bands_of(file, key_for(file, encoder_part(model).at(0).name));
 }
 
 }  // namespace unet

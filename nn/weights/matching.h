@@ -38,4 +38,8 @@ KeyMap names_on_hub(const Network& network);
 /// The bands that a whole network's file is for; nothing if it has no such stem.
 std::optional<int64_t> bands_in(const SafetensorsReader& file, const Network& model);
 
+/// The key under which the file would have a parameter. It is the name, but smp puts `model.` into
+/// the names of a ResNet that it has taken from timm, as for "tu-resnet34".
+std::string key_for(const SafetensorsReader& file, const std::string& name);
+
 }  // namespace unet

@@ -29,7 +29,7 @@ Network::Options recognize_network(const SafetensorsReader& file) {
     std::pair<int64_t, int64_t> score{0, 0};
     for (const auto network = Network::make(options);
          const auto& [name, parameter] : network->parameters()) {
-      const auto entry = file.entries().find(name);
+      const auto entry = file.entries().find(key_for(file, name));
       score.first += entry != file.entries().end() && entry->second.dims == parameter->dims ? 1 : 0;
       --score.second;
     }

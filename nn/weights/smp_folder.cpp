@@ -33,7 +33,7 @@ std::optional<Json> read_smp_config(const std::filesystem::path& folder) {
 void check_smp_config(const std::filesystem::path& folder) {
   const std::optional<Json> config = read_smp_config(folder);
   if (!config) return;
-  const auto require = [&](const char* key, const std::vector<std::string_view>& known) {
+  const auto require = [&](const char* key, const std::vector<std::string>& known) {
     if (!config->contains(key)) return;
     const Json& value = config->at(key);
     // timm's names may end in a tag for the pretrained weights.
@@ -42,9 +42,12 @@ void check_smp_config(const std::filesystem::path& folder) {
     throw InputError("{}: its {} is {}, but libunet has only {}", (folder / kSmpConfig).string(),
                      key, text, joined(known));
   };
-  std::vector<std::string_view> encoders;
+  std::vector<std::string> encoders;
   for (const Architecture& architecture : architectures()) {
-    if (!architecture.smp_name.empty()) encoders.push_back(architecture.smp_name);
+    const std::string name(architecture.smp_name);
+    if (name.empty()) continue;
+    encoders.push_back(name);
+    if (!name.starts_with("tu-")) encoders.push_back("tu-" + name);
   }
   require(kSmpClassKey, {"Unet"});
   require("encoder_name", encoders);

@@ -65,6 +65,20 @@ def test_one_output_becomes_the_second_of_two(model, folder, bring_in, tmp_path)
     assert np.abs(got[:, 1] - want).max() < 1e-5 * np.abs(want).max()
 
 
+def test_a_resnet_from_timm_comes_in_too(noisy_model, run_tool, tmp_path):
+    model, folder = noisy_model("segment", "--decoder", "smp", "--arch", "resnet18"), tmp_path / "smp"
+    run_tool("unet_export", model, "--smp", folder)
+    content = (folder / "model.safetensors").read_bytes()
+    start = 8 + int.from_bytes(content[:8], "little")
+    text = content[8:start].replace(b'"encoder.', b'"encoder.model.')
+    (folder / "model.safetensors").write_bytes(len(text).to_bytes(8, "little") + text + content[start:])
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"encoder_name": "tu-resnet18.tv_in1k"}))
+    (tmp_path / "codes.txt").write_text("a\nb\nc\nd")
+    run_tool("unet_export", folder, "--model", tmp_path / "made", "--codes", tmp_path / "codes.txt", "--size", 64)
+    assert np.array_equal(logits_of(tmp_path / "made"), logits_of(model))
+
+
 def test_what_only_the_config_shows_is_refused(folder, bring_in):
     config = json.loads((folder / "config.json").read_text())
     for key, value in {"decoder_interpolation": "bilinear", "encoder_name": "tu-other", "_model_class": "FPN"}.items():
