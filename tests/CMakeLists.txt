@@ -47,6 +47,7 @@ add_library(unet_test_cases OBJECT
   nn/ops/join_test.cpp nn/ops/layer_norm_test.cpp nn/ops/layer_scale_test.cpp
   nn/ops/layout_test.cpp nn/ops/max_pool_test.cpp nn/ops/per_image_test.cpp nn/ops/pools_test.cpp
   nn/ops/resize_concat_test.cpp
+  nn/ops/resize_conv_test.cpp
   nn/optim/optim_test.cpp nn/optim/stepper_test.cpp
   nn/train/learner_test.cpp nn/train/state_test.cpp
   nn/train/hub/hub_test.cpp
@@ -57,8 +58,8 @@ add_library(unet_test_cases OBJECT
   tools/tasks_test.cpp tools/tools_test.cpp
   tools/predict/predict_test.cpp
   tools/report/report_test.cpp
-  tools/train/memory_test.cpp tools/train/ranks_test.cpp tools/train/resume_test.cpp
-  tools/train/speed_test.cpp)
+  tools/train/memory_test.cpp tools/train/presets_test.cpp tools/train/ranks_test.cpp
+  tools/train/resume_test.cpp tools/train/speed_test.cpp)
 target_link_libraries(unet_test_cases PUBLIC unet_exporter unet_decoder_tests
                       $<TARGET_OBJECTS:unet_decoder_tests>
                       PkgConfig::Highway TIFF::TIFF)

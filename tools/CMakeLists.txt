@@ -11,8 +11,8 @@ unet_layer(unet_tools
        predict/predict.cpp
        report/chart.cpp report/csv.cpp report/history.cpp report/html.cpp report/report.cpp
        report/reporter.cpp report/tensorboard.cpp
-       train/listener.cpp train/lr_find_files.cpp train/profile.cpp train/repeat_command.cpp
-       train/summary.cpp train/train.cpp train/train_options.cpp
+       train/listener.cpp train/lr_find_files.cpp train/presets.cpp train/profile.cpp
+       train/repeat_command.cpp train/summary.cpp train/train.cpp train/train_options.cpp
   PUBLIC unet_training
   PRIVATE CLI11::CLI11)
 target_compile_definitions(unet_tools PRIVATE UNET_VERSION="${PROJECT_VERSION}")

@@ -39,11 +39,11 @@ double iou(const ConfusionMatrix& matrix, int64_t c) {
   return ratio(static_cast<double>(matrix.at(c, c)), both_sizes(matrix, c) - matrix.at(c, c));
 }
 
-template <double (*kOfClass)(const ConfusionMatrix&, int64_t)>
+template <double (*kOfClass)(const ConfusionMatrix&, int64_t), int64_t kFirstClass = 0>
 double class_mean(const ConfusionMatrix& matrix, const ClassList& classes) {
   double sum = 0;
   int64_t count = 0;
-  for (int64_t c = 0; c < matrix.classes; ++c) {
+  for (int64_t c = kFirstClass; c < matrix.classes; ++c) {
     if (classes[c].ignored || both_sizes(matrix, c) == 0) continue;
     sum += kOfClass(matrix, c);
     ++count;
@@ -56,13 +56,14 @@ struct Pooled {
   double (*score)(const ConfusionMatrix&, const ClassList&);
 };
 
-constexpr std::array<Pooled, 5> kPooled{{
+constexpr std::array<Pooled, 6> kPooled{{
     {"accuracy", [](const ConfusionMatrix& m, const ClassList&) { return accuracy_from(m, 0); }},
     {"error_rate",
      [](const ConfusionMatrix& m, const ClassList&) { return 1 - accuracy_from(m, 0); }},
     {"foreground_acc",
      [](const ConfusionMatrix& m, const ClassList&) { return accuracy_from(m, 1); }},
     {"dice", class_mean<dice>},
+    {"foreground_dice", class_mean<dice, 1>},
     {"jaccard", class_mean<iou>},
 }};
 

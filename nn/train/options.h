@@ -45,7 +45,8 @@ struct TrainOptions {
   StepOptions step;
   std::optional<std::vector<std::string>> metrics;
 
-  /// Empty: the validation loss, or without a validation set the training loss.
+  /// Empty: foreground_dice if that is a metric, or else the validation loss, or without a
+  /// validation set the training loss.
   std::string monitor;
   int64_t patience = 0;
   double min_delta = 0;

@@ -85,6 +85,8 @@ Loss::Options describe_loss(const TrainOptions& options, const data::DatasetStat
 
 std::string choose_monitor(const TrainOptions& options, bool validates) {
   std::string column = options.monitor;
+  if (column.empty() && validates && std::ranges::count(options.columns(), "foreground_dice") > 0)
+    column = "foreground_dice";
   if (column.empty()) column = validates || options.patience > 0 ? "valid_loss" : "train_loss";
   if (validates || column == "train_loss") return column;
   throw InputError(

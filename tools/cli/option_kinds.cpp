@@ -157,11 +157,12 @@ Option precision_option(const std::string& help, std::optional<Precision>& varia
 }
 
 Option metrics_option(std::optional<std::vector<std::string>>& variable) {
-  return list_option({"--metrics", "A,B",
-                      "For masks: accuracy, dice and jaccard, or error_rate, foreground_acc and "
-                      "iou:CLASS. For restored "
-                      "images: psnr and ssim. For classes: accuracy and error_rate."},
-                     variable);
+  return list_option(
+      {"--metrics", "A,B",
+       "For masks: accuracy, dice and jaccard, or error_rate, foreground_acc, foreground_dice and "
+       "iou:CLASS. For restored "
+       "images: psnr and ssim. For classes: accuracy and error_rate."},
+      variable);
 }
 
 Option memory_limit_option(const std::string& help, int64_t& variable) {

@@ -9,8 +9,9 @@
 namespace unet::tools {
 
 std::string repeat_command(TrainArguments resolved) {
-  constexpr std::array<std::string_view, 5> kOfOneAttempt{"--out", "--resume", "--time-limit",
-                                                          "--port", "--no-augment"};
+  // They are of one attempt, or other options spell them out.
+  constexpr std::array<std::string_view, 6> kLeftOut{"--out",  "--resume",     "--time-limit",
+                                                     "--port", "--no-augment", "--preset"};
   TrainOptions& run = resolved.run;
   data::DataOptions& data = run.data;
   for (std::filesystem::path* path :
@@ -30,8 +31,7 @@ std::string repeat_command(TrainArguments resolved) {
   for (const OptionGroup& group : command.groups) {
     for (const Option& option : group.options) {
       const std::string name = option.name();
-      if (option.get() == defaults.at(name) || std::ranges::count(kOfOneAttempt, name) > 0)
-        continue;
+      if (option.get() == defaults.at(name) || std::ranges::count(kLeftOut, name) > 0) continue;
       // The one option that repeats.
       for (const std::string& value : option.repeats ? data.ignore : std::vector{option.get()}) {
         if (name.starts_with('-')) line += ' ' + name;

@@ -42,6 +42,15 @@ Surroundings surroundings(const TrainArguments& arguments, Launch& launch, Obser
   return {launch.group(), launch.device(), launch.ranks(), settings, observer};
 }
 
+std::vector<std::string> plan_lines(const TrainArguments& arguments, const CheckedRun& run) {
+  std::vector<std::string> lines = summary_lines(run);
+  if (!arguments.from_preset.empty()) {
+    lines.insert(lines.begin(), fmt::format("preset    {}: {}", name_of(arguments.preset),
+                                            printable(joined(arguments.from_preset, " "))));
+  }
+  return lines;
+}
+
 void dry_run(const TrainArguments& arguments, const Listener& listener) {
   Launch launch(arguments.launch, true);
   if (launch.rank() != 0) return;
@@ -52,7 +61,7 @@ void dry_run(const TrainArguments& arguments, const Listener& listener) {
   if (arguments.json) {
     print_result(summary_json(run));
   } else {
-    for (const std::string& line : summary_lines(run)) print_result(line);
+    for (const std::string& line : plan_lines(arguments, run)) print_result(line);
   }
 }
 
@@ -66,7 +75,7 @@ void announce(const TrainArguments& arguments, const CheckedRun& run) {
   TrainArguments resolved = with_options(arguments, run.config.options);
   resolved.run.out = run.folder->path();
   write_file(run.folder->config(), config_json(train_command(resolved), run));
-  for (const std::string& line : summary_lines(run)) print_note(line);
+  for (const std::string& line : plan_lines(arguments, run)) print_note(line);
   if (run.resumes)
     print_note(fmt::format("resuming after {} epochs and {} steps", state.epochs_done(),
                            state.epoch.steps));
@@ -141,6 +150,7 @@ int real_run(const TrainArguments& arguments, const Listener& listener) {
 int train(TrainArguments arguments) {
   const Listener listener;
   std::ranges::copy(listener.metrics(), std::back_inserter(arguments.run.recipe.metrics));
+  apply_preset(arguments);
   const bool dry = arguments.run.dry_run;
   if (!dry && arguments.json) throw InputError("--json goes with --dry-run");
   if (!dry && !arguments.dump_items.empty()) throw InputError("--dump-items goes with --dry-run");

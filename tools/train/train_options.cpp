@@ -131,15 +131,16 @@ OptionGroup image_options(TrainOptions& run) {
 
 Option class_weights_option(std::optional<std::vector<double>>& weights) {
   return option(
-      {"--class-weights", "auto|A,B",
+      {"--class-weights", "auto|equal|A,B",
        "What a pixel of each class counts for in the loss. auto favours rare classes. Default: "
        "equal."},
       [&weights](const std::string& given) {
+        if (given == "equal") return weights.reset();
         std::vector<double>& values = weights.emplace();
         if (given == "auto") return;
         for (const std::string& word : data::pieces(given, ","))
           values.push_back(parse_real(word, 0, 1e9));
-        if (values.empty()) throw InputError("expected auto, or a weight for each class");
+        if (values.empty()) throw InputError("expected auto, equal, or a weight for each class");
       },
       [&weights]() -> std::string {
         if (!weights) return "";
@@ -153,7 +154,12 @@ OptionGroup model_options(TrainArguments& arguments) {
   for (const Architecture& architecture : architectures()) names.emplace_back(architecture.name);
   return {
       "Model",
-      {enum_option<TaskKind>({"--task", "NAME",
+      {scoped(Scope::kProcess,  // The options that it sets are compared in its place.
+              enum_option<Preset>({"--preset", "NAME",
+                                   "A set of defaults: fast for a good model soon, accurate for "
+                                   "the best one, or fastai's. Any option that is given wins."},
+                                  arguments.preset)),
+       enum_option<TaskKind>({"--task", "NAME",
                               "segment: a class for each pixel. restore: an image for each image. "
                               "classify: a class for each image."},
                              run.data.task),
@@ -229,7 +235,8 @@ OptionGroup training_options(TrainArguments& arguments) {
                           run.feature_weights)),
        class_weights_option(run.class_weights),
        option(
-           {"--clip-grad", "F", "Clip the gradients' total norm to this, as clip_grad_norm_ does."},
+           {"--clip-grad", "F",
+            "Clip the gradients' total norm to this, as clip_grad_norm_ does; 0 does not."},
            [&run](const std::string& given) {
              run.step.max_grad_norm = parse_real(given, 0, 1e30);
            },
@@ -243,7 +250,7 @@ OptionGroup training_options(TrainArguments& arguments) {
        metrics_option(run.metrics),
        text_option({"--monitor", "COLUMN",
                     "What picks best.safetensors and stops early: a loss or a metric. Default: "
-                    "valid_loss."},
+                    "foreground_dice if that is shown, otherwise valid_loss."},
                    run.monitor),
        integer_option(
            {"--patience", "N", "End a phase after so many epochs in a row without improvement."},
@@ -392,11 +399,13 @@ bool settles(const Recipe& recipe, const std::string& option) {
 Command train_command(TrainArguments& arguments) {
   Command command{
       arguments.program,
-      "Trains a U-Net to segment or restore images, or a classifier, as fastai does.",
+      "Trains a U-Net to segment or restore images, or a classifier.",
       {data_options(arguments), image_options(arguments.run), model_options(arguments),
        training_options(arguments), device_options(arguments), memory_options(arguments.run),
        speed_options(arguments.run), output_options(arguments)},
-      R"(  Fine-tune a pretrained ResNet-34:
+      R"(  Get a good model soon:
+    unet_train camvid --ignore Void --preset fast --out runs/fast
+  Fine-tune a pretrained ResNet-34, as fastai does:
     unet_train camvid --ignore Void --out runs/camvid
   Use two GPUs, and go on from where the last job stopped:
     unet_train camvid --devices 0,1 --sync-bn --out runs/long --resume --time-limit 3h50m
@@ -413,10 +422,17 @@ Command train_command(TrainArguments& arguments) {
     unet_train camvid --size 720x960 --devices 0 --dry-run --dump-items seen
   Fetch the weights for a machine with no network:
     HF_HOME=hub-cache unet_train --arch resnet18 --download-only)"};
-  for (OptionGroup& group : command.groups)
+  for (OptionGroup& group : command.groups) {
     std::erase_if(group.options, [&](const Option& option) {
       return settles(arguments.run.recipe, option.name());
     });
+    for (Option& option : group.options) {
+      option.set = [&arguments, name = option.name(), set = option.set](const std::string& text) {
+        set(text);
+        arguments.given.insert(name);
+      };
+    }
+  }
   return command;
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "nn/train/options.h"
 #include "tools/cli/command_line.h"
 #include "tools/cli/launch.h"
+#include "tools/train/presets.h"
 
 namespace unet::tools {
 
@@ -13,6 +16,10 @@ struct TrainArguments {
   std::string program = "unet_train";
   TrainOptions run;
   LaunchArguments launch;
+
+  Preset preset = Preset::kFastai;
+  std::set<std::string> given;           ///< The options that have been set, by name.
+  std::vector<std::string> from_preset;  ///< Those that the preset has set, with their values.
 
   bool download_only = false;
   bool json = false;

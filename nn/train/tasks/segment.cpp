@@ -53,7 +53,8 @@ class Segment final : public Task {
     return {kCrossEntropy, kDice, kCrossEntropyAndDice, kFocal};
   }
   std::vector<std::string> metrics() const override {
-    return {"accuracy", "error_rate", "foreground_acc", "dice", "jaccard", "iou:CLASS"};
+    return {"accuracy",        "error_rate", "foreground_acc", "dice",
+            "foreground_dice", "jaccard",    "iou:CLASS"};
   }
   std::vector<std::string> default_metrics() const override {
     return {"accuracy", "dice", "jaccard"};

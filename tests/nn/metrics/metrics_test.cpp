@@ -67,6 +67,7 @@ TEST(Metrics, MatchSumsWorkedOutByHand) {
   EXPECT_DOUBLE_EQ(score("error_rate"), 5.0 / 14);
   EXPECT_DOUBLE_EQ(score("foreground_acc"), 3.0 / 6);
   EXPECT_DOUBLE_EQ(score("dice"), (12.0 / 16 + 6.0 / 10 + 0) / 3);
+  EXPECT_DOUBLE_EQ(score("foreground_dice"), (6.0 / 10 + 0) / 2);
   EXPECT_DOUBLE_EQ(score("jaccard"), (6.0 / 10 + 3.0 / 7 + 0) / 3);
   EXPECT_DOUBLE_EQ(score("iou:b"), 3.0 / 7);
   EXPECT_TRUE(std::isnan(score("iou:unseen")));

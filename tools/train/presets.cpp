@@ -1,0 +1,80 @@
+#include "tools/train/presets.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/format.h"
+#include "nn/train/initial_weights.h"
+#include "tools/train/train_options.h"
+
+namespace unet::tools {
+namespace {
+
+/// An option and its value, as they would be typed.
+struct Default {
+  std::string option;
+  std::string value;
+};
+
+// docs/performance.md has the experiments behind the values for masks.
+std::vector<Default> defaults_of(Preset preset, TaskKind task) {
+  if (preset == Preset::kFastai) return {};
+  const auto by_preset = [&](const char* fast, const char* accurate) {
+    return preset == Preset::kFast ? fast : accurate;
+  };
+  switch (task) {
+    case TaskKind::kSegment:
+      return {{"--arch", by_preset("convnext_atto", "convnext_tiny")},
+              {"--decoder", "smp"},
+              {"--loss", "ce+dice"},
+              {"--class-weights", "auto"},
+              {"--schedule", "one-cycle"},
+              // A pretrained ConvNeXt forgets at the rate that a new decoder needs.
+              {"--lr", by_preset("1e-4:3e-3", "5e-5:3e-3")},
+              {"--clip-grad", "1"},
+              {"--batch-size", "8"},
+              {"--augment", "flip"},
+              {"--metrics", "accuracy,dice,jaccard,foreground_dice"}};
+    case TaskKind::kRestore:  // ConvNeXt's first layer drops the detail that is to be restored.
+      return {{"--arch", by_preset("resnet18", "resnet34")},
+              {"--decoder", by_preset("smp", "fastai")}};
+    case TaskKind::kClassify: return {{"--arch", by_preset("convnext_atto", "convnext_tiny")}};
+  }
+  return {};
+}
+
+/// Whether the user has settled this option, by itself or by another that it would contradict.
+bool is_settled(const std::string& option, const TrainArguments& arguments) {
+  const TrainOptions& run = arguments.run;
+  if (arguments.given.contains(option)) return true;
+  if (option == "--decoder") return run.decoder != DecoderOptions{};  // Only fastai's has options.
+  if (option == "--augment") return run.augmentations.has_value();
+  if (option == "--schedule") return arguments.given.contains("--freeze-epochs");
+  if (option == "--lr") {  // Its spread is for a pretrained encoder, and for one cycle.
+    return run.schedule_kind != ScheduleKind::kOneCycle ||
+           WeightSource::of(run).kind == WeightSource::kRandom;
+  }
+  return false;
+}
+
+}  // namespace
+
+void apply_preset(TrainArguments& arguments) {
+  // A program's own network or loss takes some of them away.
+  std::map<std::string, Option> options;
+  for (const OptionGroup& group : train_command(arguments).groups) {
+    for (const Option& option : group.options) options.emplace(option.name(), option);
+  }
+  for (auto [option, value] : defaults_of(arguments.preset, arguments.run.data.task)) {
+    if (!options.contains(option) || is_settled(option, arguments)) continue;
+    if (option == "--metrics") {
+      for (const OwnMetric& own : arguments.run.recipe.metrics) value += ',' + own.name;
+    }
+    options.at(option).set(value);
+    arguments.from_preset.push_back(fmt::format("{} {}", option, value));
+  }
+}
+
+}  // namespace unet::tools

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/named.h"
+
+namespace unet::tools {
+enum class Preset : uint8_t { kFastai, kFast, kAccurate };
+}  // namespace unet::tools
+
+template <>
+inline constexpr std::array unet::kNames<unet::tools::Preset>{"fastai", "fast", "accurate"};
+
+namespace unet::tools {
+
+struct TrainArguments;
+
+/// Sets the options that the preset has a value for and that were not given.
+void apply_preset(TrainArguments& arguments);
+
+}  // namespace unet::tools
