@@ -1,8 +1,9 @@
-"""Run ResNet-34's U-Net on one image with libunet's C interface, ONNX Runtime and PyTorch, on the same cores.
+"""Run a U-Net on one image with libunet's C interface, ONNX Runtime and OpenVINO, on the same cores.
 
-    tests/peers/python bench/cpu_inference.py
+    tests/peers/python bench/cpu_inference.py [--decoder smp --arch NAME...]
 
-All three have the same weights, take normalised floats and give the logits. They take turns.
+All have the same weights, take normalised floats and give the logits in fp32. They take turns. With the default
+network, PyTorch runs too.
 """
 
 from __future__ import annotations
@@ -70,10 +71,18 @@ def onnx_runtime(graph: Path, threads: int) -> Forward:
     return lambda images: session.run(None, {"images": images})[0]
 
 
+def openvino(graph: Path, threads: int) -> Forward:
+    import openvino
+
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+    request = openvino.Core().compile_model(graph, "CPU", settings).create_infer_request()
+    return lambda images: request.infer([images], share_inputs=True, share_outputs=True)[0]
+
+
 def pytorch(model: Path, size: int, threads: int) -> dict[str, Forward]:
     import fastai.vision.all as fa
     import torch
-    from pytorch_training import UNet
+    from pytorch_networks import UNet
     from safetensors.torch import load_file
 
     torch.set_num_threads(threads)
@@ -100,26 +109,26 @@ def pytorch(model: Path, size: int, threads: int) -> dict[str, Forward]:
     }
 
 
-def main() -> None:
+def compare(arch: str, args: argparse.Namespace) -> None:
     import numpy as np
 
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=BIN)
-    parser.add_argument("--size", type=int, default=512)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         model, graph = root / "run/model.safetensors", root / "model.onnx"
         write_data(args.bin, root / "data", 20, 32)
+        network = ["--arch", arch, "--decoder", args.decoder, "--pretrained", "none"]
         for command in (
-            [args.bin / "unet_train", root / "data", "--pretrained", "none", "--epochs", "0", "--out", root / "run"],
+            [args.bin / "unet_train", root / "data", *network, "--epochs", "0", "--out", root / "run"],
             [args.bin / "unet_export", model, "--onnx", graph, "--size", str(args.size)],
         ):
             subprocess.run(command, check=True, capture_output=True)
-        engines = {"libunet": libunet(args.bin, model, args.threads), "ONNX Runtime": onnx_runtime(graph, args.threads)}
-        engines |= pytorch(model, args.size, args.threads)
+        engines = {
+            "libunet": libunet(args.bin, model, args.threads),
+            "ONNX Runtime": onnx_runtime(graph, args.threads),
+            "OpenVINO": openvino(graph, args.threads),
+        }
+        if (arch, args.decoder) == ("resnet34", "fastai"):
+            engines |= pytorch(model, args.size, args.threads)
 
     images = np.random.default_rng(0).standard_normal((1, 3, args.size, args.size), np.float32)
     ours, *theirs = (forward(images) for forward in engines.values())
@@ -132,10 +141,24 @@ def main() -> None:
             start = time.perf_counter()
             forward(images)
             seconds[name].append(time.perf_counter() - start)
+    print(f"{arch} with {args.decoder}'s decoder, {args.size}x{args.size}, {args.threads} threads")
     for name, times in seconds.items():
         print(f"{name:24} {statistics.median(times):.3f} s")
     ratios = sorted(min(others) / own for own, *others in zip(*seconds.values(), strict=True))
     print(f"{statistics.median(ratios):.2f} times the fastest of the others ({ratios[0]:.2f} to {ratios[-1]:.2f})")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--bin", type=Path, default=BIN)
+    parser.add_argument("--arch", nargs="+", default=["resnet34"])
+    parser.add_argument("--decoder", default="fastai")
+    parser.add_argument("--size", type=int, default=512)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    args = parser.parse_args()
+    for arch in args.arch:
+        compare(arch, args)
 
 
 if __name__ == "__main__":

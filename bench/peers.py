@@ -1,4 +1,4 @@
-"""Compare libunet with its peers in one run: fastai, PyTorch at its best, and ONNX Runtime.
+"""Compare libunet with its peers in one run: fastai, smp, PyTorch at its best, ONNX Runtime and OpenVINO.
 
 tests/peers/python bench/peers.py [PART...]    # on the CPU
 python3 bench/peers.py --gpu                   # needs only PyTorch
@@ -13,12 +13,17 @@ from pathlib import Path
 
 from measure import BIN
 
+ENCODERS = "resnet34 convnext_atto efficientnet_b0"
+ON_GPU = [f"pytorch_training.py --decoder {name} --modes channels_last compiled" for name in ("fastai", "smp")]
 PARTS = {
     "small": "cpu_training.py --batch 8 --size 128 --steps 2",
     "medium": "cpu_training.py --batch 2 --size 384 --steps 1",
     "large": "cpu_training.py --batch 2 --size 1024 --steps 1 --epochs 2 --rounds 1 --memory-limit 4GiB",
     "pytorch": "pytorch_training.py --cpu",
     "inference": "cpu_inference.py",
+    "smp": f"pytorch_training.py --cpu --size 256 --steps 3 --decoder smp --arch {ENCODERS}",
+    "smp-inference": f"cpu_inference.py --rounds 15 --decoder smp --arch {ENCODERS} convnext_tiny",
+    "counts": "pytorch_counts.py",
     "scaling": "scaling.py",
 }
 
@@ -33,7 +38,7 @@ def main() -> int:
         parser.error(f"there is no part named {min(unknown)}")
 
     failed = False
-    for command in ["pytorch_training.py"] if options.gpu else [PARTS[part] for part in options.parts or PARTS]:
+    for command in ON_GPU if options.gpu else [PARTS[part] for part in options.parts or PARTS]:
         print(f"\n{command}", flush=True)
         script, *words = command.split()
         done = subprocess.run([sys.executable, "-B", Path(__file__).with_name(script), *words, "--bin", options.bin])

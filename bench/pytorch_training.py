@@ -1,12 +1,15 @@
-"""Time training steps of ResNet-34's U-Net with libunet and with PyTorch at its best. It needs only PyTorch.
+"""Time training steps of a U-Net with libunet and with PyTorch at its best.
 
 libunet's time includes reading and uploading its images. PyTorch's batch is already on the device, and it runs with
-channels_last and fused Adam, on a GPU also with autocast and cuDNN's autotuning, both eagerly and under torch.compile.
+fused Adam, on a GPU also with autocast and cuDNN's autotuning: eagerly in both layouts, and under torch.compile.
+On ResNet-34 it needs only PyTorch. smp's own network is taken if smp is installed.
 """
 
 from __future__ import annotations
 
 import argparse
+import importlib.util
+import itertools
 import os
 import tempfile
 import time
@@ -15,89 +18,37 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 from measure import BIN, CLASSES, run_libunet, write_data
+from pytorch_networks import SmpUNet, UNet
 from torch import Tensor, nn
 
-
-def conv_relu(inputs: int, outputs: int, size: int = 3) -> nn.Module:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, size, padding=size // 2), nn.ReLU(inplace=True))
+MODES = ["channels_last", "contiguous", "compiled"]
 
 
-def conv_norm(inputs: int, outputs: int, size: int, stride: int) -> nn.Module:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
+def make_network(decoder: str, arch: str) -> nn.Module:
+    if decoder == "smp" and importlib.util.find_spec("segmentation_models_pytorch"):
+        import segmentation_models_pytorch as smp
+
+        return smp.Unet(arch if arch.startswith("resnet") else f"tu-{arch}", encoder_weights=None, classes=CLASSES)
+    if arch != "resnet34":
+        raise SystemExit(f"{arch} needs --decoder smp, and segmentation_models.pytorch installed")
+    network, parameters = (SmpUNet(), 24_437_964) if decoder == "smp" else (UNet(), 41_222_168)
+    assert sum(parameter.numel() for parameter in network.parameters()) == parameters
+    return network
 
 
-def upsample(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(conv_relu(inputs, 4 * outputs, 1), nn.PixelShuffle(2))
-
-
-def fitted(x: Tensor, like: Tensor) -> Tensor:
-    return x if x.shape[2:] == like.shape[2:] else F.interpolate(x, like.shape[2:])
-
-
-class Residual(nn.Module):
-    def __init__(self, path: list[nn.Module], shortcut: nn.Module | None = None) -> None:
-        super().__init__()
-        self.path, self.shortcut = nn.Sequential(*path), shortcut or nn.Identity()
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.relu(self.path(x) + self.shortcut(x), inplace=True)
-
-
-def stage(inputs: int, width: int, blocks: int) -> list[nn.Module]:
-    def block(first: int) -> nn.Module:
-        path = [conv_norm(first, width, 3, width // first), nn.ReLU(inplace=True), conv_norm(width, width, 3, 1)]
-        return Residual(path, conv_norm(first, width, 1, 2) if first != width else None)
-
-    return [block(inputs), *(block(width) for _ in range(blocks - 1))]
-
-
-class Up(nn.Module):
-    def __init__(self, deep: int, skip: int, outputs: int) -> None:
-        super().__init__()
-        self.up, self.norm = upsample(deep, deep // 2), nn.BatchNorm2d(skip)
-        self.mix = nn.Sequential(conv_relu(deep // 2 + skip, outputs), conv_relu(outputs, outputs))
-
-    def forward(self, x: Tensor, skip: Tensor) -> Tensor:
-        return self.mix(F.relu(torch.cat([fitted(self.up(x), skip), self.norm(skip)], 1), inplace=True))
-
-
-class UNet(nn.Module):
-    """The layers of fastai's."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        levels = [[conv_norm(3, 64, 7, 2), nn.ReLU(inplace=True)], [nn.MaxPool2d(3, 2, 1), *stage(64, 64, 3)]]
-        levels += [stage(64, 128, 4), stage(128, 256, 6), stage(256, 512, 3)]
-        self.levels = nn.ModuleList(nn.Sequential(*level) for level in levels)
-        self.middle = nn.Sequential(nn.BatchNorm2d(512), nn.ReLU(), conv_relu(512, 1024), conv_relu(1024, 512))
-        self.ups = nn.ModuleList([Up(512, 256, 512), Up(512, 128, 384), Up(384, 64, 256), Up(256, 64, 96)])
-        self.last_up = upsample(96, 96)
-        refine = Residual([conv_relu(99, 99), nn.Conv2d(99, 99, 3, padding=1)])
-        self.tail = nn.Sequential(refine, nn.Conv2d(99, CLASSES, 1))
-
-    def forward(self, images: Tensor) -> Tensor:
-        maps = [images]
-        for level in self.levels:
-            maps.append(level(maps[-1]))
-        x = self.middle(maps.pop())
-        for up in self.ups:
-            x = up(x, maps.pop())
-        return self.tail(torch.cat([fitted(self.last_up(x), images), images], 1))
-
-
-def time_pytorch(device: str, batch: int, size: int, steps: int, compiles: bool) -> float:
+def time_pytorch(model: nn.Module, device: str, batch: int, size: int, steps: int, mode: str) -> float:
     torch.backends.cudnn.benchmark = True
-    model = UNet().to(device, memory_format=torch.channels_last)
-    assert sum(parameter.numel() for parameter in model.parameters()) == 41_222_168
+    layout = torch.contiguous_format if mode == "contiguous" else torch.channels_last
+    model.to(device, memory_format=layout)
     adam = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
-    images = torch.randn(batch, 3, size, size, device=device).to(memory_format=torch.channels_last)
+    images = torch.randn(batch, 3, size, size, device=device).to(memory_format=layout)
     labels = torch.randint(CLASSES, (batch, size, size), device=device)
 
     def forward() -> Tensor:
         with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
             return F.cross_entropy(model(images), labels)
 
-    loss_of = torch.compile(forward) if compiles else forward
+    loss_of = torch.compile(forward) if mode == "compiled" else forward
 
     def run(steps: int) -> float:
         start = time.perf_counter()
@@ -117,6 +68,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=BIN, help="the tools' folder")
     parser.add_argument("--cpu", action="store_true", help="in place of GPU 0")
+    parser.add_argument("--decoder", choices=["fastai", "smp"], default="fastai")
+    parser.add_argument("--arch", nargs="+", default=["resnet34"])
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES, help="PyTorch's")
     parser.add_argument("--size", type=int, help="default: 800 on a GPU, else 128")
     parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--steps", type=int, help="default: 20 on a GPU, else 4")
@@ -130,12 +84,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_data(options.bin, Path(folder), options.batch, size)
         more = ["--devices", "cpu" if options.cpu else 0, "--size", size, "--steps-per-epoch", steps]
-        for name, compiles in (("eager", False), ("compiled", True)):
-            theirs = time_pytorch(device, options.batch, size, steps, compiles)
+        for arch, mode in itertools.product(options.arch, options.modes):
+            theirs = time_pytorch(make_network(options.decoder, arch), device, options.batch, size, steps, mode)
             torch.cuda.empty_cache()
-            ours = run_libunet(options.bin, Path(folder), options.batch, 3, *more).images_per_second
+            network = ["--decoder", options.decoder, "--arch", arch]
+            ours = run_libunet(options.bin, Path(folder), options.batch, 3, *more, *network).images_per_second
             print(
-                f"libunet {ours:.2f} images/s, PyTorch {name} {theirs:.2f}: {ours / theirs:.2f} times as fast",
+                f"{arch} with {options.decoder}'s decoder: libunet {ours:.2f} images/s, PyTorch {mode} {theirs:.2f}: "
+                f"{ours / theirs:.2f} times as fast",
                 flush=True,
             )
 

@@ -60,6 +60,9 @@ done
 for option in no-graph tune profile; do
   step train-$option 60 "${train[@]}" --arch resnet34 --epochs 2 --steps-per-epoch 50 --lr 3e-4 --$option --out "$work/$option"
 done
+for arch in resnet34 convnext_atto efficientnet_b0; do
+  step smp-$arch 60 "${train[@]}" --decoder smp --arch $arch --epochs 2 --steps-per-epoch 50 --profile --out "$work/$arch"
+done
 step replay-is-exact 5 cmp "$work"/{auto,no-graph}/model.safetensors
 step kernels 180 "$work/tests/unet_bench" --devices 0 --benchmark_min_time=0.05
 step predict 20 "$work/bin/unet_predict" "$work/auto" "$work/shapes/images" --devices 0 --out "$work/masks"
@@ -69,7 +72,7 @@ step restore 60 "$work/bin/unet_train" "$work/shapes/images" --devices 0 --pretr
   --scale 2 --size 128 --arch xresnet18 --blur --norm spectral --self-attention --epochs 1 --out "$work/restore"
 
 if python3 -c 'import torch' 2>/dev/null; then
-  step against-pytorch 400 python3 -B "$kit/bench/peers.py" --gpu --bin "$work/bin"
+  step against-pytorch 580 python3 -B "$kit/bench/peers.py" --gpu --bin "$work/bin"
 else
   echo "skipped against-pytorch: there is no PyTorch"
 fi
