@@ -28,7 +28,7 @@ unet_layer(unet_nn
 # Other programs' formats, each with a library that inference does without.
 unet_layer(unet_pth
   SOURCES weights/pth_storage.cpp
-  COLD weights/pickle.cpp weights/pth_file.cpp
+  COLD weights/pickle.cpp weights/pth_file.cpp weights/state_dict.cpp
   PUBLIC unet_nn PRIVATE PkgConfig::Zip)
 unet_layer(unet_onnx
   COLD onnx/onnx_file.cpp onnx/onnx_graph.cpp onnx/translate.cpp

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include "core/error.h"
 #include "core/format.h"
 #include "nn/weights/pth_storage.h"
+#include "nn/weights/state_dict.h"
 
 namespace unet {
 namespace {
@@ -32,31 +34,12 @@ std::vector<int64_t> counts_in(const Pickle& pickle, const Node& tuple) {
   return counts;
 }
 
-/// The arguments that say where a tensor lies, if the node is one.
-const Node* tensor_arguments(const Pickle& pickle, const Node& node) {
-  if (node.kind != Node::kObject) return nullptr;
-  const Node* maker = &pickle[node.maker];
-  const Node* arguments = &pickle[node.arguments];
-  if (maker->name.starts_with("_rebuild_parameter")) {
-    const Node& inner = pickle.item(*arguments, 0, Node::kObject);
-    maker = &pickle[inner.maker];
-    arguments = &pickle[inner.arguments];
-  }
-  if (maker->name.starts_with("_rebuild_from_type")) {  // A subclass, such as fastai's TensorBase.
-    maker = &pickle.item(*arguments, 0, Node::kName);
-    arguments = &pickle.item(*arguments, 2, Node::kSequence);
-  }
-  const bool plain = maker->text == "torch._utils" &&
-                     (maker->name == "_rebuild_tensor" || maker->name == "_rebuild_tensor_v2");
-  return plain ? arguments : nullptr;
-}
-
 StoredTensor describe(const Pickle& pickle, const Node& arguments) {
   StoredTensor tensor{StorageId::of(pickle, pickle.item(arguments, 0, Node::kPersistent)),
                       pickle.item(arguments, 1, Node::kInteger).integer,
                       counts_in(pickle, pickle.item(arguments, 2, Node::kSequence)),
                       counts_in(pickle, pickle.item(arguments, 3, Node::kSequence))};
-  if (std::ranges::count(tensor.dims, 0) > 0) throw InputError("it has an empty tensor");
+  if (std::ranges::count(tensor.dims, 0) > 0) return {.elements = 0};
   bool sound = tensor.offset >= 0 && tensor.dims.size() == tensor.strides.size();
   int64_t last = tensor.offset;
   for (size_t axis = 0; sound && axis < tensor.dims.size(); ++axis) {
@@ -92,53 +75,30 @@ std::vector<std::byte> gather(const StoredTensor& tensor, const std::string& sto
   return values;
 }
 
-DType dtype_of(const StorageId& storage, std::string_view key) {
+/// Nothing for a type that no weight has, such as that of a mask.
+std::optional<DType> dtype_of(const StorageId& storage) {
   static const std::map<std::string_view, DType> kTypes{{"FloatStorage", DType::kF32},
                                                         {"HalfStorage", DType::kF16},
                                                         {"BFloat16Storage", DType::kBF16},
                                                         {"DoubleStorage", DType::kF64},
                                                         {"LongStorage", DType::kI64}};
   const auto found = kTypes.find(storage.type);
-  if (found == kTypes.end())
-    throw InputError("{} lies in a {}, as no weight does", key, storage.type);
-  return found->second;
-}
-
-const Node& state_dict_in(const Pickle& pickle, const std::filesystem::path& path) {
-  const Node& root = pickle.root();
-  const std::string_view kind =
-      root.kind == Node::kObject ? pickle[root.maker].name : "OrderedDict";
-  if (kind != "OrderedDict") {
-    const bool learner = kind.ends_with("Learner");
-    throw InputError(
-        "it is a pickled {}, which only Python can open, by running it. If you trust it: python -c "
-        "'import sys, torch; "
-        "torch.save(torch.load(sys.argv[1], \"cpu\", weights_only=False){}.state_dict(), "
-        "\"weights.pth\")' {}",
-        learner ? "Learner from learn.export" : "object", learner ? ".model" : "",
-        shell_word(path));
-  }
-  for (const char* key : {"model", "state_dict"}) {
-    if (const Node* inner = pickle.find(root, key)) return *inner;
-  }
-  return root;
+  return found == kTypes.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::string convert(const PthContainer& container, const InputFile& file) {
   const Pickle& pickle = container.pickle();
-  const Node& state = state_dict_in(pickle, file.path());
   std::vector<TensorSource> tensors;
   int64_t room = kMaxGrowth * file.size();
-  for (size_t i = 0; state.kind != Node::kSequence && i + 1 < state.items.size(); i += 2) {
-    const Node& key = pickle[state.items[i]];
-    const Node* const arguments = tensor_arguments(pickle, pickle[state.items[i + 1]]);
-    if (key.kind != Node::kText || arguments == nullptr) continue;
+  for (const auto& [name, arguments] : find_state_dict(pickle, file.path())) {
     const StoredTensor tensor = describe(pickle, *arguments);
-    const DType dtype = dtype_of(tensor.storage, key.text);
+    const std::optional<DType> type = dtype_of(tensor.storage);
+    if (!type || tensor.elements == 0) continue;
+    const DType dtype = *type;
     if (tensor.elements > room / size_of(dtype))
       throw InputError("its tensors are far larger than the file");
-    room -= tensor.elements * size_of(dtype) + std::ssize(key.text);
-    tensors.push_back({as_utf8(std::string(key.text)), dtype, tensor.dims, [&container, tensor] {
+    room -= tensor.elements * size_of(dtype) + std::ssize(name);
+    tensors.push_back({as_utf8(std::string(name)), dtype, tensor.dims, [&container, tensor] {
                          return gather(tensor, container.storage(tensor.storage.key));
                        }});
   }

@@ -50,11 +50,11 @@ class Zipped final : public PthContainer {
       throw InputError("{} is larger than the file", path);
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> entry(
         zip_fopen(archive_.get(), path.c_str(), 0), zip_fclose);
-    // The checksum is compared only when a read meets the end.
+    // The checksum is compared only when a read meets the end. PyTorch can be told to write none.
     std::string bytes(about.size, '\0');
     char beyond = 0;
     if (!entry || zip_fread(entry.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
-        zip_fread(entry.get(), &beyond, 1) != 0)
+        (about.crc != 0 && zip_fread(entry.get(), &beyond, 1) != 0))
       throw InputError("{} is damaged", path);
     return bytes;
   }

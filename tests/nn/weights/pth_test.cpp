@@ -65,6 +65,16 @@ TEST_F(Pth, ReadsWhatPyTorchWroteWithoutItsWrappersOrItsOptimiser) {
   }
 }
 
+TEST_F(Pth, FindsTheNetworkInWhatTrainingScriptsSave) {
+  for (const char* name : {"tutorial.pth", "lightning.pth", "own-key.pth"}) {
+    const auto file = open_weights(written_by_torch(name));
+    EXPECT_EQ(file->entries().size(), 10U) << name;
+    EXPECT_THAT(file->read_floats("layer3.weight"), ElementsAre(3));
+  }
+  EXPECT_THAT(message_of<InputError>([] { open_weights(written_by_torch("two.pth")); }),
+              HasSubstr("'generator' and 'critic'"));
+}
+
 TEST_F(Pth, ObjectsAreRefusedWithTheLineThatConvertsThemAndNeverRun) {
   EXPECT_THAT(message_of<InputError>([] { open_weights(written_by_torch("module.pth")); }),
               HasSubstr("weights_only=False).state_dict()"));
@@ -75,7 +85,7 @@ TEST_F(Pth, ObjectsAreRefusedWithTheLineThatConvertsThemAndNeverRun) {
   const std::string command = "touch " + (folder / "ran").string();
   EXPECT_THAT(refusal("\x80\2}U\5modelcos\nsystem\nU"s + static_cast<char>(command.size()) +
                       command + "\x85Rs."),
-              HasSubstr("no state dict"));
+              HasSubstr(R"(["model"].state_dict())"));
   EXPECT_FALSE(exists(folder / "ran"));
 }
 

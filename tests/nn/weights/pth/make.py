@@ -24,3 +24,12 @@ torch.save(saved, here / "zip.pth")
 torch.save(saved, here / "protocol5.pth", pickle_protocol=5)
 torch.save(saved, here / "legacy.pth", _use_new_zipfile_serialization=False)
 torch.save(torch.nn.ReLU(), here / "module.pth")
+
+numbers = torch.arange(10.0)
+layers = {f"layer{i}.weight": numbers[i : i + 1] for i in range(10)}
+torch.save({"generator": layers, "critic": dict(layers)}, here / "two.pth")
+torch.save({"model": "unet", "mine": layers | {"a.mask": grid > 1, "a.empty": torch.empty(0)}}, here / "own-key.pth")
+member = {f"model.{name}": value for name, value in layers.items()}
+torch.save({"epoch": 1, "state_dict": member | {"loss.weight": grid[0]}}, here / "lightning.pth")
+torch.serialization.set_crc32_options(False)
+torch.save({"loss": torch.tensor(0.3), "model_state_dict": layers, "optimizer_state_dict": {}}, here / "tutorial.pth")
