@@ -21,7 +21,8 @@ unet_layer(unet_data
 
 set(JPEG_sources decode/jpeg.cpp)
 set(PNG_sources decode/png.cpp)
-set(TIFF_sources decode/tiff.cpp decode/tiff_handle.cpp decode/tiff_samples.cpp encode/geotiff.cpp)
+set(TIFF_sources decode/tiff.cpp decode/tiff_handle.cpp decode/tiff_planes.cpp
+                 decode/tiff_samples.cpp encode/geotiff.cpp)
 foreach(format JPEG PNG TIFF)
   if(UNET_IMAGE_LIBRARIES AND ${format}_FOUND)
     target_sources(unet_data PRIVATE ${${format}_sources})

@@ -1,23 +1,29 @@
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "core/format.h"
 #include "data/decode/decoders.h"
 #include "data/decode/tiff_handle.h"
+#include "data/decode/tiff_planes.h"
 #include "data/decode/tiff_samples.h"
 
 namespace unet::data {
 namespace {
 
 constexpr uint32_t kNoDataTag = 42113;  // GDAL's.
+/// Up to this, a planar file's strips for all bands are decoded at once.
+constexpr int64_t kMaxStripBytes = int64_t{4} << 20;
 
 /// How the pixels lie in the file.
 struct Storage {
   enum Unit : uint8_t {
     kScanline,  ///< Of strips with the bands side by side. One strip may be the whole image.
-    kStrip,
+    kPlaneRow,  ///< The same with each band in strips of its own.
+    kStrip,     ///< Of such a band, if it is small.
     kTile,
     kWholeRgba,  ///< For the colour spaces that only libtiff's simplest interface converts.
   };
@@ -36,7 +42,9 @@ class TiffReader final : public RowReader {
       : RowReader(std::move(info)),
         file_(std::move(file)),
         tiff_(std::move(tiff)),
-        storage_(storage) {}
+        storage_(storage) {
+    if (storage.unit == Storage::kPlaneRow) planes_.emplace(*file_, *tiff_, storage.planes);
+  }
 
  private:
   const std::byte* read_row(int64_t y) override {
@@ -61,31 +69,49 @@ class TiffReader final : public RowReader {
     block_.resize(storage_.block.h * pitch);
     for (int64_t plane = 0; plane < storage_.planes; ++plane) {
       for (int64_t left = 0; left < extent.w; left += storage_.block.w) {
-        read_block(top, left, plane, rows * pitch);
+        const bool stored = read_block(top, left, plane, rows * pitch);
+        const int64_t count = std::min(storage_.block.w, extent.w - left) * samples;
         for (int64_t y = 0; y < rows; ++y) {
-          storage_.number.unpack(&block_[y * pitch],
-                                 std::min(storage_.block.w, extent.w - left) * samples,
-                                 &rows_[y * info().row_bytes() + left * info().pixel_bytes() +
-                                        plane * size_of(info().sample)],
-                                 storage_.planes);
+          std::byte* const place = &rows_[y * info().row_bytes() + left * info().pixel_bytes() +
+                                          plane * size_of(info().sample)];
+          if (stored) {
+            storage_.number.unpack(&block_[y * pitch], count, place, storage_.planes);
+          } else {
+            fill_with_no_data(count, place);
+          }
         }
       }
     }
   }
 
-  void read_block(int64_t top, int64_t left, int64_t plane, int64_t wanted) {
+  /// As GDAL does, with zeros if there is no such value that the samples can hold.
+  void fill_with_no_data(int64_t count, std::byte* place) const {
+    const float value = info().no_data.value_or(0);
+    const auto fill = [&]<class T>(T sample) {
+      for (int64_t i = 0; i < count; ++i) reinterpret_cast<T*>(place)[i * storage_.planes] = sample;
+    };
+    if (info().sample == Sample::kF32) return fill(value);
+    const float whole = value >= 0 && value < std::ldexp(1.0F, info().bits) ? value : 0;
+    if (info().sample == Sample::kU16) return fill(static_cast<uint16_t>(whole));
+    fill(static_cast<uint8_t>(whole));
+  }
+
+  /// False if the file leaves it out, as a sparse one does with what is empty.
+  bool read_block(int64_t top, int64_t left, int64_t plane, int64_t wanted) {
     TIFF* tiff = tiff_->get();
     const bool tiled = storage_.unit == Storage::kTile;
     const uint32_t index =
         tiled ? TIFFComputeTile(tiff, left, top, 0, plane) : TIFFComputeStrip(tiff, top, plane);
-    if (TIFFGetStrileByteCount(tiff, index) == 0) {  // GDAL leaves out what is empty.
-      std::ranges::fill(block_, std::byte{});
+    if (TIFFGetStrileByteCount(tiff, index) == 0) return false;
+    if (planes_) {
+      planes_->read(top, plane, block_);
     } else if (storage_.unit == Storage::kScanline) {
       check(TIFFScanlineSize(tiff) == wanted && TIFFReadScanline(tiff, block_.data(), top) == 1);
     } else {
       check((tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, block_.data(),
                                                                  std::ssize(block_)) >= wanted);
     }
+    return true;
   }
 
   void check(bool done) const {
@@ -97,6 +123,7 @@ class TiffReader final : public RowReader {
   OwnedFile file_;
   std::unique_ptr<TiffHandle> tiff_;
   Storage storage_;
+  std::optional<TiffPlanes> planes_;
   std::vector<std::byte> block_;
   std::vector<std::byte> rows_;
 };
@@ -171,8 +198,12 @@ Storage read_storage(const EncodedFile& file, const TiffHandle& tiff, RasterInfo
     storage.block = {tiff.field<uint32_t>(TIFFTAG_TILELENGTH),
                      tiff.field<uint32_t>(TIFFTAG_TILEWIDTH)};
   } else if (storage.planes > 1) {
-    storage.unit = Storage::kStrip;
-    storage.block.h = std::min<int64_t>(tiff.field<uint32_t>(TIFFTAG_ROWSPERSTRIP), info.extent.h);
+    const int64_t rows =
+        std::min<int64_t>(tiff.field<uint32_t>(TIFFTAG_ROWSPERSTRIP), info.extent.h);
+    const bool whole =
+        rows * info.row_bytes() <= kMaxStripBytes || !TiffPlanes::can_read(tiff, storage.planes);
+    storage.unit = whole ? Storage::kStrip : Storage::kPlaneRow;
+    storage.block.h = whole ? rows : 1;
   }
   file.check_limits({.extent = storage.block});
   return storage;
@@ -243,8 +274,10 @@ Rows open_tiff(OwnedFile file, int& orientation) {
   file->check_limits(info);
   Storage storage = read_storage(*file, *tiff, info);
   read_colours(*file, *tiff, info, storage);
-  info.working_bytes = check_blocks(*file, *tiff, info.extent) +
-                       std::min(storage.block.h, info.extent.h) * info.row_bytes();
+  int64_t encoded = check_blocks(*file, *tiff, info.extent);
+  if (storage.unit == Storage::kPlaneRow)
+    encoded = TiffPlanes::working_bytes(*tiff, storage.planes, encoded);
+  info.working_bytes = encoded + std::min(storage.block.h, info.extent.h) * info.row_bytes();
   if (storage.unit != Storage::kWholeRgba)
     info.working_bytes +=
         storage.block.pixels() * (info.bands / storage.planes) * ceil_div(storage.number.bits, 8);

@@ -76,17 +76,21 @@ std::string stored(double value, int bits) {
 }
 
 void put_page(TIFF* tiff, const TiffForm& form, const SampleAt& sample) {
-  constexpr uint32_t kBlock = 16;
   put_tags(tiff, form);
-  TIFFSetField(tiff, form.tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, kBlock);
-  if (form.tiled) TIFFSetField(tiff, TIFFTAG_TILEWIDTH, kBlock);
-  const int64_t width = form.tiled ? kBlock : form.size.w;
+  TIFFSetField(tiff, form.tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, form.block);
+  if (form.tiled) TIFFSetField(tiff, TIFFTAG_TILEWIDTH, form.block);
+  const int64_t width = form.tiled ? form.block : form.size.w;
   const int64_t together = form.planar ? 1 : form.bands;
   uint32_t index = 0;
   for (int64_t plane = 0; plane < form.bands; plane += together) {
-    for (int64_t top = 0; top < form.size.h; top += kBlock) {
+    for (int64_t top = 0; top < form.size.h; top += form.block) {
       for (int64_t left = 0; left < form.size.w; left += width) {
-        const int64_t rows = form.tiled ? kBlock : std::min<int64_t>(kBlock, form.size.h - top);
+        const int64_t rows =
+            form.tiled ? form.block : std::min<int64_t>(form.block, form.size.h - top);
+        if (form.sparse && index == 0) {
+          ++index;
+          continue;
+        }
         std::string block;
         for (int64_t i = 0; i < rows * width * together; ++i) {
           block += stored(

@@ -48,6 +48,8 @@ struct TiffForm {
   bool thumbnail_first = false;
   std::string no_data;
   std::vector<double> tie_point;
+  uint32_t block = 16;  ///< A strip's rows, or a tile's side.
+  bool sparse = false;  ///< The first block is left out.
 };
 using SampleAt = std::function<double(int64_t y, int64_t x, int64_t band)>;
 void write_tiff(const std::filesystem::path& path, const TiffForm& form, const SampleAt& sample);

@@ -40,6 +40,46 @@ TEST(Tiff, EveryStorageGivesTheSameSamples) {
   }
 }
 
+TEST(Tiff, PlanesInLargeStripsAreReadARowAtATime) {
+  const TempFolder folder;
+  constexpr Extent kLarge{1300, 600};
+  for (const int compression : {COMPRESSION_NONE, COMPRESSION_ADOBE_DEFLATE}) {
+    write_tiff(folder / "a.tif",
+               {.size = kLarge,
+                .bits = 16,
+                .mode = "wb",
+                .compression = compression,
+                .planar = true,
+                .block = 1200},
+               ramp);
+    EXPECT_LT(data::open_image(folder / "a.tif")->info().working_bytes, 2 * kLarge.pixels());
+    const std::vector<int> got = samples_of(folder / "a.tif");
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < 3 * kLarge.pixels(); ++i)
+      wrong += int{got.at(i) != ramp(i / 3 / kLarge.w, i / 3 % kLarge.w, i % 3)};
+    EXPECT_EQ(wrong, 0);
+  }
+}
+
+TEST(Tiff, WhatASparseFileLeavesOutIsItsNoDataValue) {
+  const TempFolder folder;
+  for (const auto& [bits, no_data, want] :
+       {std::tuple(8, "255", 255), {16, "999", 999}, {8, "", 0}, {8, "-1", 0}}) {
+    write_tiff(folder / "a.tif",
+               {.size = kSize,
+                .bands = 1,
+                .bits = bits,
+                .compression = COMPRESSION_LZW,
+                .tiled = true,
+                .no_data = no_data,
+                .sparse = true},
+               ramp);
+    const std::vector<int> got = samples_of(folder / "a.tif");
+    EXPECT_EQ(got.at(15), want);
+    EXPECT_EQ(got.at(16), ramp(0, 16, 0));
+  }
+}
+
 TEST(Tiff, ACutFileIsRefused) {
   const TempFolder folder;
   write_tiff(folder / "a.tif", {.size = kSize, .compression = COMPRESSION_LZW}, ramp);
