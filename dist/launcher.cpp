@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <type_traits>
 
 #include "core/error.h"
 #include "dist/socket.h"
@@ -17,10 +18,12 @@ class Variables {
   bool has(const char* name) const { return variable_(name).has_value(); }
   std::string text(const char* name) const { return variable_(name).value_or(""); }
 
-  int number(const char* name, std::optional<int> otherwise = std::nullopt) const {
+  template <class Number = int>
+  Number number(const char* name,
+                std::optional<std::type_identity_t<Number>> otherwise = {}) const {
     if (!has(name) && otherwise) return *otherwise;
     const std::string given = text(name);
-    int value = -1;
+    Number value = -1;
     const char* const end = given.data() + given.size();
     if (std::from_chars(given.data(), end, value).ptr != end || value < 0) {
       throw InputError("the launcher's {} is '{}', but should be a number", name, given);
@@ -49,8 +52,8 @@ Placement torchrun(const Variables& v) {
   const bool loopback = host.empty() || host == "localhost" || host.starts_with("127.");
   p.one_machine = v.has("LOCAL_WORLD_SIZE") ? v.number("LOCAL_WORLD_SIZE") == p.size : loopback;
   p.local_rank = v.number("LOCAL_RANK", p.one_machine ? p.rank : 0);
-  p.job = fmt::format("{}-{}-{}", v.text("MASTER_PORT"), v.text("TORCHELASTIC_RESTART_COUNT"),
-                      v.text("TORCHELASTIC_RUN_ID"));
+  // Not its count of restarts, which each machine keeps for itself.
+  p.job = fmt::format("{}-{}", v.text("MASTER_PORT"), v.text("TORCHELASTIC_RUN_ID"));
   p.port_is_torchruns = v.text("TORCHELASTIC_USE_AGENT_STORE") == "True";
   return p;
 }
@@ -64,9 +67,20 @@ Placement open_mpi(const Variables& v) {
           .job = v.text("PMIX_NAMESPACE")};
 }
 
+/// Whether this is a task that srun has started, and not a command typed into a job's shell, which
+/// has the same variables with no other rank running.
+bool is_slurm_task(const Variables& v) {
+  constexpr int64_t kFirstSpecialStep = 0xFFFFFFF0;  // A batch script, or the shell of salloc.
+  if (!v.has("SLURM_STEP_NUM_TASKS") || !v.has("SLURM_PROCID") ||
+      v.text("SLURM_STEP_ID").starts_with('-') ||
+      v.number<int64_t>("SLURM_STEP_ID", 0) >= kFirstSpecialStep)
+    return false;
+  return !v.has("SLURM_PTY_PORT") || v.number("SLURM_TASK_PID", 0) == getpid();
+}
+
 Placement slurm(const Variables& v) {
-  const int job = v.number("SLURM_JOB_ID");
-  const int step = v.number("SLURM_STEP_ID", 0);
+  const auto job = v.number<int64_t>("SLURM_JOB_ID");
+  const auto step = v.number<int64_t>("SLURM_STEP_ID", 0);
   return {.rank = v.number("SLURM_PROCID"),
           .size = v.number("SLURM_STEP_NUM_TASKS"),
           .local_rank = v.number("SLURM_LOCALID"),
@@ -75,7 +89,7 @@ Placement slurm(const Variables& v) {
           .job = fmt::format("{}.{}", job, step),
           .host = first_host(v.text("SLURM_STEP_NODELIST")),
           // Below the ephemeral range, and different for neighbouring jobs and steps.
-          .port = 20000 + (job % 1000) * 8 + step % 8};
+          .port = static_cast<int>(20000 + (job % 1000) * 8 + step % 8)};
 }
 
 Placement mpich(const Variables& v) {
@@ -94,8 +108,7 @@ std::optional<Placement> recognize(const Variables& v) {
   if (v.has("OMPI_COMM_WORLD_RANK")) return open_mpi(v);
   // Under Slurm, MPICH starts its proxies with srun.
   if (v.has("PMI_RANK") && v.has("MPI_LOCALRANKID")) return mpich(v);
-  // An sbatch script has SLURM_PROCID too, with no other rank running.
-  if (v.has("SLURM_STEP_NUM_TASKS") && v.has("SLURM_PROCID")) return slurm(v);
+  if (is_slurm_task(v)) return slurm(v);
   return std::nullopt;
 }
 

@@ -16,7 +16,7 @@ struct Placement {
   bool one_machine = true;
   std::string launcher;
 
-  std::string job;   ///< The same on every rank, and different for every launch.
+  std::string job;   ///< The same on every rank, and different for launches that overlap.
   std::string host;  ///< Rank 0's, if it is known.
   int port = 0;
   bool port_is_torchruns =

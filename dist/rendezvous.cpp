@@ -9,6 +9,7 @@
 #include <csignal>
 #include <filesystem>
 #include <system_error>
+#include <thread>
 
 #include "core/error.h"
 #include "dist/signals.h"
@@ -134,16 +135,36 @@ std::vector<Peer> receive_ranks(const Placement& placement, Deadline deadline) {
   }
 }
 
+Socket greet(Socket socket, const Placement& placement, Deadline deadline) {
+  socket.send(hello(placement.rank, placement.size), deadline);
+  // It answers once all have come. Until then, its silence is no sign of a hang.
+  if (socket.receive(kGreeting.size(), deadline) != kGreeting) throw Error("that is not rank 0");
+  return socket;
+}
+
 Socket call_rank_0(const Placement& placement, Deadline deadline) {
   if (placement.one_machine) {
     Socket socket = Socket::connect_local(local_name(placement), deadline);
     if (socket.peer_process() == 0)
       throw Error("another user listens on {}", local_name(placement));
-    return socket;
+    return greet(std::move(socket), placement, deadline);
   }
-  const int port =
-      placement.port_is_torchruns ? TorchStore(placement, deadline).get() : placement.port;
-  return Socket::connect_tcp(placement.host, port, deadline);
+  if (!placement.port_is_torchruns)
+    return greet(Socket::connect_tcp(placement.host, placement.port, deadline), placement,
+                 deadline);
+
+  // After a restart, the store has the last rank 0's port until the new one has come.
+  const TorchStore store(placement, deadline);
+  while (true) {
+    const int port = store.get();
+    try {
+      return greet(Socket::connect_tcp(placement.host, port, std::min(deadline, after(2))),
+                   placement, deadline);
+    } catch (const Error&) {
+      if (after(0.2) > deadline) throw;
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
 }
 
 }  // namespace
@@ -172,14 +193,7 @@ Meeting meet(const Placement& placement, int own_port, double timeout_seconds) {
       for (const Peer& peer : meeting.peers) peer.socket.send(kGreeting, deadline);
       return meeting;
     }
-    Socket socket(p.inherited_socket);
-    if (p.inherited_socket < 0) {
-      socket = call_rank_0(p, deadline);
-      socket.send(hello(p.rank, p.size), deadline);
-      // It answers once all have come. Until then, its silence is no sign of a hang.
-      if (socket.receive(kGreeting.size(), deadline) != kGreeting)
-        throw Error("that is not rank 0");
-    }
+    Socket socket = p.inherited_socket < 0 ? call_rank_0(p, deadline) : Socket(p.inherited_socket);
     const pid_t process = socket.peer_process();
     meeting.peers.push_back({0, std::move(socket), process});
     return meeting;

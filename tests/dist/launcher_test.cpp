@@ -34,6 +34,13 @@ TEST(Launcher, SlurmStepsAreRanksButABatchScriptIsNot) {
   variables["SLURM_STEP_ID"] = "1";
   EXPECT_NE(detect(variables)->port, slurm.port);
 
+  for (const Variables& shell : {Variables{{"SLURM_STEP_ID", "4294967290"}},
+                                 {{"SLURM_PTY_PORT", "40000"}, {"SLURM_TASK_PID", "0"}}}) {
+    Variables typed = shell;
+    typed.insert(variables.begin(), variables.end());
+    EXPECT_FALSE(detect(typed));
+  }
+
   // torchrun inside that step has the last word.
   variables.insert(
       {{"RANK", "2"}, {"WORLD_SIZE", "4"}, {"LOCAL_RANK", "2"}, {"LOCAL_WORLD_SIZE", "4"}});
