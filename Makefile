@@ -10,6 +10,7 @@ CONFIGURE = cmake --log-level=NOTICE $(if $(CUDA_ARCHS),"-DCMAKE_CUDA_ARCHITECTU
             $(if $(WERROR),-DUNET_WERROR=$(WERROR)) --preset
 
 .PHONY: all demo sim test test-full test-peers test-python fuzz bench lint format gpu-kit package clean
+.PHONY: rehearse-gpu-kit
 .PHONY: configure configure-tests configure-python
 .NOTPARALLEL:
 
@@ -47,7 +48,7 @@ test-python: configure-python
 test-full: test
 	UNET_ALL_VARIANTS=1 $(MAKE) test-python
 	$(MAKE) lint LINT_FLAGS=--all
-	if [ -d $(BUILD)/sim ]; then $(BUILD)/sim/tests/unet_sim_tests --gtest_filter='HugeTensor.*'; fi
+	if [ -d $(BUILD)/sim ]; then UNET_FULL_SIZE=1 $(BUILD)/sim/tests/unet_sim_tests --gtest_filter='*OurKernelsReach*'; fi
 	if [ -d $(BUILD)/sim ]; then $(PYTHON) tests/device_code.py --build $(BUILD); fi
 	$(CONFIGURE) sanitize
 	cmake --build $(BUILD)-sanitize -j $(JOBS)
@@ -60,7 +61,7 @@ test-full: test
 	examples/demo.sh $(BUILD)-minimal/bin $(BUILD)-minimal/demo
 	$(MAKE) fuzz
 	tests/packaging.sh
-	@if [ -d $(BUILD)/sim ]; then $(MAKE) gpu-kit; fi
+	@if [ -d $(BUILD)/sim ]; then $(MAKE) rehearse-gpu-kit gpu-kit; fi
 
 test-peers: configure-tests
 	$(NINJA)
@@ -81,6 +82,7 @@ bench: configure-tests
 	tests/peers/python bench/cpu_training.py --feature-loss
 	tests/peers/python bench/two_ranks.py
 	tests/peers/python bench/loading.py
+	$(PYTHON) bench/saving.py
 
 lint: configure-python
 	@cmake/packages.sh lint
@@ -95,6 +97,11 @@ gpu-kit:
 	cmake --log-level=NOTICE --preset all-gpus
 	cmake --build $(BUILD)-all-gpus -j $(JOBS) --target tools unet_tests unet_bench
 	@tests/gpu_kit/assemble.sh $(BUILD)-all-gpus $(BUILD)/gpu-kit
+
+rehearse-gpu-kit: configure-tests
+	$(NINJA) --target sim unet_sim_tests sim_unet_bench
+	rm -rf $(BUILD)/rehearsal
+	UNET_REHEARSE=$(BUILD)/sim tests/gpu_kit/run.sh $(BUILD)/rehearsal
 
 package: all
 	@cmake/packages.sh package

@@ -18,7 +18,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from measure import BIN, CLASSES, write_data
+from measure import BIN, write_data
 from pytorch_training import make_network
 from torch._subclasses import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode

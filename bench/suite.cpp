@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/noise.h"
 #include "core/profiler.h"
 #include "core/thread_pool.h"
 #include "kernels/cast.h"
@@ -49,19 +50,20 @@ double cpu_flops(Context& context) {
 
 /// One large product by cuBLAS.
 double gpu_flops(const Suite& suite) {
-  constexpr int64_t kSide = 8192;
-  const Tensor a = suite.tensor(Shape::matrix(kSide, kSide));
+  const int64_t side = std::min<int64_t>(16 * suite.map(1, 1).h, 8192);
+  const Tensor a = suite.tensor(Shape::matrix(side, side));
   const Tensor c = suite.tensor(a.shape());
   Stream& stream = suite.context().stream();
-  return per_second(stream, 2 * kSide * kSide * kSide, [&] {
+  return per_second(stream, 2 * side * side * side, [&] {
     kernels::matmul(stream, {{a.view()}, kernels::transposed(a.view())},
                     {c.mutable_view(), GradMode::kOverwrite});
   });
 }
 
-/// A copy that no cache holds.
+/// A copy that, at the usual sizes, no cache holds.
 double copied_bytes(const Suite& suite) {
-  const Tensor from = suite.tensor(Shape::matrix(int64_t{1} << 21, 64));
+  const int64_t rows = std::min(16 * suite.map(1, 1).pixels(), int64_t{1} << 21);
+  const Tensor from = suite.tensor(Shape::matrix(rows, 64));
   const Tensor to = suite.tensor(from.shape());
   Stream& stream = suite.context().stream();
   return per_second(stream, 2 * from.view().bytes(),
@@ -85,7 +87,11 @@ Suite::Suite(Context& context, Shape images)
 
 Tensor Suite::tensor(Shape shape, DType dtype) const {
   Tensor made = Tensor::empty(context_, shape, dtype);
-  context_.stream().fill(made.mutable_view(), is_padded(dtype) ? 0x2C : 0);
+  if (is_padded(dtype)) {
+    fill_with_noise(made, shape.c, 0.125);
+  } else {
+    context_.stream().zero(made.mutable_view());
+  }
   made.set_gradient(std::make_shared<Gradient>(Gradient{shape, dtype}));
   return made;
 }

@@ -24,7 +24,7 @@ class Suite {
     return {images_.n, ceil_div(images_.h, reduction), ceil_div(images_.w, reduction), channels};
   }
 
-  /// Of small values that are all alike, and able to take a gradient.
+  /// Of small random values, since a card runs faster on constants; and able to take a gradient.
   Tensor tensor(Shape shape, DType dtype) const;
   Tensor tensor(Shape shape) const { return tensor(shape, context_.activation_dtype()); }
 

@@ -6,12 +6,12 @@ set -euo pipefail
 declare -A packages=(
   [tools]="g++ cmake ninja-build ccache pkg-config ca-certificates libcli11-dev libcurl4-openssl-dev
            libfmt-dev libgloo-dev libhwy-dev libjpeg-dev libonnx-dev libpng-dev libprotobuf-dev
-           libstb-dev libtiff-dev libzip-dev nlohmann-json3-dev zlib1g-dev"
+           libssl-dev libstb-dev libtiff-dev libutf8proc-dev libzip-dev nlohmann-json3-dev zlib1g-dev"
   [python]="python3 python3-dev python3-venv"
   [package]="dpkg-dev file"
   [tests]="libbenchmark-dev libboost-context-dev libgmock-dev libgtest-dev
-           libopenblas-dev librapidcheck-dev"
-  [peers]="chromium iproute2 openmpi-bin"
+           libopenblas-dev librapidcheck-dev xz-utils"
+  [peers]="chromium iproute2 munge openmpi-bin slurm-client slurmctld slurmd"
   [fuzz]="clang-22 libclang-rt-22-dev"
   [lint]="clang-format clang-tidy-22 git python3 python3-venv"
 )

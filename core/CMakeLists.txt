@@ -1,11 +1,11 @@
 unet_layer(unet_core
   SOURCES allocator.cpp checksum.cpp context.cpp cpu_driver.cpp device.cpp graph.cpp job_queue.cpp
           memory_check.cpp op.cpp plan_driver.cpp random.cpp recompute.cpp row_partition.cpp
-          stream.cpp tape.cpp tensor.cpp thread_pool.cpp
+          stream.cpp tape.cpp tensor.cpp thread_pool.cpp unicode.cpp
           image/framing.cpp
-  COLD device_list.cpp file.cpp format.cpp json.cpp profiler.cpp trace.cpp
+  COLD cgroup.cpp device_list.cpp file.cpp format.cpp json.cpp noise.cpp profiler.cpp trace.cpp
   PUBLIC fmt::fmt Threads::Threads nlohmann_json::nlohmann_json
-  PRIVATE ZLIB::ZLIB)
+  PRIVATE PkgConfig::Utf8proc ZLIB::ZLIB)
 
 if(UNET_HAS_CUDA)
   target_sources(unet_core PRIVATE cuda/driver.cpp)

@@ -27,7 +27,8 @@ class Communicator : Immovable {
   int rank() const { return rank_; }
   int size() const { return size_; }
 
-  /// Replaces F32, F64 or I64 `values` by their sum over all ranks, with the same bits on each.
+  /// Replaces BF16, F32, F64 or I64 `values` by their sum over all ranks, with the same bits on
+  /// each.
   virtual void all_reduce(Stream& stream, View values) = 0;
 
   /// The same beside the stream's later work, which must leave `values` alone until join().

@@ -1,28 +1,27 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <limits>
+#include <new>
 #include <string>
 
+#include "core/cgroup.h"
 #include "core/driver.h"
 
 namespace unet {
 namespace {
 
-/// What the kernel could give without swapping, capped by the container's limit.
+/// What the kernel could give without swapping, capped by the limits of the job or the container.
 int64_t available_host_bytes() {
   int64_t bytes = std::numeric_limits<int64_t>::max();
   std::ifstream meminfo("/proc/meminfo");
   for (std::string word; meminfo >> word;) {
     if (int64_t kib = 0; word == "MemAvailable:" && meminfo >> kib) bytes = kib * 1024;
   }
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (int64_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
+  return std::min(bytes, cgroup_free_bytes().value_or(bytes));
 }
 
 class CpuDriver final : public Driver {
@@ -38,6 +37,18 @@ class CpuDriver final : public Driver {
   }
 
   void release(std::byte* memory, int64_t bytes) noexcept override { munmap(memory, bytes); }
+
+  std::byte* allocate_pinned(int64_t bytes) override {
+    // A snapshot's first copy would spend most of its time on small pages' faults.
+    constexpr int64_t kHugePage = 2 << 20;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, bytes < kHugePage ? 64 : kHugePage, bytes) != 0)
+      throw std::bad_alloc();
+    if (bytes >= kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
+    return static_cast<std::byte*>(memory);
+  }
+
+  void release_pinned(std::byte* memory) noexcept override { std::free(memory); }
 
   void copy(void* /*stream*/, void* to, const void* from, int64_t bytes,
             CopyKind /*kind*/) override {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <string>
 #include <typeindex>
 
 #include "core/allocator.h"
@@ -55,6 +56,7 @@ struct DeviceOptions {
     bool autotune = false;  ///< Times cuDNN's engines, in place of trusting its order.
     bool tunes;             ///< Its name in release 0.1.
   };
+  std::string tuning_folder;  ///< Where the results of that are kept, if anywhere.
 };
 
 /// A place where ops run: a driver, its compute stream, and the arena ordered on that stream.

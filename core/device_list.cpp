@@ -4,6 +4,7 @@
 #include <charconv>
 #include <string_view>
 
+#include "core/environment.h"
 #include "core/error.h"
 
 namespace unet {
@@ -23,7 +24,7 @@ std::vector<DeviceId> parse_devices(const std::string& text, const std::string& 
         throw InputError("{} {}: expected auto, cpu, or GPU numbers such as 0,1", option, text);
       }
       device.gpu = index;
-      if (std::ranges::count(devices, device) > 0) {
+      if (std::ranges::count(devices, device) > 0 && !ranks_share_gpu()) {
         throw InputError("{} {}: GPU {} is named twice", option, text, index);
       }
     }

@@ -73,12 +73,12 @@ std::string read_file(const fs::path& path) {
   return file.read(0, file.size());
 }
 
-std::string file_stamp(const fs::path& path) {
+uint64_t file_stamp(const fs::path& path) {
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return "";
+  if (stat(path.c_str(), &status) != 0) return 0;
   // Programs can set the time of the last write back, but not that of the last change.
-  return fmt::format("{} {} {}.{:09}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec);
+  return std::hash<std::string>()(fmt::format("{} {} {}.{:09}", status.st_ino, status.st_size,
+                                              status.st_ctim.tv_sec, status.st_ctim.tv_nsec));
 }
 
 fs::path resolved(const fs::path& path) {
@@ -121,6 +121,11 @@ void AtomicFile::write_at(int64_t offset, std::span<const std::byte> bytes) {
     offset += count;
     bytes = bytes.subspan(count);
   }
+}
+
+void AtomicFile::reserve(int64_t bytes) {
+  errno = posix_fallocate(descriptor_, 0, bytes);
+  if (errno != 0) fail();
 }
 
 fs::path AtomicFile::draft() const {

@@ -35,8 +35,8 @@ class InputFile : Immovable {
 
 std::string read_file(const std::filesystem::path& path);
 
-/// A text that changes whenever the file does. Empty if there is no such file.
-std::string file_stamp(const std::filesystem::path& path);
+/// A number that changes whenever the file does. 0 if there is no such file.
+uint64_t file_stamp(const std::filesystem::path& path);
 
 /// The absolute path with its links followed, whether or not the file exists.
 std::filesystem::path resolved(const std::filesystem::path& path);
@@ -55,6 +55,9 @@ class AtomicFile : Immovable {
 
   /// Writes at any place, without moving the one where write() goes on.
   void write_at(int64_t offset, std::span<const std::byte> bytes);
+
+  /// Takes the disk's room for so many bytes now, or fails as writing them would.
+  void reserve(int64_t bytes);
 
   /// A path at which what has been written so far can be read.
   std::filesystem::path draft() const;

@@ -16,7 +16,10 @@ std::string format_bytes(int64_t bytes) {
   return fmt::format("{:.{}f} {}", amount, unit == 0 ? 0 : 2, kUnits[unit]);
 }
 
-std::string as_utf8(const std::string& text) { return parse_json(dump_json(Json(text))); }
+std::string as_utf8(const std::string& text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return text;
+  return parse_json(dump_json(Json(text)));
+}
 
 std::string printable(std::string_view text) {
   std::string result(text);

@@ -12,11 +12,19 @@ namespace unet {
 GradView Backward::input_grad(size_t input) {
   if (!wants(input)) return {};
   Gradient& gradient = *inputs_[input];
+  if (gradient.is_narrow) gradient.widen();
   if (!gradient.value.defined()) {
     gradient.value = Tensor::empty(context_, gradient.shape, gradient.dtype);
   }
   const bool adds = std::exchange(gradient.written, true);
   return {gradient.value.mutable_view(), adds ? GradMode::kAdd : GradMode::kOverwrite};
+}
+
+GradView Backward::narrow_input_grad(size_t input) {
+  if (!wants(input) || !inputs_[input]->narrow || inputs_[input]->written) return input_grad(input);
+  Gradient& gradient = *inputs_[input];
+  gradient.written = gradient.is_narrow = true;
+  return {gradient.narrow, GradMode::kOverwrite};
 }
 
 View Backward::input_grad_to_add_to(size_t input) {

@@ -30,6 +30,8 @@ class Backward {
   /// Where an input's gradient goes. Each call must be followed by a kernel that writes there, in
   /// the order of the calls, since two inputs may be the same tensor.
   GradView input_grad(size_t input);
+  /// The same for a kernel that would rather write the activations' type, where it may.
+  GradView narrow_input_grad(size_t input);
   /// For a function that adds to only some of it: zeros, if it is the first to write.
   View input_grad_to_add_to(size_t input);
 

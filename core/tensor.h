@@ -107,6 +107,12 @@ struct Gradient {
   int uses = 0;          ///< By recorded ops whose backward function has yet to run.
   /// Called when a backward pass has made its last contribution.
   std::function<void()> on_complete;
+
+  /// If the owner sets both, the first contribution may be left here in the activations' type.
+  /// `widen` moves it to `value`, with any others that wait, in fewer launches than one each.
+  View narrow;
+  std::function<void()> widen;
+  bool is_narrow = false;
 };
 
 }  // namespace unet

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <chrono>
-#include <fstream>
 #include <utility>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
+#include "core/cgroup.h"
 #include "core/shape.h"
 
 namespace unet {
@@ -53,11 +53,7 @@ int available_cpus() {
   int64_t cpus = sched_getaffinity(0, sizeof mask, &mask) == 0
                      ? CPU_COUNT(&mask)
                      : static_cast<int>(std::thread::hardware_concurrency());
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    cpus = std::min(cpus, ceil_div(quota, period));
-  }
+  cpus = std::min(cpus, cgroup_cpus().value_or(cpus));
   return static_cast<int>(std::max<int64_t>(cpus, 1));
 }
 

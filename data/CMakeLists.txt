@@ -8,7 +8,7 @@ unet_layer(unet_data
           load/augmentation.cpp load/loader.cpp load/packer.cpp load/staged_batch.cpp
           scan/mask_histogram.cpp
   COLD dataset.cpp
-       cache/cache.cpp
+       cache/cache.cpp cache/lease.cpp
        discover/codes.cpp discover/csv.cpp discover/files.cpp discover/labels_file.cpp
        discover/layout.cpp discover/paired.cpp discover/pairing.cpp discover/text_file.cpp
        discover/unpaired.cpp

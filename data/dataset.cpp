@@ -82,6 +82,7 @@ Dataset find_dataset(const DataOptions& options, uint64_t seed, int threads, con
     ItemFile& file = item.file(index % 2 == 0 ? Side::kInput : Side::kTarget);
     if (file.path.empty()) file.checksum = item.label;
     if (file.path.empty() || (dataset.makes_inputs && &file == &item.image)) return;
+    file.stamp = file_stamp(file.path);
     try {
       const InputFile content(file.path);
       file.checksum = checksum(content, content.size());

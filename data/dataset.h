@@ -57,6 +57,7 @@ struct DatasetStats {
   std::vector<int64_t> class_pixels;  ///< Over both parts. In classification, these are images.
   std::vector<int64_t> train_pixels;
   std::vector<std::vector<Place>> places;  ///< For tiles: some of each class's pixels.
+  bool scores_validation = true;  ///< False if every pixel of the validation set is ignored.
 
   Extent network_size() const { return framing.size * scale; }
 };

@@ -12,7 +12,8 @@ enum class Side : uint8_t { kInput, kTarget };
 struct ItemFile {
   std::filesystem::path path;
   uint32_t checksum = 0;
-  bool wide = false;  ///< Its levels have 16 bits. Known once the files have been scanned.
+  uint64_t stamp = 0;  ///< Its file_stamp() when that was taken; 0 if it was not.
+  bool wide = false;   ///< Its levels have 16 bits. Known once the files have been scanned.
 };
 
 struct Item {

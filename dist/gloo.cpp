@@ -6,13 +6,16 @@
 #include <gloo/rendezvous/context.h>
 #include <gloo/transport/tcp/device.h>
 #include <gloo/types.h>
+#include <net/if.h>
 
 #include <future>
+#include <sstream>
 #include <utility>
 
 #include "core/environment.h"
 #include "core/error.h"
 #include "core/format.h"
+#include "core/half.h"
 #include "core/job_queue.h"
 #include "dist/connect.h"
 #include "dist/shared_sum.h"
@@ -41,16 +44,28 @@ class GroupStore final : public gloo::rendezvous::Store {
   ProcessGroup& group_;
 };
 
-template <class T>
+template <class T, class Wide = T>
 void sum_over(const std::shared_ptr<gloo::Context>& context, View values) {
   gloo::AllreduceOptions options(context);
   options.setOutput(values.as<T>(), values.elements());
   options.setReduceFunction([](void* out, const void* a, const void* b, size_t count) {
     for (size_t i = 0; i < count; ++i) {
-      static_cast<T*>(out)[i] = static_cast<const T*>(a)[i] + static_cast<const T*>(b)[i];
+      static_cast<T*>(out)[i] = static_cast<T>(static_cast<Wide>(static_cast<const T*>(a)[i]) +
+                                               static_cast<Wide>(static_cast<const T*>(b)[i]));
     }
   });
   gloo::allreduce(options);
+}
+
+/// The first in GLOO_SOCKET_IFNAME's list that this machine has. Empty if that is not set.
+std::string chosen_interface() {
+  const std::optional<std::string> list = environment("GLOO_SOCKET_IFNAME");
+  if (!list) return "";
+  std::istringstream names(*list);
+  for (std::string name; std::getline(names >> std::ws, name, ',');) {
+    if (if_nametoindex(name.c_str()) != 0) return name;
+  }
+  throw InputError("GLOO_SOCKET_IFNAME is {}, but this machine has no such interface", *list);
 }
 
 /// A CPU's stream runs its work at once, so here one thread is the second stream. Every call goes
@@ -61,8 +76,7 @@ class GlooRanks final : public Communicator {
       : Communicator(group.rank(), group.size()), group_(group), shared_(SharedSum::open(group)) {
     gloo::transport::tcp::attr where;
     where.hostname = group.own_address();
-    if (!group.placement().one_machine)
-      where.iface = environment("GLOO_SOCKET_IFNAME").value_or("");
+    if (!group.placement().one_machine) where.iface = chosen_interface();
     std::shared_ptr<gloo::transport::Device> transport = gloo::transport::tcp::CreateDevice(where);
 
     auto context = std::make_shared<gloo::rendezvous::Context>(rank(), size());
@@ -86,6 +100,7 @@ class GlooRanks final : public Communicator {
         return shared_->all_reduce(std::span(values.as<float>(), values.elements()));
       }
       switch (values.dtype) {
+        case DType::kBF16: return sum_over<BFloat16, float>(context_, values);
         case DType::kF32: return sum_over<float>(context_, values);
         case DType::kF64: return sum_over<double>(context_, values);
         case DType::kI64: return sum_over<int64_t>(context_, values);

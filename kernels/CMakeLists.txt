@@ -1,9 +1,9 @@
 # Each has NAME.cpp here and cuda/NAME.cu.
 set(kernels activation adam argmax attention augment batch_norm bias blend cast concat confusion
             copy_samples cross_entropy depthwise dice distance dropout filter_norm global_pool
-            image_quality layer_norm layer_scale max_pool mean_pool per_image pixel_shuffle
-            reduce_image resize_conv resize_image resize_nearest scalar step_status upsample
-            upscale)
+            head_loss image_quality layer_norm layer_scale max_pool mean_pool non_finite per_image
+            pixel_shuffle reduce_image resize_conv resize_image resize_nearest scalar step_status
+            upsample upscale)
 list(TRANSFORM kernels APPEND .cpp OUTPUT_VARIABLE host_sources)
 unet_layer(unet_kernels
   SOURCES ${host_sources} conv.cpp matmul.cpp
@@ -23,7 +23,7 @@ target_compile_definitions(unet_kernels PRIVATE
 add_library(unet_gpu INTERFACE)
 if(UNET_HAS_CUDA)
   target_sources(unet_kernels PRIVATE cuda/cublas.cpp cuda/cudnn.cpp cuda/cudnn_descriptor.cpp
-                 cuda/cudnn_operations.cpp)
+                 cuda/cudnn_operations.cpp cuda/tuned_engines.cpp)
   target_link_libraries(unet_kernels PRIVATE unet_cudnn)
 
   set(device_sources ${kernels} map)

@@ -14,8 +14,9 @@ struct Stretch {
   int64_t left = 0;
 };
 
-/// The class of the largest logit at each pixel of `labels`; a tie goes to the lowest. The
-/// stretched logits are not stored.
+/// The class of the largest logit at each pixel of `labels`; a tie goes to the lowest. A pixel
+/// with a logit that is not finite gets no class: 255, or −1 in I64. The stretched logits are not
+/// stored.
 void argmax(Stream& stream, ConstView logits, const Stretch& stretch, View labels);
 
 /// With the logits stretched over the labels.

@@ -5,23 +5,33 @@
 
 namespace unet::kernels {
 
+namespace {
+
+ScratchTensor shifted_sums(Stream& stream, ConstView x) {
+  return Sum<math::ShiftedMoments>::parts(stream, Domain::of(x), x);
+}
+
+ConstView first_pixel(ConstView x) { return x.part(0, Shape::vector(x.shape.c)); }
+
+}  // namespace
+
 void batch_norm_moments(Stream& stream, ConstView x, View moments) {
-  const Domain domain = Domain::of(x);
-  if (domain.empty()) {
-    stream.zero(moments);
-    return;
-  }
-  const ScratchSums shifted(stream, Sum<math::ShiftedMoments>::result_shape(domain));
-  Sum<math::ShiftedMoments>::run(stream, domain, shifted.view(), x);
-  const ConstView first_pixel = x.part(0, Shape::vector(x.shape.c));
-  Map<math::UnshiftMoments>::run(stream, Domain::of(first_pixel), shifted.view(), first_pixel,
-                                 static_cast<double>(x.shape.pixels()), moments);
+  if (x.elements() == 0) return stream.zero(moments);
+  Join<math::StoreMoments>::run(stream, x.dtype, shifted_sums(stream, x).view(), first_pixel(x),
+                                static_cast<double>(x.shape.pixels()), moments);
 }
 
 void batch_norm_statistics(Stream& stream, ConstView moments, const RunningStatistics& running,
                            View statistics) {
-  Map<math::BatchStatistics>::run(stream, Domain::channels(statistics.shape.c), moments,
-                                  running.mean, running.variance, running.batches, statistics);
+  Map<math::StatisticsOfMoments>::run(stream, Domain::channels(statistics.shape.c), moments,
+                                      running.mean, running.variance, running.batches, statistics);
+}
+
+void batch_norm_own_statistics(Stream& stream, ConstView x, const RunningStatistics& running,
+                               View statistics) {
+  Join<math::StatisticsOfSums>::run(stream, x.dtype, shifted_sums(stream, x).view(), first_pixel(x),
+                                    static_cast<double>(x.shape.pixels()), running.mean,
+                                    running.variance, running.batches, statistics);
 }
 
 void batch_norm_statistics(Stream& stream, const RunningStatistics& running, View statistics) {
@@ -36,12 +46,11 @@ void batch_norm(Stream& stream, const BatchNormInputs& inputs, const Epilogue& e
 
 void batch_norm_backward_sums(Stream& stream, const BatchNormInputs& inputs, const NormMask& mask,
                               ConstView dy, GradView dweight, GradView dbias, View grad_means) {
-  const Domain domain = Domain::of(dy);
-  const ScratchSums sums(stream, Sum<math::BatchNormGradSums>::result_shape(domain));
-  Sum<math::BatchNormGradSums>::run(stream, domain, sums.view(), inputs.x, inputs.statistics,
-                                    inputs.weight, mask.bias, inputs.silu, mask.y, dy);
-  Map<math::BatchNormParameterGrads>::run(stream, Domain::channels(dy.shape.c), sums.view(),
-                                          inputs.statistics, dweight, dbias, grad_means);
+  const ScratchTensor parts =
+      Sum<math::BatchNormGradSums>::parts(stream, Domain::of(dy), inputs.x, inputs.statistics,
+                                          inputs.weight, mask.bias, inputs.silu, mask.y, dy);
+  Join<math::BatchNormParameterGrads>::run(stream, dy.dtype, parts.view(), inputs.statistics,
+                                           dweight, dbias, grad_means);
 }
 
 void batch_norm_backward(Stream& stream, const BatchNormInputs& inputs, const NormMask& mask,

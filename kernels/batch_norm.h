@@ -32,6 +32,10 @@ void batch_norm_moments(Stream& stream, ConstView x, View moments);
 void batch_norm_statistics(Stream& stream, ConstView moments, const RunningStatistics& running,
                            View statistics);
 
+/// Both of those in one launch fewer, where no other rank adds to the moments. x is not empty.
+void batch_norm_own_statistics(Stream& stream, ConstView x, const RunningStatistics& running,
+                               View statistics);
+
 /// The running statistics in the same form. They do not depend on x, which a zero 1 / count says.
 void batch_norm_statistics(Stream& stream, const RunningStatistics& running, View statistics);
 

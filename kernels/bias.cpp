@@ -16,9 +16,10 @@ void bias_act_backward(Stream& stream, ConstView relu_output, View dy, GradView 
     if (relu_output) Map<math::ReluGrad>::run(stream, domain, relu_output, dy);
     return;
   }
-  const ScratchSums sums(stream, Sum<math::BiasGrad>::result_shape(domain));
-  Sum<math::BiasGrad>::run(stream, domain, sums.view(), relu_output, dy, relu_output ? dy : View());
-  Map<math::StoreBiasGrad>::run(stream, Domain::channels(dy.shape.c), sums.view(), dbias);
+  const ScratchTensor parts = relu_output
+                                  ? Sum<math::BiasReluGrad>::parts(stream, domain, relu_output, dy)
+                                  : Sum<math::BiasGrad>::parts(stream, domain, dy);
+  Join<math::StoreTotalsAsGrad>::run(stream, dy.dtype, parts.view(), dbias);
 }
 
 }  // namespace unet::kernels

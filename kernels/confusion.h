@@ -5,7 +5,7 @@
 
 namespace unet::kernels {
 
-/// Adds one to counts[label, prediction] for each pixel whose label is a class. counts: I64 [K, K].
+/// Adds one to counts[label, prediction] for each pixel where both are classes. counts: I64 [K, K].
 void confusion(Stream& stream, ConstView predictions, ConstView labels, View counts);
 
 namespace cpu {

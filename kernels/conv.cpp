@@ -54,6 +54,11 @@ void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, Cons
   }
 }
 
+bool has_narrow_weight_grad(const Stream& stream, const Convolution& conv, ConstView x,
+                            ConstView dy) {
+  return x && x.dtype != DType::kF32 && cuda::is_one_call(stream, conv, x, dy);
+}
+
 void conv_weight_grad(Stream& stream, const Convolution& conv, ConstView x, ConstView dy,
                       GradView dw) {
   if (!dw.wanted()) return;

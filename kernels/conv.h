@@ -17,6 +17,8 @@ struct Convolution {
   Window window;
   bool tf32 = false;                     ///< Lets a GPU round fp32 operands to 10 bits of mantissa.
   std::optional<Activation> activation;  ///< Follows the forward pass's epilogue.
+  /// Its ReLU is left to a kernel of ours, since cuDNN's may turn NaN into zero.
+  bool keeps_nan = false;
 };
 
 constexpr Shape filter_shape(int64_t out_channels, int64_t size, int64_t in_channels) {
@@ -33,7 +35,12 @@ void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstVie
 void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, ConstView w,
                      GradView dx);
 
-/// dw is fp32, whatever the activations are.
+/// Whether the weight gradient is a single 16-bit product, which can be written as it is.
+bool has_narrow_weight_grad(const Stream& stream, const Convolution& conv, ConstView x,
+                            ConstView dy);
+
+/// dw is fp32, whatever the activations are; or, where the above holds, to be overwritten in
+/// theirs.
 void conv_weight_grad(Stream& stream, const Convolution& conv, ConstView x, ConstView dy,
                       GradView dw);
 

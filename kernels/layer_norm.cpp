@@ -16,11 +16,9 @@ void layer_norm_backward(Stream& stream, ConstView x, ConstView weight, ConstVie
   const ScratchFloats means(stream, statistics.shape);
   Map<math::LayerNormGradMeans>::run(stream, Domain::pixels_of(x), x, statistics, weight, dy,
                                      means.view());
-  const ScratchSums sums(stream, Sum<math::LayerNormGrad>::result_shape(Domain::of(x)));
-  Sum<math::LayerNormGrad>::run(stream, Domain::of(x), sums.view(), x, statistics, weight, dy,
-                                means.view(), grads.x);
-  Map<math::LayerNormParameterGrads>::run(stream, Domain::channels(x.shape.c), sums.view(),
-                                          grads.weight, grads.bias);
+  const ScratchTensor parts = Sum<math::LayerNormGrad>::parts(stream, Domain::of(x), x, statistics,
+                                                              weight, dy, means.view(), grads.x);
+  Join<math::LayerNormParameterGrads>::run(stream, x.dtype, parts.view(), grads.weight, grads.bias);
 }
 
 }  // namespace unet::kernels

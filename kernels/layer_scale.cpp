@@ -1,7 +1,6 @@
 #include "kernels/layer_scale.h"
 
 #include "kernels/map.h"
-#include "kernels/math/bias.h"
 #include "kernels/math/layer_scale.h"
 
 namespace unet::kernels {
@@ -12,9 +11,9 @@ void layer_scale(Stream& stream, ConstView x, ConstView gamma, ConstView residua
 
 void layer_scale_backward(Stream& stream, ConstView x, ConstView gamma, ConstView dy, GradView dx,
                           GradView dgamma) {
-  const ScratchSums sums(stream, Sum<math::LayerScaleGrad>::result_shape(Domain::of(x)));
-  Sum<math::LayerScaleGrad>::run(stream, Domain::of(x), sums.view(), x, gamma, dy, dx);
-  Map<math::StoreBiasGrad>::run(stream, Domain::channels(x.shape.c), sums.view(), dgamma);
+  const ScratchTensor parts =
+      Sum<math::LayerScaleGrad>::parts(stream, Domain::of(x), x, gamma, dy, dx);
+  if (dgamma.wanted()) Join<math::StoreTotalsAsGrad>::run(stream, x.dtype, parts.view(), dgamma);
 }
 
 }  // namespace unet::kernels

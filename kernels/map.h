@@ -1,10 +1,11 @@
-// The two ways to run a Math (see math/traits.h) on whichever device a stream belongs to.
+// The ways to run a Math (see math/traits.h) on whichever device a stream belongs to.
 #pragma once
 
 #include "core/device.h"
 #include "core/stream.h"
 #include "kernels/cpu/map.h"
 #include "kernels/cuda/map.h"
+#include "kernels/math/join.h"
 #include "kernels/math/traits.h"
 
 namespace unet::kernels {
@@ -44,44 +45,6 @@ struct Map<Math, void(const Site&, const Operands&...)> {
   }
 };
 
-template <class Math, class = Signature<Math>>
-struct Sum;
-
-/// Adds up Math's terms over the pixels, for each channel. Runs of pixels are summed in fp32 and
-/// then joined in fp64, in an order that depends on the shape alone, so results repeat bit for bit.
-template <class Math, size_t kRows, class... Operands>
-struct Sum<Math, Terms<kRows>(const Site&, const Operands&...)> {
-  static Shape result_shape(const Domain& domain) {
-    return Shape::matrix(kRows, padded(domain.shape.c));
-  }
-
-  /// Writes to `sums`, which is fp64 and has result_shape().
-  static void run(Stream& stream, const Domain& domain, View sums, const Operands&... operands) {
-    if (domain.empty()) {
-      stream.zero(sums);
-      return;
-    }
-    Device& device = stream.device();
-    const bool on_cpu = device.backend() == Backend::kCpu;
-    const int64_t parts = on_cpu ? cpu::sum_parts(domain.shape) : cuda::sum_parts(domain.shape);
-    const Shape shape = Shape::matrix(parts, sums.elements());
-    const DType dtype = on_cpu ? DType::kF64 : DType::kF32;
-    const Buffer scratch = device.allocator().allocate(shape.bytes(dtype));
-    const View partials = scratch.view(shape, dtype);
-
-    device.work() +=
-        {.kernel_bytes = (traffic(operands) + ...) + 2 * partials.bytes() + sums.bytes(),
-         .launches = 2};
-    if (!device.runs_kernels()) return;
-
-    if (on_cpu) {
-      cpu::sum<Math, kRows>(device.pool(), domain.dtype, domain.shape, partials, sums, operands...);
-    } else if constexpr (kHasCuda) {
-      cuda::Sum<Math>::run(stream, domain.dtype, domain.shape, partials, sums, operands...);
-    }
-  }
-};
-
 /// Values that live only between the launches of one kernel.
 class ScratchTensor {
  public:
@@ -104,5 +67,64 @@ struct Temporary : ScratchTensor {
 
 using ScratchSums = Temporary<DType::kF64>;
 using ScratchFloats = Temporary<DType::kF32>;
+
+template <class Math, class = Signature<Math>>
+struct Join;
+
+/// Adds up the parts of a Sum in fp64, and gives Math each pack's totals in the same launch.
+/// partials: [parts, kRows · padded channels], fp32 on a GPU and fp64 on the CPU.
+template <class Math, size_t kRows, class... Operands>
+struct Join<Math, void(const Site&, const Totals<kRows>&, const Operands&...)> {
+  static void run(Stream& stream, DType dtype, ConstView partials, const Operands&... operands) {
+    Device& device = stream.device();
+    device.work() += {.kernel_bytes = partials.bytes() + (traffic(operands) + ...), .launches = 1};
+    if (!device.runs_kernels()) return;
+
+    if (device.backend() == Backend::kCpu) {
+      cpu::join<Math, kRows>(partials, operands...);
+    } else if constexpr (kHasCuda) {
+      cuda::Join<Math>::run(stream, dtype, partials, operands...);
+    }
+  }
+};
+
+template <class Math, class = Signature<Math>>
+struct Sum;
+
+/// Adds up Math's terms over the pixels, for each channel. Runs of pixels are summed in fp32 and
+/// then joined in fp64, in an order that depends on the shape alone, so results repeat bit for bit.
+template <class Math, size_t kRows, class... Operands>
+struct Sum<Math, Terms<kRows>(const Site&, const Operands&...)> {
+  static Shape result_shape(const Domain& domain) {
+    return Shape::matrix(kRows, padded(domain.shape.c));
+  }
+
+  /// Writes to `sums`, which is fp64 and has result_shape().
+  static void run(Stream& stream, const Domain& domain, View sums, const Operands&... operands) {
+    if (domain.empty()) return stream.zero(sums);
+    Join<math::StoreTotals>::run(stream, domain.dtype, parts(stream, domain, operands...).view(),
+                                 sums);
+  }
+
+  /// The first of those two launches, for another Join.
+  static ScratchTensor parts(Stream& stream, const Domain& domain, const Operands&... operands) {
+    Device& device = stream.device();
+    const bool on_cpu = device.backend() == Backend::kCpu;
+    const int64_t count = on_cpu ? cpu::sum_parts(domain.shape) : cuda::sum_parts(domain.shape);
+    ScratchTensor partials(stream, Shape::matrix(count, kRows * padded(domain.shape.c)),
+                           on_cpu ? DType::kF64 : DType::kF32);
+    if (domain.empty()) return partials;
+    const View out = partials.view();
+    device.work() += {.kernel_bytes = (traffic(operands) + ...) + out.bytes(), .launches = 1};
+    if (!device.runs_kernels()) return partials;
+
+    if (on_cpu) {
+      cpu::sum<Math, kRows>(device.pool(), domain.dtype, domain.shape, out, operands...);
+    } else if constexpr (kHasCuda) {
+      cuda::Sum<Math>::run(stream, domain.dtype, domain.shape, out, operands...);
+    }
+    return partials;
+  }
+};
 
 }  // namespace unet::kernels

@@ -1,6 +1,7 @@
 #include "kernels/step_status.h"
 
 #include "kernels/map.h"
+#include "kernels/math/non_finite.h"
 #include "kernels/math/step_status.h"
 
 namespace unet::kernels {

@@ -8,13 +8,18 @@
 
 namespace unet::kernels {
 
-void upsample(Stream& stream, ConstView x, ConstView bias, bool blur, View y);
+/// U8, with a bit for each element of x.
+constexpr Shape upsample_bits_shape(Shape x) { return x.with_channels(x.c / 8); }
 
-/// What tells where the ReLU let a value through: y, or after a blur x and the bias.
+/// Without a blur, it notes in `bits`, if those are there, where the ReLU let a value through.
+void upsample(Stream& stream, ConstView x, ConstView bias, bool blur, View y, View bits = {});
+
+/// What tells where the ReLU let a value through: y or the bits, or after a blur x and the bias.
 struct UpsampleMask {
   ConstView y;
   ConstView x;
   ConstView bias;
+  ConstView bits;
 };
 
 void upsample_backward(Stream& stream, const UpsampleMask& mask, bool blur, ConstView dy,

@@ -1,6 +1,6 @@
 # All that inference needs: no decoder, no network client.
 unet_layer(unet_nn
-  SOURCES infer/folded_network.cpp infer/frame_predictor.cpp infer/model_runner.cpp
+  SOURCES infer/finite_check.cpp infer/folded_network.cpp infer/frame_predictor.cpp infer/model_runner.cpp
           infer/output_rows.cpp infer/predictor.cpp infer/shared_model.cpp infer/tiles.cpp
           infer/transfer.cpp
           layers/batch_norm.cpp layers/conv.cpp layers/depthwise.cpp layers/module.cpp

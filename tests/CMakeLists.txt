@@ -25,11 +25,12 @@ add_library(unet_c_test_cases OBJECT tools/c/c_api_test.cpp)
 target_link_libraries(unet_c_test_cases PUBLIC unet_test_support $<TARGET_OBJECTS:unet_c_code>)
 
 add_library(unet_test_cases OBJECT
-  core/allocator_test.cpp core/basics_test.cpp
+  card/engines_test.cpp card/huge_test.cpp card/memory_test.cpp
+  core/allocator_test.cpp core/basics_test.cpp core/cgroup_test.cpp
   data/dataset_test.cpp
   data/cache/cache_test.cpp
   data/decode/tiff_test.cpp
-  data/discover/codes_test.cpp
+  data/discover/codes_test.cpp data/discover/names_test.cpp
   data/image/levels_test.cpp
   data/load/augmentation_test.cpp data/load/loader_test.cpp
   data/scan/classes_test.cpp
@@ -37,8 +38,8 @@ add_library(unet_test_cases OBJECT
   dist/launcher_test.cpp dist/ranks_test.cpp dist/spatial_test.cpp
   kernels/cast_test.cpp kernels/division_test.cpp kernels/reduce_image_test.cpp
   kernels/resize_image_test.cpp kernels/restore_test.cpp
-  nn/infer/infer_test.cpp
-  nn/losses/cross_entropy_test.cpp nn/losses/losses_test.cpp
+  nn/infer/finite_test.cpp nn/infer/infer_test.cpp
+  nn/losses/cross_entropy_test.cpp nn/losses/head_loss_test.cpp nn/losses/losses_test.cpp
   nn/metrics/metrics_test.cpp
   nn/models/encoder_test.cpp nn/models/memory_strategy_test.cpp nn/models/unet_test.cpp
   nn/onnx/onnx_test.cpp
@@ -50,6 +51,7 @@ add_library(unet_test_cases OBJECT
   nn/ops/resize_conv_test.cpp
   nn/optim/optim_test.cpp nn/optim/stepper_test.cpp
   nn/train/learner_test.cpp nn/train/state_test.cpp
+  nn/train/checkpoint/saver_test.cpp
   nn/train/hub/hub_test.cpp
   nn/train/plan/planner_test.cpp
   nn/weights/pth_test.cpp nn/weights/weights_test.cpp
@@ -58,7 +60,8 @@ add_library(unet_test_cases OBJECT
   tools/tasks_test.cpp tools/tools_test.cpp
   tools/predict/predict_test.cpp
   tools/report/report_test.cpp
-  tools/train/memory_test.cpp tools/train/presets_test.cpp tools/train/ranks_test.cpp
+  tools/train/faults_test.cpp tools/train/memory_test.cpp
+  tools/train/presets_test.cpp tools/train/ranks_test.cpp
   tools/train/resume_test.cpp tools/train/speed_test.cpp)
 target_link_libraries(unet_test_cases PUBLIC unet_exporter unet_decoder_tests
                       $<TARGET_OBJECTS:unet_decoder_tests>

@@ -17,13 +17,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ARCHITECTURES = ["sm_80", "sm_90", "sm_120"]
 # A few threads on a few numbers.
-SMALL = {"AdaptLossScale", "BatchStatistics", "DiceLoss", "GatherStatus", "NarrowSums", "PrepareAdam", "PutItem"}
-SMALL |= {"ReduceTaps", "Total", "UnshiftMoments", "join_parts_kernel"}
-# They gather labels, 8-bit levels or a caller's samples, which do not lie in packs.
+SMALL = {"AdaptLossScale", "StatisticsOfMoments", "DiceLoss", "GatherStatus", "NarrowSums", "PrepareAdam", "PutItem"}
+SMALL |= {"HeadParameterGrads", "ReduceTaps", "Total", "join_kernel"}
+# They gather labels, 8-bit levels a caller's samples or a filter's taps, which do not lie in packs.
 GATHERING = {"Augment", "AugmentMasks", "CopySamples", "CountLabelled", "ResizeImages", "ResizeMasks"}
-GATHERING |= {"ReduceImage", "Symmetrize", "confusion_kernel"}
+GATHERING |= {"ReduceImage", "Symmetrize", "TransposedFilter", "TransposedFilterGrad", "confusion_kernel"}
 # Loads of single activations: the label's logit, and the path for channels that start inside a pack.
-SINGLE_LOADS = {"CrossEntropy": 1, "Concat": 8, "ConcatGrad": 8}
+SINGLE_LOADS = {"CrossEntropy": 2, "DiceGrad": 1, "PixelLogSums": 1, "Concat": 8, "ConcatGrad": 8}
+# Bytes in stores of under 16: labels, winners, bits, and a number or two for a pixel or a row.
+NARROW_STORES = {"Argmax": 9, "MaxPool": 8, "Upsample": 4, "PixelStatistics": 8, "LayerNormGradMeans": 8}
+NARROW_STORES |= {"JoinRowDots": 4, "PixelDots": 4, "PixelLogSums": 4, "WeightNormGrad": 4}
 
 
 def accesses(body):
@@ -52,13 +55,13 @@ def compile_one(nvcc, architecture, source):
 
 
 def short(name):
-    """Such as ("Adam", "float")."""
-    if found := re.search(r"_kernel<unet::kernels::math::(\w+)(?:<[^>]*>)?, (\w+)", name):
-        return found.groups()
-    return re.search(r"(\w+_kernel)(?:<(\w+))?", name).groups("")
+    """Such as ("Adam", "float", 0). The number is a Sum's rows."""
+    if found := re.search(r"(?:map|sum)_kernel<unet::kernels::math::(\w+)(?:<[^>]*>)?, (\w+)(?:, (\d+)ul)?", name):
+        return found[1], found[2], int(found[3] or 0)
+    return *re.search(r"(\w+_kernel)(?:<(\w+))?", name).groups(""), 0
 
 
-def faults(name, dtype, spills, found):
+def faults(name, dtype, rows, spills, found):
     if spills:
         yield f"{spills} bytes of spills"
     if name in SMALL | GATHERING:
@@ -71,6 +74,10 @@ def faults(name, dtype, spills, found):
         yield f"{narrow} bytes in narrow loads, and {wide} in wide ones"
     if found["ld", 2] > singles or found["st", 2]:
         yield f"{found['ld', 2]} loads and {found['st', 2]} stores of single values of {dtype}"
+    split = sum(size * count for (kind, size), count in found.items() if kind == "st" and size < 16)
+    # A Sum stores a float for each row, in a loop whose first turn may stand apart.
+    if split > 8 * rows + NARROW_STORES.get(name, 0):
+        yield f"{split} bytes in narrow stores"
 
 
 def main():
@@ -85,8 +92,8 @@ def main():
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for architecture in ARCHITECTURES:
             kernels = [k for found in pool.map(partial(compile_one, nvcc, architecture), sources) for k in found]
-            for (name, dtype), spills, found in kernels:
-                for fault in faults(name, dtype, spills, found):
+            for (name, dtype, rows), spills, found in kernels:
+                for fault in faults(name, dtype, rows, spills, found):
                     print(f"{architecture}: {name}<{dtype}> has {fault}")
                     failed = True
             print(f"{architecture}: {len(kernels)} kernels checked", flush=True)

@@ -10,7 +10,7 @@ namespace unet {
 /// The label of a pixel that no loss and no metric counts.
 inline constexpr uint8_t kIgnoredLabel = 255;
 inline constexpr int64_t kMaxClasses = 255;
-/// Where a whole image has one. Their confusion matrix is then 800 MB.
+/// Where a whole image has one. A metric of the user's own then gets a matrix of 800 MB.
 inline constexpr int64_t kMaxImageClasses = 10'000;
 
 }  // namespace unet

@@ -25,12 +25,6 @@ constexpr const char* kExtension = ".unet-cache";
 constexpr const char* kLedgerName = ".unet-cache-bytes";
 constexpr int64_t kChecksumBytes = sizeof(uint32_t);
 
-fs::path default_folder() {
-  if (const auto base = environment("XDG_CACHE_HOME")) return fs::path(*base) / "libunet/images";
-  if (const auto home = environment("HOME")) return fs::path(*home) / ".cache/libunet/images";
-  return fmt::format("/var/tmp/libunet-{}/images", getuid());
-}
-
 int64_t free_bytes(fs::path folder) {
   for (folder = fs::absolute(folder);; folder = folder.parent_path()) {
     std::error_code error;
@@ -67,7 +61,7 @@ class Ledger : Immovable {
 }  // namespace
 
 Cache::Cache(const Options& options)
-    : folder_(options.folder.empty() ? default_folder() : options.folder) {
+    : folder_(options.folder.empty() ? fs::path(cache_folder()) / "images" : options.folder) {
   if (options.budget == 0) return;  // It is not to be used, so it is left as it is.
   const int64_t used = list_entries();
   budget_ = options.budget.value_or((free_bytes(folder_) + used) / 2);
@@ -100,19 +94,41 @@ bool Cache::account(int64_t bytes, bool recount) {
       const Known oldest = std::move(old_.back());
       old_.pop_back();
       std::error_code error;
-      const bool idle = !in_use_.contains(oldest.path.filename()) &&
+      if (in_use_.contains(oldest.path.filename())) continue;
+      if (!leased_) leased_ = Lease::names_in(folder_);
+      const bool idle = !leased_->contains(oldest.path.filename()) &&
                         fs::last_write_time(oldest.path, error) == oldest.used;
+      spared_others_ = spared_others_ || !idle;
       if (idle && fs::remove(oldest.path, error)) total -= oldest.bytes;
     }
     const bool fits = total <= budget_ || bytes < 0 || recount;
     if (ledger.write(fits ? total : total - bytes) && fits) return true;
     note_trouble(fits ? fmt::format("cannot write in {}", folder_.string())
-                      : fmt::format("the cache in {} is limited to {}", folder_.string(),
-                                    format_bytes(budget_)));
+                      : fmt::format("the cache in {} is limited to {}{}", folder_.string(),
+                                    format_bytes(budget_),
+                                    spared_others_ ? ", and another run is using it" : ""));
   } catch (const Error& error) {
     if (!recount) note_trouble(error.what());
   }
   return false;
+}
+
+void Cache::note_use(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  if (!lease_) lease_.emplace(folder_);
+  if (in_use_.insert(name).second) lease_->add(name);
+}
+
+void Cache::warn(const std::string& text) {
+  constexpr size_t kMaxWarnings = 5;
+  const std::lock_guard lock(mutex_);
+  if (warnings_.size() < kMaxWarnings) warnings_.insert(text);
+}
+
+std::vector<std::string> Cache::take_warnings() {
+  const std::lock_guard lock(mutex_);
+  const std::set<std::string> taken = std::exchange(warnings_, {});
+  return {taken.begin(), taken.end()};
 }
 
 void Cache::note_trouble(const std::string& cause) {
@@ -130,22 +146,32 @@ fs::path Cache::path_of(const std::string& key) const {
 
 std::optional<Cache::Entry> Cache::find(const std::string& key) {
   const fs::path path = path_of(key);
-  if (budget_ == 0 || access(path.c_str(), R_OK) != 0) return std::nullopt;
+  if (budget_ == 0) return std::nullopt;
+  const bool known = [&] {
+    const std::lock_guard lock(mutex_);
+    return in_use_.contains(path.filename());
+  }();
+  if (access(path.c_str(), R_OK) != 0) {
+    if (known) {
+      warn(fmt::format("images have been removed from the cache in {}, so they are decoded again",
+                       folder_.string()));
+    }
+    return std::nullopt;
+  }
   try {
     Entry entry;
     entry.file_ = std::make_unique<const InputFile>(path);
     entry.start_ = std::ssize(key) + 1;
     entry.size_ = entry.file_->size() - entry.start_ - kChecksumBytes;
     if (entry.size_ < 0 || entry.file_->read(0, entry.start_) != key + '\0') return std::nullopt;
-    if (const std::lock_guard lock(mutex_); in_use_.contains(path.filename())) return entry;
+    if (known) return entry;
 
     uint32_t stored = 0;
     entry.read(entry.size_, std::as_writable_bytes(std::span(&stored, 1)));
     if (stored != checksum(*entry.file_, entry.start_ + entry.size_)) return std::nullopt;
+    note_use(path.filename());
     std::error_code error;
     fs::last_write_time(path, fs::file_time_type::clock::now(), error);
-    const std::lock_guard lock(mutex_);
-    in_use_.insert(path.filename());
     return entry;
   } catch (const InputError&) {
     return std::nullopt;
@@ -193,8 +219,7 @@ void Cache::Draft::commit() {
     file_->write(std::as_bytes(std::span(&checksum_, 1)));
     file_->commit(name, false);  // The checksum makes up for the sync.
     reserved_ -= written_;
-    const std::lock_guard lock(cache_.mutex_);
-    cache_.in_use_.insert(name);
+    cache_.note_use(name);
   });
   file_.reset();
 }

@@ -5,19 +5,21 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
 #include "core/file.h"
+#include "data/cache/lease.h"
 
 namespace unet::data {
 
 /// A folder of entries, by key, that keeps to a budget. Threads and processes may share it.
 ///
-/// To make room it removes the entries that have been unused longest, but none that has been used
-/// since it was opened: an epoch visits every item, so that would only trade one miss for another.
+/// To make room it removes the entries that have been unused longest, but none that an open Cache
+/// has used: an epoch visits every item, so that would only trade one miss for another.
 /// Nothing here fails. An entry that is damaged is not found, and one that cannot be written is not
 /// kept.
 class Cache : Immovable {
@@ -77,6 +79,10 @@ class Cache : Immovable {
   /// Why the first entry that was not kept was not; empty if all were.
   std::string trouble() const;
 
+  /// What goes amiss during a run, from any thread, until the one that talks to the user takes it.
+  void warn(const std::string& text);
+  std::vector<std::string> take_warnings();
+
  private:
   struct Known {
     std::filesystem::path path;
@@ -89,6 +95,7 @@ class Cache : Immovable {
   /// Adds `bytes` to the count that all users of the folder share, evicting to keep it in budget.
   /// False if there is no room.
   bool account(int64_t bytes, bool recount = false);
+  void note_use(const std::string& name);
   void note_trouble(const std::string& cause);
 
   std::filesystem::path folder_;
@@ -97,7 +104,12 @@ class Cache : Immovable {
   mutable std::mutex mutex_;
   std::vector<Known> old_;                  // The least recently used last.
   std::unordered_set<std::string> in_use_;  // By file name; these have been checked.
+  std::optional<Lease> lease_;
+  // Read at the first eviction. An entry that comes into use later shows that by its time.
+  std::optional<std::unordered_set<std::string>> leased_;
+  bool spared_others_ = false;
   std::string trouble_;
+  std::set<std::string> warnings_;
 };
 
 }  // namespace unet::data

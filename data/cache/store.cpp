@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 
+#include "core/checksum.h"
 #include "core/error.h"
 #include "core/format.h"
 #include "core/packing.h"
@@ -43,14 +44,33 @@ void add_row(const RasterInfo& info, const std::byte* row, LevelSums& total) {
   add(reinterpret_cast<const uint16_t*>(row));
 }
 
+/// A file that was only touched, or copied over with the same bytes, has not.
+bool has_changed(const ItemFile& file) {
+  if (file.stamp == 0 || file_stamp(file.path) == file.stamp) return false;
+  try {
+    const InputFile content(file.path);
+    return checksum(content, content.size()) != file.checksum;
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
+void require_unchanged(const ItemFile& file) {
+  if (!has_changed(file)) return;
+  throw InputError(
+      "{}: the file has changed or gone since the run began; put it back and pass --resume, or "
+      "start a new run, with --init to keep what was learnt",
+      file.path.string());
+}
+
 }  // namespace
 
 std::string ItemStore::key(const Item& item, const ItemFile& file, const std::string& what) const {
   if ((item.extent * scale_).pixels() <= kMinPixelsKept && framing_.mode != ResizeMode::kTile)
     return "";
   return fmt::format("{} {} {} {:08x} {}", kEntryVersion,
-                     std::filesystem::absolute(file.path).lexically_normal().string(),
-                     file_stamp(file.path), file.checksum, what);
+                     std::filesystem::absolute(file.path).lexically_normal().string(), file.stamp,
+                     file.checksum, what);
 }
 
 std::string ItemStore::canvas_key(const Item& item, Side side) const {
@@ -63,6 +83,12 @@ ItemStore::Obtained ItemStore::obtain(const EntrySpec& spec, const Rect& part) {
   const auto find = [&]() -> std::optional<Obtained> {
     std::optional<Cache::Entry> entry = cache_.find(spec.key);
     if (!entry) return std::nullopt;
+    if (has_changed(spec.file)) {
+      cache_.warn(
+          fmt::format("{} has changed or gone; the run goes on with its copy in the cache, but "
+                      "--resume will need the file as it was",
+                      spec.file.path.string()));
+    }
     const CachedRaster kept(std::move(*entry));
     return part.h > 0 ? Obtained{.part = kept.read(part)} : Obtained{.notes = kept.notes()};
   };
@@ -86,6 +112,7 @@ ItemStore::Obtained ItemStore::obtain(const EntrySpec& spec, const Rect& part) {
       std::copy_n(row + part.left * info.pixel_bytes(), info.row_bytes(),
                   made.part.row(y - part.top));
   }
+  require_unchanged(spec.file);
   made.notes = spec.notes();
   if (writer) writer->commit(made.notes);
   return made;
@@ -112,7 +139,7 @@ ItemStore::Obtained ItemStore::obtain_levels(const Item& item, Side side, const 
     }
     return canvas(item, side).fit_levels(std::move(levels));
   };
-  return obtain({key(item, file, what), open, [&] { return to_packed(total); }}, part);
+  return obtain({file, key(item, file, what), open, [&] { return to_packed(total); }}, part);
 }
 
 ItemStore::Obtained ItemStore::obtain_mask(const Item& item, const Rect& part) {
@@ -126,7 +153,9 @@ ItemStore::Obtained ItemStore::obtain_mask(const Item& item, const Rect& part) {
         .fit_mask(with_histogram(open_mask(item.target.path), item.target.path, item.extent,
                                  framing_, histogram));
   };
-  return obtain({key(item, item.target, what), open, [&] { return histogram.serialize(); }}, part);
+  return obtain(
+      {item.target, key(item, item.target, what), open, [&] { return histogram.serialize(); }},
+      part);
 }
 
 SampleRange ItemStore::scan_range(const Item& item, Side side) {
@@ -135,7 +164,8 @@ SampleRange ItemStore::scan_range(const Item& item, Side side) {
     range = find_range(*open_image(item.file(side).path), format_);
     return rows_of({});
   };
-  const EntrySpec spec{key(item, item.file(side), fmt::format("range {}", format_.bands)), open,
+  const EntrySpec spec{item.file(side),
+                       key(item, item.file(side), fmt::format("range {}", format_.bands)), open,
                        [&] { return to_packed(range); }};
   return from_packed<SampleRange>(obtain(spec, {}).notes);
 }

@@ -27,8 +27,8 @@ struct LevelSums {
 /// Gives parts of items' canvases, and what a scan wants to know of their files.
 ///
 /// Whichever is asked for first decodes the file, and leaves both in the cache. With no room there,
-/// the file is decoded each time, to the same result. A file that has changed is a new one. Any
-/// thread may call; faults of files are thrown as InputErrors.
+/// the file is decoded each time, to the same result. A run never gets other content than it began
+/// with. Any thread may call; faults of files are thrown as InputErrors.
 class ItemStore {
  public:
   explicit ItemStore(const Dataset& dataset)
@@ -55,6 +55,7 @@ class ItemStore {
  private:
   /// How an entry is made.
   struct EntrySpec {
+    const ItemFile& file;
     std::string key;  ///< Empty if it is not worth keeping.
     std::function<Rows()> open;
     std::function<std::string()> notes;  ///< Once all rows have been read.

@@ -5,8 +5,10 @@
 #include <map>
 #include <set>
 #include <span>
+#include <unordered_map>
 #include "core/error.h"
 #include "core/format.h"
+#include "core/unicode.h"
 #include "data/discover/csv.h"
 #include "data/discover/files.h"
 #include "data/discover/text_file.h"
@@ -19,23 +21,29 @@ namespace fs = std::filesystem;
 /// Finds images by what a row may call them.
 class NameIndex {
  public:
-  explicit NameIndex(const std::vector<fs::path>& names) {
-    for (const fs::path& name : names) {
+  explicit NameIndex(const std::vector<fs::path>& names) : names_(names) {
+    for (size_t index = 0; index < names.size(); ++index) {
+      const fs::path& name = names[index];
       const bool in_test = lower_case(*name.begin()) == "test";
       for (const bool bare : {false, true}) {
-        const std::string whole = bare ? fs::path(name).replace_extension() : name;
-        spellings_[bare ? 1 : 0][whole].insert(name);
+        const std::string whole = composed(bare ? fs::path(name).replace_extension() : name);
+        spellings_[bare ? 1 : 0][whole].push_back(index);
         for (size_t slash = whole.find('/'); !in_test && slash != std::string::npos;
              slash = whole.find('/', slash + 1))
-          spellings_[bare ? 3 : 2][whole.substr(slash + 1)].insert(name);
+          spellings_[bare ? 3 : 2][whole.substr(slash + 1)].push_back(index);
       }
     }
   }
 
-  std::set<fs::path> find(std::string name) const {
+  std::set<fs::path> find(const std::string& given) const {
+    std::string name = composed(given);
     for (int attempt = 0; attempt < 2; ++attempt) {
       for (const auto& spelling : spellings_) {
-        if (const auto found = spelling.find(name); found != spelling.end()) return found->second;
+        const auto found = spelling.find(name);
+        if (found == spelling.end()) continue;
+        std::set<fs::path> paths;
+        for (const size_t index : found->second) paths.insert(names_[index]);
+        return paths.contains(given) ? std::set<fs::path>{given} : paths;
       }
       std::ranges::replace(name, '\\', '/');
       name = fs::path(name).lexically_normal();
@@ -44,7 +52,8 @@ class NameIndex {
   }
 
  private:
-  std::array<std::map<std::string, std::set<fs::path>>, 4> spellings_;  // The surest first.
+  const std::vector<fs::path>& names_;
+  std::array<std::unordered_map<std::string, std::vector<size_t>>, 4> spellings_;  // Surest first.
 };
 
 }  // namespace
@@ -95,7 +104,7 @@ std::vector<LabelledImage> read_labels(const fs::path& file, const std::vector<f
       fault(fmt::format("fits more than one image: {} and {}", found.begin()->string(),
                         found.rbegin()->string()));
     } else if (const std::string& label = labels.try_emplace(*found.begin(), row[1]).first->second;
-               label != row[1]) {
+               composed(label) != composed(row[1])) {
       fault(fmt::format("has more than one label: {} and {}", label, row[1]));
     }
   }

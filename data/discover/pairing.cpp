@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/file.h"
+#include "core/unicode.h"
 #include "data/discover/files.h"
 #include "data/discover/text_file.h"
 
@@ -20,7 +21,9 @@ using PathsByStem = std::map<std::string, std::vector<fs::path>>;
 constexpr std::array<std::string_view, 6> kMaskSuffixes{"_mask", "_label", "_seg",
                                                         "_gt",   "_p",     "_l"};
 
-std::string stem_of(fs::path path) { return lower_case(path.replace_extension()); }
+/// Without what people do not take for a difference between names.
+std::string folded(const std::string& name) { return lower_case(composed(name)); }
+std::string stem_of(fs::path path) { return folded(path.replace_extension()); }
 
 std::optional<std::string> without_suffix(const std::string& stem) {
   for (const std::string_view suffix : kMaskSuffixes) {
@@ -58,7 +61,7 @@ PathsByStem masks_by_owner(const std::vector<fs::path>& masks, const PathsByStem
   return owned;
 }
 
-/// Where the stems of `twins` differ only in case, so do those of their masks.
+/// Where the stems of `twins` differ only in case or in form, so do those of their masks.
 void drop_masks_of_twins(std::vector<fs::path>& masks, const fs::path& image,
                          const std::vector<fs::path>& twins) {
   std::erase_if(masks, [&](const fs::path& mask) {
@@ -127,7 +130,7 @@ std::vector<bool> listed_in(const fs::path& list, std::span<const fs::path> name
   for (size_t index = 0; index < names.size(); ++index) {
     spellings[0].emplace(names[index], index);
     spellings[1].emplace(fs::path(names[index]).replace_extension(), index);
-    for (const std::string& whole : {lower_case(names[index]), stem_of(names[index])}) {
+    for (const std::string& whole : {folded(names[index]), stem_of(names[index])}) {
       spellings[2].emplace(whole, index);
       for (size_t slash = 0; (slash = whole.find('/', slash) + 1) != 0;)
         spellings[3].emplace(whole.substr(slash), index);
@@ -137,7 +140,7 @@ std::vector<bool> listed_in(const fs::path& list, std::span<const fs::path> name
   std::vector<bool> listed(names.size());
   const auto mark = [&](const std::string& line) {
     for (size_t kind = 0; kind < spellings.size(); ++kind) {
-      const auto [first, last] = spellings[kind].equal_range(kind < 2 ? line : lower_case(line));
+      const auto [first, last] = spellings[kind].equal_range(kind < 2 ? line : folded(line));
       for (auto match = first; match != last; ++match) listed[match->second] = true;
       if (first != last) return true;
     }

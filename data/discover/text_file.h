@@ -8,7 +8,7 @@
 
 namespace unet::data {
 
-inline constexpr int64_t kMaxTextBytes = int64_t{64} << 20;
+inline constexpr int64_t kMaxTextBytes = int64_t{1} << 30;
 
 /// Throws InputError if the file is past the limit, or unreadable.
 std::string read_text_file(const std::filesystem::path& path, int64_t max_bytes = kMaxTextBytes);

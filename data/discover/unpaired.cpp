@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/image/labels.h"
+#include "core/unicode.h"
 #include "data/discover/files.h"
 #include "data/discover/labels_file.h"
 #include "data/discover/layout.h"
@@ -26,7 +27,7 @@ void add_class_folders(const fs::path& folder, bool validates, std::vector<Found
   std::vector<fs::path> loose;
   for (const fs::path& name : list_images(folder)) {
     if (name.has_parent_path()) {
-      all.push_back({folder, {name, as_utf8(*name.begin())}, validates});
+      all.push_back({folder, {name, *name.begin()}, validates});
     } else {
       loose.push_back(folder / name);
     }
@@ -43,6 +44,24 @@ void add_class_folders(const fs::path& folder, bool validates, std::vector<Found
 bool holds_only_folders(const fs::path& folder) {
   const std::vector<fs::path> names = list_images(folder);
   return !names.empty() && std::ranges::all_of(names, &fs::path::has_parent_path);
+}
+
+/// Labels that differ only in Unicode form become one. A class's name must be text, so folders that
+/// differ only in bytes which are not cannot be told apart.
+void unify_labels(std::vector<Found>& all) {
+  std::map<std::string, std::string> first_spellings;
+  for (Found& found : all) {
+    std::string& label = found.image.label;
+    const std::string& first =
+        first_spellings.try_emplace(composed(as_utf8(label)), label).first->second;
+    if (composed(first) != composed(label)) {
+      throw InputError(
+          "{}: the names of the class folders {} and {} are not UTF-8, and cannot be told apart; "
+          "rename them, as convmv does",
+          found.folder.string(), shell_word(first), shell_word(label));
+    }
+    label = as_utf8(first);
+  }
 }
 
 const fs::path& root_of(const DataOptions& options) {
@@ -70,6 +89,7 @@ void find_classified(const DataOptions& options, Dataset& dataset, const Notice&
   }
   if (!options.valid_images.empty()) add_class_folders(options.valid_images, true, all, warn);
 
+  unify_labels(all);
   std::map<std::string, int64_t> numbers;
   for (const Found& found : all) numbers[found.image.label];
   if (std::ssize(numbers) > kMaxImageClasses)

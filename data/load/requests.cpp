@@ -59,6 +59,7 @@ Request central_request(const Dataset& dataset, int64_t item) {
 std::vector<Request> validation_requests(const Dataset& dataset) {
   const auto& [size, mode] = dataset.stats.framing;
   std::vector<Request> requests;
+  if (!dataset.stats.scores_validation) return requests;
   for (int64_t item = std::ssize(dataset.train); item < dataset.size(); ++item) {
     if (mode != ResizeMode::kTile) {
       requests.push_back(central_request(dataset, item));

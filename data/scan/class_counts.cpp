@@ -21,6 +21,7 @@ void count_pixels(Dataset& dataset, std::span<const ScannedMask> masks, const No
   stats.places.resize(classes.size());
   std::vector<int64_t> masks_with(classes.size());
   std::vector<std::vector<int64_t>> erased_in(classes.size());
+  bool scores_validation = dataset.valid.empty();
 
   for (int64_t item = 0; item < dataset.size(); ++item) {
     std::map<int, bool> survives;
@@ -30,7 +31,10 @@ void count_pixels(Dataset& dataset, std::span<const ScannedMask> masks, const No
       stats.class_pixels[*index] += use->pixels;
       if (labeller.label_of(stored) == kIgnoredLabel) continue;
       survives[*index] |= use->survives;
-      if (item >= std::ssize(dataset.train)) continue;
+      if (item >= std::ssize(dataset.train)) {
+        scores_validation |= use->survives || stats.framing.mode == ResizeMode::kTile;
+        continue;
+      }
       stats.train_pixels[*index] += use->pixels;
       for (const int64_t pixel : use->places) stats.places[*index].push_back({item, pixel});
     }
@@ -43,6 +47,15 @@ void count_pixels(Dataset& dataset, std::span<const ScannedMask> masks, const No
   const std::string folder = masks[0].path.parent_path();
   const auto counted = std::ranges::count_if(masks_with, [](int64_t count) { return count > 0; });
   if (counted == 0) throw InputError("{}: every pixel of every mask is ignored", folder);
+  if (std::ranges::max(stats.train_pixels) == 0)
+    throw InputError("{}: every pixel of every training mask is ignored", folder);
+  stats.scores_validation = scores_validation;
+  if (!scores_validation) {
+    warn(fmt::format(
+        "the validation masks, such as {}, have no pixel that is not ignored, so there is no "
+        "validation; choose other images for it",
+        masks.back().path.string()));
+  }
   if (counted == 1)
     warn(fmt::format("the masks in {}, such as {}, have only one class", folder,
                      masks[0].path.filename().string()));

@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/image/labels.h"
+#include "core/unicode.h"
 
 namespace unet::data {
 namespace {
@@ -93,12 +94,16 @@ bool is_soft(const ValueCounter& values, bool lossy) {
   return (values.size() > 16 || lossy) && 2 * extreme > all && has_light;
 }
 
+bool has_name(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::count(names, composed(name), composed) > 0;
+}
+
 /// The words of `--ignore` that are not in the codes, as stored values.
 std::vector<int> ignored_values(const std::vector<std::string>& ignore, const Codes& codes,
                                 MaskReading::Source source) {
   std::vector<int> values;
   for (const std::string& word : ignore) {
-    if (std::ranges::count(codes.names, word) + std::ranges::count(codes.lines, word) > 0) continue;
+    if (has_name(codes.names, word) || has_name(codes.lines, word)) continue;
     constexpr int kGrey = 0x010101;
     const std::optional<int> value = parse_value(word);
     const std::optional<int> colour = parse_colour(word);
@@ -150,9 +155,7 @@ ClassList name_classes(const std::vector<int>& values, const Codes& codes,
                                                          : std::to_string(info.mask_value);
     } else {
       info.name = codes.names[index];
-      info.ignored |=
-          std::ranges::count(ignore, info.name) + std::ranges::count(ignore, codes.lines[index]) >
-          0;
+      info.ignored |= has_name(ignore, info.name) || has_name(ignore, codes.lines[index]);
     }
   }
   return classes;

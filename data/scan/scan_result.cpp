@@ -17,7 +17,7 @@ namespace data {
 UNET_PACKED(Labelling, classes, reading)
 UNET_PACKED(Place, item, pixel)
 UNET_PACKED(DatasetStats, framing, scale, format, normalization, labelling, class_pixels,
-            train_pixels, places)
+            train_pixels, places, scores_validation)
 
 UNET_PACKED(ScanResult::Item, extent, wide_image, wide_target)
 

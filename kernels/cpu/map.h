@@ -23,9 +23,6 @@ constexpr int64_t sum_parts(const Shape& domain) {
 /// The CPU computes in fp32. Throws for any other type.
 void require_fp32(DType dtype);
 
-/// sums[column] = the sum of partials[part][column], both fp64.
-void join_parts(ConstView partials, View sums);
-
 /// Visits the sites of the pixels in [first, last), in memory order.
 template <class Visit>
 void walk(const Shape& domain, int64_t first, int64_t last, const Visit& visit) {
@@ -66,7 +63,7 @@ void map(ThreadPool& pool, DType dtype, const Shape& domain, const Operands&... 
 }
 
 template <class Math, size_t kRows, class... Operands>
-void sum(ThreadPool& pool, DType dtype, const Shape& domain, View partials, View sums,
+void sum(ThreadPool& pool, DType dtype, const Shape& domain, View partials,
          const Operands&... operands) {
   if constexpr (!Untyped<Math>) require_fp32(dtype);
   constexpr int64_t kRun = 64;  // Pixels summed in fp32, which loses at most about 1e-6.
@@ -96,7 +93,21 @@ void sum(ThreadPool& pool, DType dtype, const Shape& domain, View partials, View
       }
     });
   });
-  join_parts(partials, sums);
+}
+
+template <class Math, size_t kRows, class... Operands>
+void join(ConstView partials, const Operands&... operands) {
+  const int64_t width = partials.pitch / kRows;
+  for (int64_t c = 0; c < width; c += kPackSize) {
+    Totals<kRows> totals{};
+    for (int64_t part = 0; part < partials.shape.pixels(); ++part) {
+      for (size_t row = 0; row < kRows; ++row) {
+        const Lanes<double>& terms = lanes_at<double>(partials, part, row * width + c);
+        for (int i = 0; i < kPackSize; ++i) totals[row].lane[i] += terms[i];
+      }
+    }
+    evaluate<Math, float>({.c = c}, totals, operands...);
+  }
 }
 
 }  // namespace unet::kernels::cpu

@@ -4,12 +4,13 @@
 namespace unet::kernels::cuda {
 
 template struct Sum<math::ShiftedMoments>;
-template struct Map<math::UnshiftMoments>;
-template struct Map<math::BatchStatistics>;
+template struct Join<math::StoreMoments>;
+template struct Join<math::StatisticsOfSums>;
+template struct Map<math::StatisticsOfMoments>;
 template struct Map<math::StoredStatistics>;
 template struct Map<math::BatchNorm>;
 template struct Sum<math::BatchNormGradSums>;
-template struct Map<math::BatchNormParameterGrads>;
+template struct Join<math::BatchNormParameterGrads>;
 template struct Map<math::BatchNormGrad>;
 
 }  // namespace unet::kernels::cuda

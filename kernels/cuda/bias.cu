@@ -6,6 +6,6 @@ namespace unet::kernels::cuda {
 template struct Map<math::BiasAct>;
 template struct Map<math::ReluGrad>;
 template struct Sum<math::BiasGrad>;
-template struct Map<math::StoreBiasGrad>;
+template struct Sum<math::BiasReluGrad>;
 
 }  // namespace unet::kernels::cuda

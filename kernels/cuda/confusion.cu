@@ -26,8 +26,9 @@ __global__ void __launch_bounds__(kBlockThreads)
   const int64_t last = std::min(first + kBlockPixels, labels.elements());
   for (int64_t pixel = first + threadIdx.x; pixel < last; pixel += kBlockThreads) {
     const int64_t label = math::label_at(labels, pixel);
-    if (label < 0 || label >= classes) continue;
-    const int64_t cell = label * classes + math::label_at(predictions, pixel);
+    const int64_t predicted = math::label_at(predictions, pixel);
+    if (label < 0 || label >= classes || predicted < 0) continue;
+    const int64_t cell = label * classes + predicted;
     if (cell < cells) {
       atomicAdd(&block_counts[cell], 1U);
     } else {

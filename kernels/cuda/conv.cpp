@@ -37,11 +37,13 @@ ConvCall call_of(ConvPass pass, const Convolution& conv, const ConvPiece& piece,
           .y = piece.y.with_channels(padded(piece.y.c))};
 }
 
-/// What a call reads besides the product's own operands: a residual, or the result that it adds to.
+/// What a call reads besides the product's own operands: a bias, a residual, or the result that it
+/// adds to.
 int64_t addend_bytes(const ConvCall& call) {
-  if (!call.adds && !call.fused.residual) return 0;
-  const Shape filter{call.y.c, call.window.size, call.window.size, call.x.c};
-  return std::array{call.y, call.x, filter}[static_cast<size_t>(call.pass)].bytes(call.dtype);
+  const int64_t bias = call.fused.bias ? Shape::vector(call.y.c).bytes(call.dtype) : 0;
+  if (!call.adds && !call.fused.residual) return bias;
+  return bias +
+         std::array{call.y, call.x, call.w()}[static_cast<size_t>(call.pass)].bytes(call.dtype);
 }
 
 /// The operands are whole tensors, of which the pass writes one.
@@ -73,8 +75,9 @@ void run_plain(Stream& stream, ConvPass pass, const Convolution& conv, const Con
 
 /// cuDNN's precompiled engines take a bias of the activations' type, and a residual only together
 /// with a bias and a ReLU. In fp32 our own pass follows, which leaves the choice of engines free.
-bool suits_fusion(const Epilogue& epilogue, DType dtype) {
-  return dtype != DType::kF32 && epilogue.bias && (epilogue.relu || !epilogue.residual);
+bool suits_fusion(const Convolution& conv, const Epilogue& epilogue, DType dtype) {
+  return dtype != DType::kF32 && epilogue.bias &&
+         (epilogue.relu ? !conv.keeps_nan : !epilogue.residual);
 }
 
 /// A plan counts on it. Every supported card has the engines, but a later cuDNN need not.
@@ -104,7 +107,8 @@ void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstVie
     call.fused = {true, static_cast<bool>(epilogue.residual), epilogue.relu};
     return call;
   };
-  if (suits_fusion(epilogue, x.dtype) && std::ranges::all_of(pieces, [&](const ConvPiece& piece) {
+  if (suits_fusion(conv, epilogue, x.dtype) &&
+      std::ranges::all_of(pieces, [&](const ConvPiece& piece) {
         return has_engine(stream.device(), fused(piece));
       })) {
     const Buffer scratch = stream.device().allocator().allocate(epilogue.bias.shape.bytes(x.dtype));
@@ -116,6 +120,10 @@ void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstVie
   }
   conv_forward_into(stream, conv, x, w, {y, GradMode::kOverwrite});
   if (!epilogue.empty()) bias_act(stream, y, epilogue, y);
+}
+
+bool is_one_call(const Stream& stream, const Convolution& conv, ConstView x, ConstView y) {
+  return cut(stream, conv, x, y).pieces.size() == 1;
 }
 
 void conv_forward_into(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
@@ -136,7 +144,7 @@ void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, Cons
 void conv_weight_grad(Stream& stream, const Convolution& conv, ConstView x, ConstView dy,
                       GradView dw) {
   // cuDNN writes the activations' type, so 16-bit pieces go to scratch and are summed in fp32.
-  const bool narrow = x.dtype != DType::kF32;
+  const bool narrow = x.dtype != dw.dtype;
   const Buffer scratch = stream.device().allocator().allocate(narrow ? dw.shape.bytes(x.dtype) : 0);
   const View target = narrow ? scratch.view(dw.shape, x.dtype) : dw;
 

@@ -55,6 +55,8 @@ void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, Cons
 void conv_weight_grad(Stream& stream, const Convolution& conv, ConstView x, ConstView dy,
                       GradView dw);
 
+bool is_one_call(const Stream& stream, const Convolution& conv, ConstView x, ConstView y);
+
 /// The forward pass with no epilogue, which may add to y.
 void conv_forward_into(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
                        GradView y);

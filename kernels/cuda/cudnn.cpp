@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <optional>
@@ -11,11 +12,11 @@
 #include "core/format.h"
 #include "core/profiler.h"
 #include "kernels/cuda/cudnn_operations.h"
+#include "kernels/cuda/tuned_engines.h"
 
 namespace unet::kernels::cuda {
 namespace {
 
-constexpr size_t kTunedEngines = 8;
 constexpr int kTunedRuns = 3;
 
 std::vector<Descriptor> suggestions(const Descriptor& graph, cudnnBackendHeurMode_t mode) {
@@ -60,6 +61,7 @@ int rank_of(const ConvEngine& engine, const ConvCall& call) {
 struct Plan {
   Descriptor descriptor;
   ConvEngine engine;
+  TunedEngines::Choice identity;
 };
 
 /// Memory for a trial's results, from outside the arena, whose plan has no room for it. It is
@@ -83,7 +85,11 @@ class TrialOutput : Immovable {
 /// A device's attachment: its handle, and the plans for each call that it has met.
 class Cudnn : Immovable {
  public:
-  explicit Cudnn(Device& device) : device_(device) {
+  explicit Cudnn(Device& device)
+      : device_(device),
+        tuned_(device.options().tuning_folder,
+               fmt::format("{}, {}, {} bytes of workspace", device.info().name, cudnn_version(),
+                           device.options().workspace_bytes)) {
     device.driver().activate();
     check_cudnn(cudnnCreate(&handle_), "cudnnCreate");
   }
@@ -128,14 +134,23 @@ class Cudnn : Immovable {
     return cudnnBackendExecute(handle_on(stream), plan.descriptor.raw(), pointers.raw());
   }
 
-  /// Those of the best rank that has any.
   std::vector<Plan> make_plans(const ConvCall& call) {
-    const size_t max = device_.options().autotune ? kTunedEngines : 1;
+    if (!device_.options().autotune) return best_plans(call, 1);
+    std::vector<Plan> all = best_plans(call, std::numeric_limits<size_t>::max());
+    const std::optional<TunedEngines::Choice> kept = tuned_.find(call);
+    const auto known = kept ? std::ranges::find(all, *kept, &Plan::identity) : all.end();
+    return known == all.end() ? all : std::vector{*known};
+  }
+
+  /// Up to `max` of the best rank that has any.
+  std::vector<Plan> best_plans(const ConvCall& call, size_t max) {
     const Descriptor graph = describe_operations(handle_on(device_.stream()), call);
     std::vector<Plan> best;
     int best_rank = std::numeric_limits<int>::max();
+    int64_t position = 0;
     for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
       for (const Descriptor& config : suggestions(graph, mode)) {
+        ++position;
         std::optional<ConvEngine> engine = inspect(config, call);
         if (!engine) continue;
         const int rank = rank_of(*engine, call);
@@ -149,7 +164,7 @@ class Cudnn : Immovable {
         if (engine->workspace_bytes > device_.options().workspace_bytes) continue;
 
         if (rank < std::exchange(best_rank, rank)) best.clear();
-        best.push_back({plan, *engine});
+        best.push_back({plan, *engine, {position, engine->index}});
         if (rank == 0 && best.size() == max) return best;
       }
     }
@@ -170,18 +185,24 @@ class Cudnn : Immovable {
       const Descriptor pointers = describe_pointers(operands, workspace);
       // The first run loads the engine's code.
       if (execute(stream, all[index], pointers) != CUDNN_STATUS_SUCCESS) continue;
-      const Timestamp start(stream);
-      for (int run = 0; run < kTunedRuns; ++run)
-        check_cudnn(execute(stream, all[index], pointers), call.describe().c_str());
-      if (const double seconds = Timestamp(stream).seconds_since(start); seconds < min) {
+      const auto seconds_for = [&](int runs) {
+        const Timestamp start(stream);
+        for (int run = 0; run < runs; ++run)
+          check_cudnn(execute(stream, all[index], pointers), call.describe().c_str());
+        return Timestamp(stream).seconds_since(start) / runs;
+      };
+      if (seconds_for(1) > 2 * min) continue;  // Some take a hundred times as long.
+      if (const double seconds = seconds_for(kTunedRuns); seconds < min) {
         min = seconds;
         fastest = index;
       }
     }
+    if (std::isfinite(min)) tuned_.keep(call, all[fastest].identity);
     all = {Plan(all[fastest])};
   }
 
   Device& device_;
+  TunedEngines tuned_;
   cudnnHandle_t handle_ = nullptr;
   cudaStream_t queue_ = nullptr;
   std::map<ConvCall, std::vector<Plan>> plans_;

@@ -28,7 +28,8 @@ struct ConvEngine {
 
 /// Takes the first of cuDNN's suggestions that is precompiled, repeatable, as exact as the call
 /// asks and fits the device's workspace. The device remembers the choice. Throws if there is none.
-/// If the device tunes, the call's first run replaces it by the fastest of the first few.
+/// If the device tunes, the call's first run replaces it by the fastest of all such engines,
+/// unless an earlier process has found that.
 ConvEngine choose_engine(Device& device, const ConvCall& call);
 
 /// Whether a fused call has such an engine, and one with tensor cores.

@@ -23,6 +23,10 @@ constexpr cudnnBackendAttributeType_t attribute_type() {
     return CUDNN_TYPE_POINTWISE_MODE;
   else if constexpr (std::is_same_v<T, float>)
     return CUDNN_TYPE_FLOAT;
+  else if constexpr (std::is_same_v<T, double>)
+    return CUDNN_TYPE_DOUBLE;
+  else if constexpr (std::is_same_v<T, cudnnNanPropagation_t>)
+    return CUDNN_TYPE_NAN_PROPOGATION;
   else if constexpr (std::is_same_v<T, void*>)
     return CUDNN_TYPE_VOID_PTR;
   else if constexpr (std::is_same_v<T, cudnnHandle_t>)

@@ -1,6 +1,7 @@
 #include "kernels/cuda/cudnn_operations.h"
 
 #include <array>
+#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -87,6 +88,11 @@ Descriptor describe_step(const Pointwise& step, const Descriptor& input, const D
   Descriptor arithmetic(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
   arithmetic.set(CUDNN_ATTR_POINTWISE_MODE, step.mode)
       .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_DATA_FLOAT);
+  if (step.mode == CUDNN_POINTWISE_RELU_FWD) {
+    // The default clip is the largest double, which no float holds.
+    arithmetic.set(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, CUDNN_PROPAGATE_NAN)
+        .set(CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, double{std::numeric_limits<float>::max()});
+  }
   Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
   operation.link(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, arithmetic.finalize())
       .link(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, input)

@@ -7,6 +7,6 @@ template struct Map<math::PixelStatistics>;
 template struct Map<math::LayerNorm>;
 template struct Map<math::LayerNormGradMeans>;
 template struct Sum<math::LayerNormGrad>;
-template struct Map<math::LayerNormParameterGrads>;
+template struct Join<math::LayerNormParameterGrads>;
 
 }  // namespace unet::kernels::cuda

@@ -66,11 +66,19 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<Math>)
   Terms<kRows> total{};
   if (c < domain.c) {
     const int64_t step = int64_t{gridDim.x} * blockDim.y;
-    for (int64_t pixel = int64_t{blockIdx.x} * blockDim.y + threadIdx.y; pixel < domain.pixels();
-         pixel += step) {
+    const auto add = [&](int64_t pixel) {
       const Terms<kRows> terms = evaluate<Math, T>(Site::of(domain, pixel, c), operands...);
       for (size_t row = 0; row < kRows; ++row) total[row] = total[row] + terms[row];
+    };
+    int64_t pixel = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
+    if constexpr (requires { Math::kUnroll; }) {
+      // With no test between the sites, their loads are issued together.
+      for (; pixel + (Math::kUnroll - 1) * step < domain.pixels(); pixel += Math::kUnroll * step) {
+#pragma unroll
+        for (int i = 0; i < Math::kUnroll; ++i) add(pixel + i * step);
+      }
     }
+    for (; pixel < domain.pixels(); pixel += step) add(pixel);
   }
   const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
   for (size_t row = 0; row < kRows; ++row) staged[row][thread] = total[row];
@@ -79,6 +87,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<Math>)
   // Now a thread a channel, down the block's pixels: neighbours read neighbouring banks.
   const int64_t width = padded(domain.c);
   float* const out = partials.as<float>() + blockIdx.x * partials.pitch + first_channel;
+#pragma unroll 1
   for (unsigned channel = thread; channel < block_channels && first_channel + channel < width;
        channel += blockDim.x * blockDim.y) {
     for (size_t row = 0; row < kRows; ++row) {
@@ -94,7 +103,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks<Math>)
 template <class Math, size_t kRows, class... Operands>
 void Sum<Math, Terms<kRows>(const Site&, const Operands&...)>::run(Stream& stream, DType dtype,
                                                                    const Shape& domain,
-                                                                   View partials, View sums,
+                                                                   View partials,
                                                                    const Operands&... operands) {
   const SumBlock block = SumBlock::of(domain);
   const Grid grid{dim3(partials.shape.pixels(), block.blocks_across),
@@ -103,7 +112,46 @@ void Sum<Math, Terms<kRows>(const Site&, const Operands&...)>::run(Stream& strea
     using T = typename decltype(type)::type;
     launch(stream, sum_kernel<Math, T, kRows, Operands...>, grid, domain, partials, operands...);
   });
-  join_parts(stream, partials, sums);
+}
+
+inline constexpr int kJoinGroups = kBlockThreads / kPackSize;
+
+/// A block a pack. x runs over its lanes, which share a 32-byte sector, and y over the parts.
+template <class Math, class T, size_t kRows, class... Operands>
+__global__ void __launch_bounds__(kBlockThreads, 1)
+    join_kernel(ConstView partials, Operands... operands) {
+  __shared__ double staged[kRows][kJoinGroups][kPackSize];
+  __shared__ Totals<kRows> totals;
+
+  const int64_t width = partials.pitch / kRows;
+  const int64_t c = int64_t{blockIdx.x} * kPackSize;
+  double sums[kRows] = {};
+#pragma unroll 8
+  for (int64_t part = threadIdx.y; part < partials.shape.pixels(); part += kJoinGroups) {
+    const float* const lane = partials.as<float>() + part * partials.pitch + c + threadIdx.x;
+    for (size_t row = 0; row < kRows; ++row) sums[row] += lane[row * width];
+  }
+  for (size_t row = 0; row < kRows; ++row) staged[row][threadIdx.y][threadIdx.x] = sums[row];
+  __syncthreads();
+
+  if (const unsigned row = threadIdx.y; row < kRows) {
+    double sum = 0;
+    for (int group = 0; group < kJoinGroups; ++group) sum += staged[row][group][threadIdx.x];
+    totals[row].lane[threadIdx.x] = sum;
+  }
+  __syncthreads();
+  if (threadIdx.x == 0 && threadIdx.y == 0) evaluate<Math, T>({.c = c}, totals, operands...);
+}
+
+template <class Math, size_t kRows, class... Operands>
+void Join<Math, void(const Site&, const Totals<kRows>&, const Operands&...)>::run(
+    Stream& stream, DType dtype, ConstView partials, const Operands&... operands) {
+  static_assert(kRows <= kJoinGroups);
+  const Grid grid{dim3(partials.pitch / kRows / kPackSize), dim3(kPackSize, kJoinGroups)};
+  with_element_type<Math>(dtype, [&](auto type) {
+    using T = typename decltype(type)::type;
+    launch(stream, join_kernel<Math, T, kRows, Operands...>, grid, partials, operands...);
+  });
 }
 
 }  // namespace unet::kernels::cuda

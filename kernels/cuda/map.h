@@ -26,11 +26,14 @@ struct SumBlock {
   }
 };
 
-/// About 1024 blocks fill any card once. The count does not depend on the card, nor so the order of
-/// the sum. A thread takes at least 8 pixels, to repay its block's reduction.
+/// A large card runs 528 blocks or more at once, so 512 are one wave, and of 4096 the last, part-
+/// filled wave is a small share. The count does not depend on the card, nor so the order of the
+/// sum. A thread takes at least 8 pixels, to repay its block's reduction.
 constexpr int64_t sum_parts(const Shape& domain) {
   const SumBlock block = SumBlock::of(domain);
-  return std::min(ceil_div(domain.pixels(), 8 * block.pixels), ceil_div(1024, block.blocks_across));
+  const int64_t most = ceil_div(domain.pixels(), 8 * block.pixels);
+  const int64_t blocks = most * block.blocks_across < int64_t{4} * 4096 ? 512 : 4096;
+  return std::min(most, std::max<int64_t>(blocks / block.blocks_across, 1));
 }
 
 template <class Math, class = Signature<Math>>
@@ -46,11 +49,16 @@ struct Sum;
 
 template <class Math, size_t kRows, class... Operands>
 struct Sum<Math, Terms<kRows>(const Site&, const Operands&...)> {
-  static void run(Stream& stream, DType dtype, const Shape& domain, View partials, View sums,
+  static void run(Stream& stream, DType dtype, const Shape& domain, View partials,
                   const Operands&... operands);
 };
 
-/// sums[column] = the sum of partials[part][column]; fp32 in, fp64 out.
-void join_parts(Stream& stream, ConstView partials, View sums);
+template <class Math, class = Signature<Math>>
+struct Join;
+
+template <class Math, size_t kRows, class... Operands>
+struct Join<Math, void(const Site&, const Totals<kRows>&, const Operands&...)> {
+  static void run(Stream& stream, DType dtype, ConstView partials, const Operands&... operands);
+};
 
 }  // namespace unet::kernels::cuda

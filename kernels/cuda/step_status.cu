@@ -3,7 +3,6 @@
 
 namespace unet::kernels::cuda {
 
-template struct Sum<math::CountNonFinite>;
 template struct Map<math::GatherStatus>;
 template struct Map<math::AdaptLossScale>;
 

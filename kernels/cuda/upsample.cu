@@ -6,7 +6,8 @@ namespace unet::kernels::cuda {
 template struct Map<math::Upsample>;
 template struct Map<math::BlurredUpsample>;
 template struct Sum<math::UpsampleGrad>;
+template struct Sum<math::UpsampleGradByBits>;
 template struct Sum<math::BlurredUpsampleGrad>;
-template struct Map<math::StoreUpsampleBiasGrad>;
+template struct Join<math::StoreUpsampleBiasGrad>;
 
 }  // namespace unet::kernels::cuda

@@ -54,6 +54,7 @@ struct StretchedPixel {
   struct Winner {
     int64_t index = 0;
     float logit = -std::numeric_limits<float>::infinity();
+    float poison = 0;  ///< NaN if any logit is not finite.
   };
 
   UNET_HOST_DEVICE Winner winner() const {
@@ -62,8 +63,9 @@ struct StretchedPixel {
       const Pack value = pack(c);
       UNET_VECTOR_LOOP
       for (int i = 0; i < kPackSize; ++i) {
-        if (c + i < logits.shape.c && value[i] > best.logit) best = {c + i, value[i]};
+        if (c + i < logits.shape.c && value[i] > best.logit) best = {c + i, value[i], best.poison};
       }
+      best.poison += lane_sum(value * 0);
     }
     return best;
   }
@@ -73,7 +75,8 @@ struct Argmax {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& logits, const Stretch& stretch,
                                   const View& labels) {
-    const int64_t winner = StretchedPixel<T>::at(site, logits, stretch).winner().index;
+    const auto best = StretchedPixel<T>::at(site, logits, stretch).winner();
+    const int64_t winner = best.poison == 0 ? best.index : -1;
     if (labels.dtype == DType::kI64) {
       labels.as<int64_t>()[site.pixel] = winner;
     } else {

@@ -14,6 +14,8 @@ enum StatisticRow : uint8_t { kMean, kInverseDeviation, kInverseCount };
 /// Sums are taken around the first pixel, which lies within a few deviations of the mean. Around
 /// zero, fp32 would lose the variance in the square of a large mean.
 struct ShiftedMoments {
+  static constexpr int kUnroll = 4;
+
   template <class T>
   static UNET_HOST_DEVICE Terms<2> at(const Site& site, const ConstView& x) {
     const Pack offset = load<T>(x, site) - load<T>(x, 0, site.c);
@@ -22,19 +24,23 @@ struct ShiftedMoments {
 };
 
 /// Moves the sums back around zero, where fp64 has digits to spare and ranks can add them up.
-struct UnshiftMoments {
+UNET_HOST_DEVICE Totals<3> unshifted(const Totals<2>& shifted, const Pack& origin, double count) {
+  const Lanes<double>& sum = shifted[kSum];
+  const Lanes<double>& squares = shifted[kSumOfSquares];
+  return {each_lane_as<double>([&](int i) { return sum[i] + count * origin[i]; }),
+          each_lane_as<double>(
+              [&](int i) { return squares[i] + origin[i] * (2 * sum[i] + count * origin[i]); }),
+          each_lane_as<double>([&](int) { return count; })};
+}
+
+struct StoreMoments {
   template <class T>
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& shifted,
+  static UNET_HOST_DEVICE void at(const Site& site, const Totals<2>& shifted,
                                   const ConstView& first_pixel, const double& count,
                                   const View& moments) {
-    const Pack origin = load<T>(first_pixel, site);
-    const Lanes<double>& sum = lanes_at<double>(shifted, kSum, site.c);
-    const Lanes<double>& squares = lanes_at<double>(shifted, kSumOfSquares, site.c);
-    lanes_at<double>(moments, kSum, site.c) =
-        each_lane_as<double>([&](int i) { return sum[i] + count * origin[i]; });
-    lanes_at<double>(moments, kSumOfSquares, site.c) = each_lane_as<double>(
-        [&](int i) { return squares[i] + origin[i] * (2 * sum[i] + count * origin[i]); });
-    lanes_at<double>(moments, kCount, site.c) = each_lane_as<double>([&](int) { return count; });
+    const Totals<3> rows = unshifted(shifted, load<T>(first_pixel, site), count);
+    for (size_t row = 0; row < rows.size(); ++row)
+      lanes_at<double>(moments, static_cast<int64_t>(row), site.c) = rows[row];
   }
 };
 
@@ -46,26 +52,43 @@ UNET_HOST_DEVICE void store_statistics(const View& statistics, const Site& site,
   store<float>(statistics, kInverseCount, site.c, splat(inverse_count));
 }
 
-struct BatchStatistics {
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& moments,
-                                  const UpdateView& running_mean,
-                                  const UpdateView& running_variance, const UpdateView& batches,
-                                  const View& statistics) {
-    const double count = std::fmax(lanes_at<double>(moments, kCount, site.c)[0], 1.0);
-    const Lanes<double>& sum = lanes_at<double>(moments, kSum, site.c);
-    const Lanes<double>& squares = lanes_at<double>(moments, kSumOfSquares, site.c);
-    const Pack mean = each_lane([&](int i) { return sum[i] / count; });
-    const Pack variance =
-        relu(each_lane([&](int i) { return (squares[i] - sum[i] * sum[i] / count) / count; }));
-    store_statistics(statistics, site, mean, variance, static_cast<float>(1 / count));
-    if (!running_mean) return;
+UNET_HOST_DEVICE void take_statistics(const Site& site, const Totals<3>& moments,
+                                      const RunningStatistics& running, const View& statistics) {
+  const double count = std::fmax(moments[kCount][0], 1.0);
+  const Lanes<double>& sum = moments[kSum];
+  const Lanes<double>& squares = moments[kSumOfSquares];
+  const Pack mean = each_lane([&](int i) { return sum[i] / count; });
+  const Pack variance =
+      relu(each_lane([&](int i) { return (squares[i] - sum[i] * sum[i] / count) / count; }));
+  store_statistics(statistics, site, mean, variance, static_cast<float>(1 / count));
+  if (!running.mean) return;
 
-    constexpr auto kNew = static_cast<float>(kBatchNormMomentum);
-    const Pack unbiased = variance * static_cast<float>(count / std::fmax(count - 1, 1.0));
-    store<float>(running_mean, site, load_row(running_mean, site) * (1 - kNew) + mean * kNew);
-    store<float>(running_variance, site,
-                 load_row(running_variance, site) * (1 - kNew) + unbiased * kNew);
-    if (site.c == 0) ++*batches.as<int64_t>();
+  constexpr auto kNew = static_cast<float>(kBatchNormMomentum);
+  const Pack unbiased = variance * static_cast<float>(count / std::fmax(count - 1, 1.0));
+  store<float>(running.mean, site, load_row(running.mean, site) * (1 - kNew) + mean * kNew);
+  store<float>(running.variance, site,
+               load_row(running.variance, site) * (1 - kNew) + unbiased * kNew);
+  if (site.c == 0) ++*running.batches.as<int64_t>();
+}
+
+struct StatisticsOfMoments {
+  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& moments,
+                                  const UpdateView& mean, const UpdateView& variance,
+                                  const UpdateView& batches, const View& statistics) {
+    const auto row = [&](MomentRow which) { return lanes_at<double>(moments, which, site.c); };
+    take_statistics(site, {row(kSum), row(kSumOfSquares), row(kCount)}, {mean, variance, batches},
+                    statistics);
+  }
+};
+
+struct StatisticsOfSums {
+  template <class T>
+  static UNET_HOST_DEVICE void at(const Site& site, const Totals<2>& shifted,
+                                  const ConstView& first_pixel, const double& count,
+                                  const UpdateView& mean, const UpdateView& variance,
+                                  const UpdateView& batches, const View& statistics) {
+    take_statistics(site, unshifted(shifted, load<T>(first_pixel, site), count),
+                    {mean, variance, batches}, statistics);
   }
 };
 
@@ -121,11 +144,11 @@ struct BatchNormGradSums {
 };
 
 struct BatchNormParameterGrads {
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& sums,
+  static UNET_HOST_DEVICE void at(const Site& site, const Totals<2>& sums,
                                   const ConstView& statistics, const GradView& dweight,
                                   const GradView& dbias, const View& grad_means) {
-    const Pack plain = load<double>(sums, 0, site.c);
-    const Pack weighted = load<double>(sums, 1, site.c);
+    const Pack plain = narrowed(sums[0]);
+    const Pack weighted = narrowed(sums[1]);
     const Pack inverse_count = load_row(statistics, site, kInverseCount);
     store_grad<float>(dbias, site, plain);
     store_grad<float>(dweight, site, weighted);

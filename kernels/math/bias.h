@@ -22,23 +22,22 @@ struct ReluGrad {
   }
 };
 
-/// Without a ReLU, `y` and `masked` are absent.
 struct BiasGrad {
+  static constexpr int kUnroll = 4;
+
   template <class T>
-  static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& y, const ConstView& dy,
-                                      const View& masked) {
-    Pack grad = load<T>(dy, site);
-    if (y) {
-      grad = relu_grad(load<T>(y, site), grad);
-      store<T>(masked, site, grad);
-    }
-    return {grad};
+  static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& dy) {
+    return {load<T>(dy, site)};
   }
 };
 
-struct StoreBiasGrad {
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& sums, const GradView& dbias) {
-    store_grad<float>(dbias, site, load<double>(sums, site));
+/// A kernel of its own: behind a branch, the second load would wait for the first.
+struct BiasReluGrad {
+  template <class T>
+  static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& y, const UpdateView& dy) {
+    const Pack grad = relu_grad(load<T>(y, site), load<T>(dy, site));
+    store<T>(dy, site, grad);
+    return {copy_of(grad)};
   }
 };
 

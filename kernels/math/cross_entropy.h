@@ -50,6 +50,18 @@ UNET_HOST_DEVICE float surprise(const Softmax& softmax, const ConstView& logits,
          (softmax.largest - static_cast<float>(logits.as<T>()[pixel * logits.pitch + label]));
 }
 
+/// A pixel's term of the loss, and the factor on its probabilities less its one-hot label.
+struct PixelLoss {
+  float value;
+  float slope;
+
+  static UNET_HOST_DEVICE PixelLoss of(float surprise, float weight, bool focal) {
+    if (!focal) return {weight * surprise, 1};
+    const float miss = -std::expm1(-surprise);
+    return {weight * miss * miss * surprise, miss * (miss + 2 * (1 - miss) * surprise)};
+  }
+};
+
 struct CountLabelled {
   static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& labels,
                                       const ConstView& weights) {
@@ -72,17 +84,16 @@ struct CrossEntropy {
       return {};
     }
     const Softmax softmax = Softmax::of<T>(logits, site.pixel);
-    const float loss = surprise<T>(softmax, logits, site.pixel, label);
-    const float miss = focal ? -std::expm1(-loss) : 1;
+    const auto loss = PixelLoss::of(surprise<T>(softmax, logits, site.pixel, label), weight, focal);
     if (dlogits.wanted()) {
-      float slope = weight * *dloss.as<float>() / static_cast<float>(*count.as<double>());
-      if (focal) slope *= miss * (miss + 2 * (1 - miss) * loss);
+      const float slope =
+          weight * *dloss.as<float>() / static_cast<float>(*count.as<double>()) * loss.slope;
       for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
         const Pack probability = softmax.numerators<T>(logits, site.pixel, c) * (1 / softmax.sum);
         store_grad<T>(dlogits, site.pixel, c, (probability - one_hot(label, c)) * slope);
       }
     }
-    return {pack_of(weight * miss * miss * loss)};
+    return {pack_of(loss.value)};
   }
 };
 

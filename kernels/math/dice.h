@@ -48,6 +48,8 @@ struct DiceLoss {
 };
 
 struct DiceGrad {
+  static constexpr bool kManyRegisters = true;
+
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& logits,
                                   const ConstView& labels, const ConstView& slopes,

@@ -88,10 +88,10 @@ struct LayerNormGrad {
 };
 
 struct LayerNormParameterGrads {
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& sums, const GradView& dweight,
+  static UNET_HOST_DEVICE void at(const Site& site, const Totals<2>& sums, const GradView& dweight,
                                   const GradView& dbias) {
-    store_grad<float>(dweight, site, load<double>(sums, 0, site.c));
-    store_grad<float>(dbias, site, load<double>(sums, 1, site.c));
+    store_grad<float>(dweight, site, narrowed(sums[0]));
+    store_grad<float>(dbias, site, narrowed(sums[1]));
   }
 };
 

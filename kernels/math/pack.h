@@ -31,6 +31,12 @@ struct UpdateView : View {
   constexpr UpdateView(const View& view) : View(view) {}
 };
 
+/// One that is a matrix product's operand and then its result. Work::kernel_bytes leaves those out.
+struct ProductView : View {
+  ProductView() = default;
+  constexpr ProductView(const View& view) : View(view) {}
+};
+
 /// The stored pack that starts at channel `c`, a multiple of 8.
 template <class T, class Byte>
 UNET_HOST_DEVICE auto& lanes_at(const BasicView<Byte>& view, int64_t pixel, int64_t c) {
@@ -58,12 +64,12 @@ UNET_HOST_DEVICE Pack load_row(const ConstView& table, const Site& site, int64_t
   return load<float>(table, row, site.c);
 }
 
-/// In one instruction. nvcc would otherwise store some packs of halves a lane at a time.
+/// In one instruction. nvcc would otherwise split some packs of halves, even if cast to uint4.
 template <class T>
 UNET_HOST_DEVICE void put_whole(Lanes<T>& place, const Lanes<T>& value) {
-#ifdef __CUDACC__
+#ifdef __CUDA_ARCH__
   if constexpr (sizeof value == sizeof(uint4)) {
-    reinterpret_cast<uint4&>(place) = reinterpret_cast<const uint4&>(value);
+    __stwb(reinterpret_cast<uint4*>(&place), reinterpret_cast<const uint4&>(value));
   } else {
     place = value;
   }
@@ -105,5 +111,13 @@ UNET_HOST_DEVICE void store_grad(const GradView& view, const Site& site, const P
 /// What one site adds to each of `kRows` sums over pixels.
 template <size_t kRows>
 using Terms = std::array<Pack, kRows>;
+
+/// Those sums, for one pack of channels.
+template <size_t kRows>
+using Totals = std::array<Lanes<double>, kRows>;
+
+UNET_HOST_DEVICE Pack narrowed(const Lanes<double>& values) {
+  return each_lane([&](int i) { return values[i]; });
+}
 
 }  // namespace unet::kernels

@@ -27,6 +27,8 @@ struct Scale {
 };
 
 struct Dot {
+  static constexpr int kUnroll = 2;
+
   template <class T>
   static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& a, const ConstView& b) {
     return {load<T>(a, site) * load<T>(b, site)};

@@ -5,12 +5,6 @@
 
 namespace unet::kernels::math {
 
-struct CountNonFinite {
-  static UNET_HOST_DEVICE Terms<1> at(const Site& site, const ConstView& values) {
-    return {splat(1) - where_equal(load<float>(values, site) * 0, splat(0), splat(1))};
-  }
-};
-
 struct GatherStatus {
   static UNET_HOST_DEVICE void at(const Site& /*site*/, const ConstView& loss,
                                   const ConstView& bad_counts, const ConstView& flags,

@@ -5,7 +5,8 @@
 // It may also have `whole_row`, with the same operands. The CPU offers it the first site of each
 // row, and leaves the row to `at` only if it returns false. One that would spill on a GPU declares
 // `kManyRegisters`. One that does many pixels' work at a site declares about how many as `kWeight`,
-// and the CPU makes its tasks of fewer sites.
+// and the CPU makes its tasks of fewer sites. A sum that only reads may declare `kUnroll`, and a
+// GPU's thread then has the loads of so many sites in flight.
 #pragma once
 
 #include <tuple>
@@ -49,7 +50,8 @@ constexpr int64_t traffic(const Operand& operand) {
     return operand.bytes() * (operand.adds() ? 2 : 1);
   } else if constexpr (std::is_same_v<Operand, UpdateView>) {
     return operand.bytes() * 2;
-  } else if constexpr (std::is_convertible_v<Operand, ConstView>) {
+  } else if constexpr (std::is_convertible_v<Operand, ConstView> &&
+                       !std::is_same_v<Operand, ProductView>) {
     return operand.bytes();
   } else {
     return 0;

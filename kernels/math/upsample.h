@@ -25,12 +25,24 @@ UNET_HOST_DEVICE Square activated(const ConstView& x, const ConstView& bias, int
   return to_corners(packs);
 }
 
+/// A site's word in a mask of bits.
+template <class Byte>
+UNET_HOST_DEVICE auto& word_at(const BasicView<Byte>& bits, const Site& site) {
+  return bits.template as<uint32_t>()[(site.pixel * bits.pitch + site.c / 2) / sizeof(uint32_t)];
+}
+
 struct Upsample {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& x, const ConstView& bias,
-                                  const View& y) {
+                                  const View& y, const View& bits) {
     const Square corners = activated<T>(x, bias, site.pixel, site.c);
     for (int q = 0; q < 4; ++q) store<T>(y, shuffled_pixel(y, site, q), site.c, corners[q]);
+    if (!bits) return;
+    uint32_t word = 0;
+    UNET_UNROLL
+    for (int bit = 0; bit < 4 * kPackSize; ++bit)
+      word |= uint32_t{corners[bit / kPackSize][bit % kPackSize] != 0} << bit;
+    word_at(bits, site) = word;
   }
 };
 
@@ -65,19 +77,39 @@ struct BlurredUpsample {
   }
 };
 
-/// Both store dx, and give it as the terms of the bias's gradient.
+// Each of these stores dx, and gives it as the terms of the bias's gradient.
+
+template <class T, class Mask>
+UNET_HOST_DEVICE Terms<4> unshuffle_grad(const Site& site, const ConstView& dy, const GradView& dx,
+                                         const Mask& mask) {
+  Square corners;
+  UNET_UNROLL
+  for (int q = 0; q < 4; ++q) {
+    const int64_t pixel = shuffled_pixel(dy, site, q);
+    corners[q] = relu_grad(mask(q, pixel), load<T>(dy, pixel, site.c));
+  }
+  const Square packs = from_corners(corners);
+  for (int k = 0; k < 4; ++k) store_grad<T>(dx, site.pixel, source_channel(site.c, k), packs[k]);
+  return packs;
+}
+
 struct UpsampleGrad {
   template <class T>
   static UNET_HOST_DEVICE Terms<4> at(const Site& site, const ConstView& y, const ConstView& dy,
                                       const GradView& dx) {
-    Square corners;
-    for (int q = 0; q < 4; ++q) {
-      const int64_t pixel = shuffled_pixel(dy, site, q);
-      corners[q] = relu_grad(load<T>(y, pixel, site.c), load<T>(dy, pixel, site.c));
-    }
-    const Square packs = from_corners(corners);
-    for (int k = 0; k < 4; ++k) store_grad<T>(dx, site.pixel, source_channel(site.c, k), packs[k]);
-    return packs;
+    return unshuffle_grad<T>(site, dy, dx,
+                             [&](int /*q*/, int64_t pixel) { return load<T>(y, pixel, site.c); });
+  }
+};
+
+struct UpsampleGradByBits {
+  template <class T>
+  static UNET_HOST_DEVICE Terms<4> at(const Site& site, const ConstView& bits, const ConstView& dy,
+                                      const GradView& dx) {
+    const uint32_t word = word_at(bits, site);
+    return unshuffle_grad<T>(site, dy, dx, [&](int q, int64_t /*pixel*/) {
+      return each_lane([&](int i) { return (word >> (q * kPackSize + i) & 1) != 0 ? 1.0F : 0.0F; });
+    });
   }
 };
 
@@ -112,9 +144,9 @@ struct BlurredUpsampleGrad {
 };
 
 struct StoreUpsampleBiasGrad {
-  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& sums, const GradView& dbias) {
+  static UNET_HOST_DEVICE void at(const Site& site, const Totals<4>& sums, const GradView& dbias) {
     for (int k = 0; k < 4; ++k)
-      store_grad<float>(dbias, 0, source_channel(site.c, k), load<double>(sums, k, site.c));
+      store_grad<float>(dbias, 0, source_channel(site.c, k), narrowed(sums[k]));
   }
 };
 

@@ -86,7 +86,7 @@ void FramePredictor::plan_and_run(const Samples& input, Result result, const Sam
   };
   const Predictor::Job job = result == Result::kLogits
                                  ? predictor_.logits_job(input, output)
-                                 : predictor_.images_job({&image, 1}, consume);
+                                 : predictor_.images_job({&image, 1}, consume, output.on_gpu);
   const auto key =
       std::tuple(input.shape, input.strides, input.type, input.on_gpu, output.on_gpu, result);
   auto known = plans_.find(key);

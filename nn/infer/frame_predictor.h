@@ -29,6 +29,8 @@ class FramePredictor : Immovable {
   /// For logits, the input is any number of normalised images in fp32. For the rest, it is one
   /// image of levels, of any size.
   void predict(const Samples& input, Result result, const Samples& output, void* stream = nullptr);
+  /// predict() throws NotFinite by itself, unless the output is a GPU's.
+  void require_finite() const { predictor_.require_finite(); }
 
  private:
   void plan_and_run(const Samples& input, Result result, const Samples& output);

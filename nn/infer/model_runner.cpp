@@ -17,7 +17,8 @@ ModelRunner::ModelRunner(Context& context, const ModelInfo& info, const Options&
     : context_(context),
       flips_(options.flips),
       model_(context, info, options.shared_weights),
-      normalization_(info.normalization.on(context)) {
+      normalization_(info.normalization.on(context)),
+      check_(context) {
   kernels::reserve_conv_workspace(context.stream());
 }
 
@@ -40,6 +41,7 @@ Tensor ModelRunner::logits(std::span<const Frame> frames, Extent size) const {
 Tensor ModelRunner::logits(const Samples& images) const {
   if (info().scale == 1) {
     const Tensor input = converted(receive(context_, images), context_.activation_dtype());
+    check_.add(input);
     return forward(input);
   }
   const Tensor large =
@@ -48,6 +50,7 @@ Tensor ModelRunner::logits(const Samples& images) const {
   {
     constexpr float kUnrounded = 0x1p30;
     const Tensor levels = receive(context_, images);
+    check_.add(levels);
     kernels::to_levels(context_.stream(), levels.view(), normalization_.view(), kUnrounded,
                        levels.mutable_view());
     kernels::upscale(context_.stream(), levels.view(), normalization_.view(), large.mutable_view());

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include "core/context.h"
+#include "nn/infer/finite_check.h"
 #include "nn/infer/folded_network.h"
 #include "nn/infer/transfer.h"
 #include "nn/layers/parameter_store.h"
@@ -37,12 +38,13 @@ class ModelRunner {
   Context& context() const { return context_; }
   const ModelInfo& info() const { return model_.info(); }
   const Tensor& normalization() const { return normalization_; }
+  const FiniteCheck& check() const { return check_; }
 
   // A restored image is normalised, and the model's scale times as large as its input.
 
   /// Of the frames' windows, each scaled to `size`.
   Tensor logits(std::span<const Frame> frames, Extent size) const;
-  /// Of images that are normalised already.
+  /// Of images that are normalised already. It adds them to check(), since a ReLU may hide NaN.
   Tensor logits(const Samples& images) const;
 
  private:
@@ -53,6 +55,7 @@ class ModelRunner {
   bool flips_;
   FoldedNetwork model_;
   Tensor normalization_;
+  FiniteCheck check_;
 };
 
 }  // namespace unet

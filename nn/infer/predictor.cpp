@@ -8,6 +8,14 @@
 #include "nn/infer/tiles.h"
 
 namespace unet {
+namespace {
+
+void check_logits(const ModelRunner& runner, const Tensor& logits, bool stays_on_device) {
+  runner.check().add(logits);
+  if (!stays_on_device) runner.check().require();
+}
+
+}  // namespace
 
 std::optional<Extent> Predictor::Options::tile_for(const ModelInfo& model) const {
   const bool tiles = model.framing.mode == ResizeMode::kTile || model.output().is_image();
@@ -65,10 +73,11 @@ Extent Predictor::result_extent(Extent image) const {
   return info().output().per_pixel ? image * info().scale : Extent{1, 1};
 }
 
-Predictor::Job Predictor::images_job(std::span<const InputImage> images, Consumer consume) const {
+Predictor::Job Predictor::images_job(std::span<const InputImage> images, Consumer consume,
+                                     bool stays_on_device) const {
   if (const std::optional<Extent> tile = options_.tile_for(info())) {
     if (images.size() != 1) throw Error("images are predicted in tiles one at a time");
-    return tiles_job(images[0], *tile, std::move(consume));
+    return tiles_job(images[0], *tile, std::move(consume), stays_on_device);
   }
   const Extent size = framing_of(info(), images[0].extent).size;
   const auto window_of = [this](Extent image) { return framing_of(info(), image).window(image); };
@@ -84,6 +93,7 @@ Predictor::Job Predictor::images_job(std::span<const InputImage> images, Consume
         const Extent result = result_extent(some[n].extent);
         const Rect window = info().output().per_pixel ? window_of(result) : Rect::all(result);
         consume(first + n, [&](const RowSink& sink) {
+          check_logits(runner, logits.image(n), stays_on_device);
           stretch_into_rows(logits.image(n), window, result, sink);
         });
       }
@@ -92,19 +102,25 @@ Predictor::Job Predictor::images_job(std::span<const InputImage> images, Consume
   return {size, std::ssize(images), run};
 }
 
-Predictor::Job Predictor::tiles_job(const InputImage& image, Extent tile, Consumer consume) const {
+Predictor::Job Predictor::tiles_job(const InputImage& image, Extent tile, Consumer consume,
+                                    bool stays_on_device) const {
   const int64_t scale = info().scale;
   tile = {std::min(ceil_div(tile.h, scale), image.extent.h),
           std::min(ceil_div(tile.w, scale), image.extent.w)};
-  const auto run = [&image, tile, consume = std::move(consume)](const ModelRunner& runner,
-                                                                int64_t at_once) {
+  const auto run = [&image, tile, stays_on_device, consume = std::move(consume)](
+                       const ModelRunner& runner, int64_t at_once) {
     RowSource source{image.extent, [&](Interval rows) { return image.levels.rows(rows); }};
     if (!runner.context().device().runs_kernels()) {
       source.extent.h = tile.h;  // The last row of tiles needs as much memory as any.
     } else if (image.rows) {
       source.rows = std::ref(image.rows);
     }
-    consume(0, [&](const RowSink& sink) { predict_in_tiles(runner, source, tile, at_once, sink); });
+    consume(0, [&](const RowSink& sink) {
+      predict_in_tiles(runner, source, tile, at_once, [&](const OutputRows& rows) {
+        check_logits(runner, rows.logits, stays_on_device);
+        sink(rows);
+      });
+    });
   };
   return {tile * scale, options_.batch_size_for(info(), context_->device().backend()), run};
 }
@@ -113,7 +129,9 @@ Predictor::Job Predictor::logits_job(const Samples& images, const Samples& logit
   const auto run = [=](const ModelRunner& runner, int64_t at_once) {
     for (int64_t first = 0; first < images.shape.n; first += at_once) {
       const Interval some{first, std::min(first + at_once, images.shape.n)};
-      deliver(runner.logits(images.images(some)), logits.images(some));
+      const Tensor result = runner.logits(images.images(some));
+      check_logits(runner, result, logits.on_gpu);
+      deliver(result, logits.images(some));
     }
   };
   return {images.shape.extent() * info().scale, images.shape.n, run};

@@ -77,10 +77,16 @@ class Predictor : Immovable {
   /// A class is one pixel.
   Extent result_extent(Extent image) const;
 
+  // Rows that are not finite throw NotFinite before they are handed over. That takes a wait, so for
+  // results that stay on the device, it is left to require_finite().
+
   /// One image in tiles, or whole ones that the network sees at one size. They must outlive it.
-  Job images_job(std::span<const InputImage> images, Consumer consume) const;
+  Job images_job(std::span<const InputImage> images, Consumer consume,
+                 bool stays_on_device = false) const;
   /// From images that are normalised already.
   Job logits_job(const Samples& images, const Samples& logits) const;
+  /// Of all results since the last call. Waits for the device.
+  void require_finite() const { runner_->check().require(); }
 
   /// Runs a job on a plan device. Fewer at once cost no work, so they come before strips. Throws
   /// DoesNotFit if nothing fits.
@@ -89,7 +95,7 @@ class Predictor : Immovable {
   void run(const Job& job, const Batching& batching);
 
  private:
-  Job tiles_job(const InputImage& image, Extent tile, Consumer consume) const;
+  Job tiles_job(const InputImage& image, Extent tile, Consumer consume, bool stays_on_device) const;
 
   std::shared_ptr<const FoldedNetwork> shared_weights_;
   std::unique_ptr<Context> context_;

@@ -46,12 +46,13 @@ class Conv : public Foldable {
   const Parameter& weight() const { return weight_; }
   /// It has no value if there is none.
   const Parameter& bias() const { return folded_bias() != nullptr ? *folded_bias() : bias_; }
-
- private:
-  Tensor filter() const;
+  /// For a caller that convolves by itself.
   ConvOperands operands(const Tensor& bias) const {
     return {weight_.dims[0], window_, filter(), bias};
   }
+
+ private:
+  Tensor filter() const;
   Tensor apply(const Tensor& x, const Tensor& bias, const Finish& finish) const;
 
   Window window_;

@@ -14,8 +14,9 @@ std::vector<ParameterStore::Slot> lay_out(const std::vector<NamedParameter>& par
   std::vector<NamedParameter> order(parameters.rbegin(), parameters.rend());
   std::erase_if(order, [](const NamedParameter& named) { return !named.parameter->trained(); });
   std::ranges::stable_sort(order, {}, [](const NamedParameter& named) {
-    if (named.parameter->group == Parameter::kDecoderGroup) return 0;
-    return named.parameter->freezes() ? 1 : 2;
+    const bool filter = named.parameter->role == Parameter::kFilter;
+    if (!named.parameter->freezes()) return filter ? 0 : 3;
+    return filter ? 1 : 2;
   });
 
   std::vector<ParameterStore::Slot> slots;
@@ -107,7 +108,32 @@ void ParameterStore::set_frozen(bool frozen) {
   context_.stream().zero(gradients_.mutable_view());
 }
 
+void ParameterStore::batch_widening() {
+  if (!half_weights_.defined()) return;
+  half_gradients_ = Tensor::zeros(context_, half_weights_.shape(), half_weights_.dtype());
+  for (const Slot& slot : slots_) {
+    slot.gradient->narrow = half_gradients_.slice(slot.offset, slot.gradient->shape).mutable_view();
+    slot.gradient->widen = [this] { widen_gradients(); };
+  }
+}
+
+void ParameterStore::widen_gradients() const {
+  for (auto slot = slots_.begin(); slot != slots_.end();) {
+    const int64_t first = slot->offset;
+    int64_t size = 0;
+    for (; slot != slots_.end() && std::exchange(slot->gradient->is_narrow, false); ++slot)
+      size += slot->size;
+    if (size == 0) {
+      ++slot;
+      continue;
+    }
+    kernels::cast(context_.stream(), half_gradients_.slice(first, Shape::vector(size)).view(),
+                  gradients_.slice(first, Shape::vector(size)).mutable_view());
+  }
+}
+
 void ParameterStore::finish_gradients() const {
+  widen_gradients();
   for (const Slot& slot : slots_) {
     if (!std::exchange(slot.gradient->written, false) && !is_frozen(slot)) {
       context_.stream().zero(slot.gradient->value.mutable_view());

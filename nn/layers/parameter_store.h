@@ -12,8 +12,9 @@ namespace unet {
 
 /// Gives a module's parameters memory on one context. Those that are trained lie in one flat
 /// buffer, and their gradients in another like it, so that an update is one launch and a gradient
-/// bucket is a slice. The order is decoder, encoder filters, encoder norms, each from the last
-/// layer to the first: the order in which gradients are finished, with the frozen ones in one run.
+/// bucket is a slice. The order is the decoder's filters, the encoder's, what else freezes with
+/// those, and the remaining vectors, each from the last layer to the first: about the order in
+/// which gradients are finished, with the frozen ones in one run.
 class ParameterStore : Immovable {
  public:
   enum class Use : uint8_t { kInference, kTraining };
@@ -53,6 +54,11 @@ class ParameterStore : Immovable {
   void set_frozen(bool frozen);
   bool is_frozen(const Slot& slot) const { return frozen_ && slot.named.parameter->freezes(); }
 
+  /// In 16 bits, takes two more bytes a parameter, where the filters' gradients wait until
+  /// widen_gradients() moves all that lie in a row with one launch.
+  void batch_widening();
+  void widen_gradients() const;
+
   /// Ends a backward pass: gradients that it did not reach become zero, and the next pass
   /// overwrites.
   void finish_gradients() const;
@@ -61,7 +67,7 @@ class ParameterStore : Immovable {
   Context& context_;
   std::vector<NamedParameter> parameters_;
   std::vector<Slot> slots_;
-  Tensor weights_, half_weights_, gradients_, statistics_, counters_;
+  Tensor weights_, half_weights_, gradients_, half_gradients_, statistics_, counters_;
   bool frozen_ = false;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/tensor.h"
+#include "nn/ops/open_head.h"
 
 namespace unet {
 
@@ -21,6 +22,11 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& c
 /// The same for logits that nothing else reads, in one pass with its gradient: it seeds the logits'
 /// with that of `factor` (fp32 [1]) times the loss, and records nothing.
 Tensor seed_cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& count,
+                          const Tensor& weights, bool focal, const Tensor& factor);
+
+/// The same for the logits that an open head would give, in one pass with all the gradients, which
+/// overwrites the features. The result's gradient must then be seeded with `factor`.
+Tensor head_cross_entropy(const OpenHead& open, const Tensor& labels, const Tensor& count,
                           const Tensor& weights, bool focal, const Tensor& factor);
 
 }  // namespace unet

@@ -84,13 +84,23 @@ Loss::Value Loss::operator()(const Tensor& output, Truth truth) const {
 
 Tensor Loss::for_backward(const Tensor& output, const Truth& truth,
                           const Tensor& loss_scale) const {
-  if (!own_ && (kind_ == LossKind::kCrossEntropy || kind_ == LossKind::kFocal)) {
+  if (is_fused()) {
     return seed_cross_entropy(output, truth.labels, truth.count, class_weights_,
                               kind_ == LossKind::kFocal, loss_scale);
   }
   Tensor total = (*this)(output, truth).total;
   if (!total.gradient()) throw Error("the loss does not depend on any parameter that is trained");
   return total;
+}
+
+bool Loss::is_fused() const {
+  return !own_ && (kind_ == LossKind::kCrossEntropy || kind_ == LossKind::kFocal);
+}
+
+Tensor Loss::for_backward(const OpenHead& head, const Truth& truth,
+                          const Tensor& loss_scale) const {
+  return head_cross_entropy(head, truth.labels, truth.count, class_weights_,
+                            kind_ == LossKind::kFocal, loss_scale);
 }
 
 Loss::Value Loss::with_features(const Vgg16& network, const Tensor& output, const Truth& truth) {

@@ -8,6 +8,7 @@
 #include "core/named.h"
 #include "nn/layers/parameter_store.h"
 #include "nn/models/encoders/vgg.h"
+#include "nn/ops/open_head.h"
 
 namespace unet {
 
@@ -68,6 +69,9 @@ class Loss : Immovable {
   /// The total, for Stepper::backward(). Where the loss is fused with its gradient, that has been
   /// seeded already, times `loss_scale` (fp32 [1]).
   Tensor for_backward(const Tensor& output, const Truth& truth, const Tensor& loss_scale) const;
+  /// It is a cross-entropy alone, so it can also take an open head.
+  bool is_fused() const;
+  Tensor for_backward(const OpenHead& head, const Truth& truth, const Tensor& loss_scale) const;
 
   /// Undefined if there are none.
   const Tensor& class_weights() const { return class_weights_; }

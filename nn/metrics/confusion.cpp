@@ -18,6 +18,38 @@ int64_t ConfusionMatrix::predicted_pixels(int64_t c) const {
   return sum;
 }
 
+void ConfusionCounts::add(int64_t truth, int64_t predicted, int64_t count) {
+  if (count == 0) return;
+  true_.at(truth) += count;
+  predicted_.at(predicted) += count;
+  cells_[{truth, predicted}] += count;
+}
+
+void ConfusionCounts::add(const ConfusionMatrix& matrix) {
+  for (int64_t i = 0; i < std::ssize(matrix.counts); ++i)
+    add(i / matrix.classes, i % matrix.classes, matrix.counts[i]);
+}
+
+int64_t ConfusionCounts::at(int64_t truth, int64_t predicted) const {
+  const auto cell = cells_.find({truth, predicted});
+  return cell == cells_.end() ? 0 : cell->second;
+}
+
+std::vector<int64_t> ConfusionCounts::row(int64_t truth) const {
+  std::vector<int64_t> counts(classes());
+  for (auto cell = cells_.lower_bound({truth, 0}); cell != cells_.lower_bound({truth + 1, 0});
+       ++cell)
+    counts[cell->first.second] = cell->second;
+  return counts;
+}
+
+ConfusionMatrix ConfusionCounts::matrix() const {
+  ConfusionMatrix dense{classes(), std::vector<int64_t>(classes() * classes())};
+  for (const auto& [place, count] : cells_)
+    dense.counts[place.first * classes() + place.second] = count;
+  return dense;
+}
+
 ConfusionCounter::ConfusionCounter(Context& context, int64_t classes)
     : counts_(Tensor::zeros(context, Shape::matrix(classes, classes), DType::kI64)) {}
 

@@ -7,6 +7,7 @@
 #include <cmath>
 #include "core/error.h"
 #include "core/format.h"
+#include "core/unicode.h"
 
 namespace unet {
 namespace {
@@ -17,33 +18,33 @@ double ratio(double part, int64_t whole) {
   return whole == 0 ? std::numeric_limits<double>::quiet_NaN() : part / static_cast<double>(whole);
 }
 
-double accuracy_from(const ConfusionMatrix& matrix, int64_t first_class) {
+double accuracy_from(const ConfusionCounts& matrix, int64_t first_class) {
   int64_t right = 0;
   int64_t all = 0;
-  for (int64_t c = first_class; c < matrix.classes; ++c) {
+  for (int64_t c = first_class; c < matrix.classes(); ++c) {
     right += matrix.at(c, c);
     all += matrix.true_pixels(c);
   }
   return ratio(static_cast<double>(right), all);
 }
 
-int64_t both_sizes(const ConfusionMatrix& matrix, int64_t c) {
+int64_t both_sizes(const ConfusionCounts& matrix, int64_t c) {
   return matrix.true_pixels(c) + matrix.predicted_pixels(c);
 }
 
-double dice(const ConfusionMatrix& matrix, int64_t c) {
+double dice(const ConfusionCounts& matrix, int64_t c) {
   return ratio(2 * static_cast<double>(matrix.at(c, c)), both_sizes(matrix, c));
 }
 
-double iou(const ConfusionMatrix& matrix, int64_t c) {
+double iou(const ConfusionCounts& matrix, int64_t c) {
   return ratio(static_cast<double>(matrix.at(c, c)), both_sizes(matrix, c) - matrix.at(c, c));
 }
 
-template <double (*kOfClass)(const ConfusionMatrix&, int64_t), int64_t kFirstClass = 0>
-double class_mean(const ConfusionMatrix& matrix, const ClassList& classes) {
+template <double (*kOfClass)(const ConfusionCounts&, int64_t), int64_t kFirstClass = 0>
+double class_mean(const ConfusionCounts& matrix, const ClassList& classes) {
   double sum = 0;
   int64_t count = 0;
-  for (int64_t c = kFirstClass; c < matrix.classes; ++c) {
+  for (int64_t c = kFirstClass; c < matrix.classes(); ++c) {
     if (classes[c].ignored || both_sizes(matrix, c) == 0) continue;
     sum += kOfClass(matrix, c);
     ++count;
@@ -53,15 +54,15 @@ double class_mean(const ConfusionMatrix& matrix, const ClassList& classes) {
 
 struct Pooled {
   std::string_view name;
-  double (*score)(const ConfusionMatrix&, const ClassList&);
+  double (*score)(const ConfusionCounts&, const ClassList&);
 };
 
 constexpr std::array<Pooled, 6> kPooled{{
-    {"accuracy", [](const ConfusionMatrix& m, const ClassList&) { return accuracy_from(m, 0); }},
+    {"accuracy", [](const ConfusionCounts& m, const ClassList&) { return accuracy_from(m, 0); }},
     {"error_rate",
-     [](const ConfusionMatrix& m, const ClassList&) { return 1 - accuracy_from(m, 0); }},
+     [](const ConfusionCounts& m, const ClassList&) { return 1 - accuracy_from(m, 0); }},
     {"foreground_acc",
-     [](const ConfusionMatrix& m, const ClassList&) { return accuracy_from(m, 1); }},
+     [](const ConfusionCounts& m, const ClassList&) { return accuracy_from(m, 1); }},
     {"dice", class_mean<dice>},
     {"foreground_dice", class_mean<dice, 1>},
     {"jaccard", class_mean<iou>},
@@ -81,7 +82,7 @@ double image_mean(const MetricState& metric_state) {
 
 }  // namespace
 
-ClassScores class_scores(const ConfusionMatrix& matrix, int64_t c) {
+ClassScores class_scores(const ConfusionCounts& matrix, int64_t c) {
   const auto right = static_cast<double>(matrix.at(c, c));
   return {{dice(matrix, c), iou(matrix, c), ratio(right, matrix.predicted_pixels(c)),
            ratio(right, matrix.true_pixels(c))}};
@@ -91,7 +92,7 @@ Metric metric_named(const std::string& name, const ClassList& classes,
                     std::span<const OwnMetric> own) {
   if (const auto found = std::ranges::find(own, name, &OwnMetric::name); found != own.end())
     return {name, [score = found->score](const MetricState& metric_state) {
-              return score(metric_state.confusion);
+              return score(metric_state.confusion.matrix());
             }};
   if (name == "psnr") return {name, image_mean<&ImageQuality::psnr>};
   if (name == "ssim") return {name, image_mean<&ImageQuality::ssim>};
@@ -103,7 +104,8 @@ Metric metric_named(const std::string& name, const ClassList& classes,
               return score(metric_state.confusion, classes);
             }};
   }
-  const auto found = std::ranges::find(classes, name.substr(kOneClass.size()), &ClassInfo::name);
+  const auto found = std::ranges::find(classes, composed(name.substr(kOneClass.size())),
+                                       [](const ClassInfo& info) { return composed(info.name); });
   if (found == classes.end()) {
     throw InputError("the metric '{}' names no class; they are {}", name, join_names(classes));
   }

@@ -14,7 +14,7 @@ namespace unet {
 
 /// What scores are worked out from: one or the other, by the kind of output.
 struct MetricState {
-  ConfusionMatrix confusion;
+  ConfusionCounts confusion;
   std::vector<ImageQuality> images;
 };
 
@@ -46,6 +46,6 @@ struct ClassScores {
   double iou() const { return values[1]; }
 };
 
-ClassScores class_scores(const ConfusionMatrix& matrix, int64_t c);
+ClassScores class_scores(const ConfusionCounts& matrix, int64_t c);
 
 }  // namespace unet

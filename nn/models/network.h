@@ -2,12 +2,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include "core/image/task.h"
 #include "core/recompute.h"
 #include "nn/models/decoder_options.h"
 #include "nn/models/encoders/architecture.h"
 #include "nn/models/traits.h"
+#include "nn/ops/open_head.h"
 
 namespace unet {
 
@@ -39,6 +41,11 @@ class Network : public Module {
   /// For training a network with dropout. seeds: I64 [N].
   virtual Tensor forward_with(const Tensor& images, const Tensor& /*seeds*/) const {
     return forward(images);
+  }
+  /// All but the last layer, if the device has a kernel for that with a cross-entropy. Otherwise
+  /// nothing, and no work is done.
+  virtual std::optional<OpenHead> forward_to_head(const Tensor& /*images*/) const {
+    return std::nullopt;
   }
 
   virtual ModelTraits traits() const { return {}; }

@@ -9,6 +9,8 @@ namespace unet {
 struct Finish {
   Tensor residual;
   bool relu = false;
+  /// For conv2d() alone: the result's one reader takes the gradients of the ReLU and of the bias.
+  bool defers_gradient = false;
 };
 
 /// Checks the operands of an epilogue against the output's shape, and gives the kernels' form.

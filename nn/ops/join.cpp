@@ -30,8 +30,13 @@ Tensor fused_join(const Upsampled& deep, const Tensor& skip, const BatchNormOper
   if (norm != nullptr) normed.emplace(op, skip, operands, Finish{.relu = true});
   Tensor y = op.output(skip.shape().with_channels(split + rest));
   const View out = y.mutable_view();
+  // A GPU waits on memory here, so it gains by reading back a bit in place of each value.
+  const bool by_bits =
+      op.records() && !deep.blur && op.context().device().backend() == Backend::kCuda;
+  const Tensor bits =
+      by_bits ? op.output(kernels::upsample_bits_shape(deep.value.shape()), DType::kU8) : Tensor();
   kernels::upsample(op.stream(), deep.value.view(), deep.bias.view(), deep.blur,
-                    out.channels(0, split));
+                    out.channels(0, split), bits.mutable_view());
   if (normed) {
     normed->forward(op.stream(), {}, out.channels(split, rest));
   } else {
@@ -40,11 +45,12 @@ Tensor fused_join(const Upsampled& deep, const Tensor& skip, const BatchNormOper
 
   // The next convolution keeps y in any case, so without a blur this keeps nothing large of its
   // own.
-  op.on_backward(y, [=, blur = deep.blur, output = op.save(y, !deep.blur),
+  op.on_backward(y, [=, blur = deep.blur, output = op.save(y, !deep.blur && !by_bits),
                      input = op.save(deep.value, deep.blur),
                      bias = op.save(deep.bias, deep.blur)](Backward& pass) {
     const ConstView dy = pass.output_grad();
-    const kernels::UpsampleMask mask{output.view().channels(0, split), input.view(), bias.view()};
+    const kernels::UpsampleMask mask{output.view().channels(0, split), input.view(), bias.view(),
+                                     bits.view()};
     const GradView ddeep = pass.input_grad(kDeep);
     kernels::upsample_backward(pass.stream(), mask, blur, dy.channels(0, split), ddeep,
                                pass.input_grad(kDeepBias));

@@ -15,12 +15,15 @@ Tensor statistics_for(const Op& op, const Tensor& x, const BatchNormOperands& op
     kernels::batch_norm_statistics(op.stream(), running, statistics.mutable_view());
     return statistics;
   }
+  const auto updated = mode == Mode::kRepeat ? kernels::RunningStatistics{} : running;
+  if (!sync && x.shape().pixels() > 0) {
+    kernels::batch_norm_own_statistics(op.stream(), x.view(), updated, statistics.mutable_view());
+    return statistics;
+  }
   const Tensor moments = op.output(kernels::moments_shape(x.channels()), DType::kF64);
   kernels::batch_norm_moments(op.stream(), x.view(), moments.mutable_view());
   if (sync) op.context().communicator().all_reduce(op.stream(), moments.mutable_view());
-  kernels::batch_norm_statistics(op.stream(), moments.view(),
-                                 mode == Mode::kRepeat ? kernels::RunningStatistics{} : running,
-                                 statistics.mutable_view());
+  kernels::batch_norm_statistics(op.stream(), moments.view(), updated, statistics.mutable_view());
   return statistics;
 }
 
@@ -29,7 +32,7 @@ Tensor statistics_for(const Op& op, const Tensor& x, const BatchNormOperands& op
 NormPass::NormPass(const Op& op, const Tensor& x, const BatchNormOperands& operands,
                    const Finish& finish, bool silu)
     : sync_((op.context().sync_batch_norm() || x.partition()) &&
-            op.context().mode() != Mode::kEvaluate),
+            op.context().communicator().size() > 1 && op.context().mode() != Mode::kEvaluate),
       relu_(finish.relu),
       silu_(silu),
       has_residual_(finish.residual.defined()),

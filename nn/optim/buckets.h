@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "core/immovable.h"
@@ -22,7 +23,8 @@ class GradientBuckets : Immovable {
   };
 
   /// `members` are in rising order. What lies between them, such as frozen gradients, is not sent.
-  GradientBuckets(Tensor flat, std::vector<Member> members);
+  /// With `compressed`, which is like `flat` but in bf16 and all zeros, they travel in that.
+  GradientBuckets(Tensor flat, std::vector<Member> members, Tensor compressed = {});
   ~GradientBuckets();
 
   /// While they are held, more backward passes are to come, and nothing is sent.
@@ -35,13 +37,13 @@ class GradientBuckets : Immovable {
   struct Bucket {
     int64_t offset;
     int64_t size = 0;
-    int members = 0;
-    int complete = 0;
+    std::span<const Member> members;
+    size_t complete = 0;
   };
 
   void send_next();
 
-  Tensor flat_;
+  Tensor flat_, compressed_;
   std::vector<Member> members_;
   std::vector<Bucket> buckets_;
   size_t sent_ = 0;

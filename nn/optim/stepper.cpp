@@ -28,6 +28,8 @@ Stepper::Stepper(ParameterStore& store, const Optimizer& optimizer, const StepOp
       status_(Tensor::empty(context_, StepStatus::kShape, DType::kF64)),
       loss_sum_(Tensor::empty(context_, Shape::vector(1), DType::kF32)) {
   for (int64_t i = 0; i <= kStatusDelay; ++i) mailboxes_.emplace_back(context_.device());
+  if (options.compress_gradients && context_.communicator().size() > 1)
+    compressed_ = Tensor::empty(context_, store.gradients().shape(), DType::kBF16);
   restart();
 }
 
@@ -56,7 +58,8 @@ void Stepper::restart() {
     if (!store_.is_frozen(slot)) trained.push_back({slot.gradient, slot.offset, slot.size});
   }
   tags_.write(tags);
-  buckets_.emplace(store_.gradients(), std::move(trained));
+  if (compressed_.defined()) context_.stream().zero(compressed_.mutable_view());
+  buckets_.emplace(store_.gradients(), std::move(trained), compressed_);
 }
 
 void Stepper::broadcast_state() const {
@@ -125,7 +128,7 @@ void Stepper::backward(Tape& tape, const Tensor& loss, bool last) {
   if (loss.gradient()) {
     // A copy, since the backward pass may overwrite it.
     Tensor scale = Tensor::empty(context_, loss_scale_.shape(), DType::kF32);
-    stream.copy(loss_scale_.view(), scale.mutable_view());
+    kernels::cast(stream, loss_scale_.view(), scale.mutable_view());
     Tape::seed(loss, std::move(scale));
   }
   kernels::accumulate(stream, loss.view(),

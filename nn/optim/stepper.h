@@ -18,6 +18,7 @@ namespace unet {
 struct StepOptions {
   double max_grad_norm = 0;  ///< Gradients with a larger norm are scaled down to it. 0: none are.
   bool cuda_graphs = true;   ///< Whether replay_step() may capture.
+  bool compress_gradients = false;  ///< The ranks sum them in bf16.
 };
 
 /// A step could not be captured as a graph. It may still run without one.
@@ -108,6 +109,7 @@ class Stepper : Immovable {
   const Optimizer& optimizer_;
   StepOptions options_;
   std::optional<GradientBuckets> buckets_;
+  Tensor compressed_;
   Tensor loss_scale_, clean_steps_, tags_, controls_, status_, loss_sum_;
   GradMode loss_mode_ = GradMode::kOverwrite;
   std::deque<Mailbox> mailboxes_;

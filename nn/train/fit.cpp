@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "core/error.h"
 #include "dist/collectives.h"
 #include "dist/signals.h"
-#include "nn/train/checkpoint/checkpoint.h"
+#include "nn/train/checkpoint/saver.h"
+#include "nn/train/examples.h"
 
 namespace unet {
 namespace {
@@ -20,6 +22,8 @@ constexpr double kMinLossScale = 1.0 / 1024;
 constexpr double kCheckpointSeconds = 600;
 /// Until a save has been timed, the disk is taken to be this slow.
 constexpr double kDiskBytesPerSecond = 100e6;
+/// After a longer epoch, training waits for the save before, and does not put this one off.
+constexpr double kMaxLagSeconds = 60;
 constexpr int64_t kProfiledSteps = 10;
 
 bool phase_is_over(const RunConfig& config, const RunState& state) {
@@ -39,22 +43,22 @@ class Fit {
         options_(options),
         observer_(observer),
         on_cpu_(trainer.context().device().backend() == Backend::kCpu),
-        save_seconds_(3 * static_cast<double>(trainer.learner().store().weights().view().bytes()) /
-                      kDiskBytesPerSecond) {}
+        assumed_save_seconds_(
+            static_cast<double>(trainer.learner().store().weights().view().bytes()) * 5 /
+            kDiskBytesPerSecond),
+        examples_(trainer) {}
 
   std::optional<Interruption> run() {
-    // A run with no epochs is saved as it starts. One that was killed while saving catches up.
-    const bool never_saved = options_.folder != nullptr && !exists(options_.folder->checkpoint());
-    save(config_.phases.empty() && never_saved);
-
+    begin_saving();
     while (!is_finished(config_, state_)) {
       if (phase_is_over(config_, state_)) begin_next_phase();
       if (!train_epoch() || !end_epoch()) {
-        save(true);
+        with_saver([&] { saver_->save_checkpoint(state_); });
         break;
       }
       if (!is_finished(config_, state_) && agree_to_stop()) break;
     }
+    finish_saving();
     finish_profile();
     return interruption_;
   }
@@ -96,13 +100,18 @@ class Fit {
       ++step;
       // The CPU has finished the step already, and a stop should not cost it two more.
       read_statuses(batches, on_cpu_ ? 0 : Stepper::kStatusDelay);
+      if (saver_) saver_->is_writing();  // It throws if a write has failed.
       const int64_t every = options_.checkpoint_steps;
       const bool due = every > 0 && (state_.epochs_done() * steps + step) % every == 0;
       if (step < steps && !due && agreed_.stop == 0 && agreed_.save == 0) continue;
 
       read_statuses(batches, 0);
       if (agreed_.stop > 0 && agree_to_stop()) return false;
-      if (step < steps) save(true);
+      if (step < steps) {
+        with_saver([&] {
+          if (!saver_->is_writing()) saver_->save_checkpoint(state_);
+        });
+      }
       agreed_ = {};
       lap_ = Clock::now();
     }
@@ -164,14 +173,16 @@ class Fit {
     state_.history.push_back(result);
     config_.monitor.observe(result, state_.monitor);
     group_.pause_watchdog(true);
-    std::optional<ValidationReport> report;
+    FinishedEpoch finished{result};
+    const bool last = is_finished(config_, state_);
     if (validation && (group_.is_root() || config_.options.parallel == Parallel::kSpatial))
-      report = make_report(*validation);
-    if (group_.is_root()) observer_.on_report(result, report);
-    save(true);
-    observer_.on_epoch(result);
+      finished.report = examples_.report(std::move(*validation), result.epoch, last);
+    give_warnings(result);
+    with_saver(
+        [&] { saver_->save_epoch(state_, std::move(finished), result.seconds < kMaxLagSeconds); });
     if (config_.monitor.exhausted(state_.monitor) &&
         state_.phase_epochs < config_.phases[state_.phase].epochs) {
+      finish_saving();
       observer_.on_note(fmt::format("stopping {}early: {} has not improved for {} epochs",
                                     is_finished(config_, state_) ? "" : "the frozen phase ",
                                     config_.monitor.column(), state_.monitor.stale_epochs));
@@ -188,30 +199,32 @@ class Fit {
     return dist::broadcast(group_, scores);
   }
 
-  ValidationReport make_report(const Validation& validation) {
-    constexpr int64_t kMaxExamples = 4;
-    std::vector<std::pair<double, int64_t>> ranked;
-    for (int64_t index = 0; index < std::ssize(validation.errors); ++index) {
-      if (!std::isnan(validation.errors[index]))
-        ranked.emplace_back(validation.errors[index], index);
+  void give_warnings(const EpochResult& result) {
+    std::vector<std::string> mine = config_.dataset.cache->take_warnings();
+    if (std::isnan(config_.monitor.value_in(result))) {
+      mine.push_back(fmt::format(
+          "the validation set has nothing to score {} on, so such epochs cannot be the best; see "
+          "--monitor",
+          config_.monitor.column()));
     }
-    std::ranges::sort(ranked);
-    const auto example = [&](int64_t place) {
-      return trainer_.example(ranked[place].second, ranked[place].first);
-    };
-    ValidationReport report{validation.metric_state.confusion};
-    for (int64_t i = 0, last = std::ssize(ranked) - 1; i < kMaxExamples && i <= last - i; ++i) {
-      report.worst.push_back(example(last - i));
-      if (i < last - i) report.best.push_back(example(i));
+    trainer_.context().stream().synchronize();
+    for (const std::vector<std::string>& ranks : dist::all_gather(group_, mine)) {
+      for (const std::string& text : ranks) {
+        if (warned_.insert(text).second) observer_.on_warning(text);
+      }
     }
-    return report;
   }
 
-  /// Soon enough for the steps in flight and a save.
-  bool out_of_time() const {
+  /// Soon enough for the steps in flight, the save under way, and one more.
+  bool out_of_time() {
+    if (!options_.deadline) return false;
     const double steps = on_cpu_ ? 2 : 2 + Stepper::kStatusDelay;
-    return options_.deadline &&
-           dist::after(steps * step_seconds_ + 1.5 * save_seconds_) > *options_.deadline;
+    double saving = 0;
+    if (saver_) {
+      const double timed = saver_->seconds_per_save();
+      saving = (saver_->is_writing() ? 2.5 : 1.5) * (timed > 0 ? timed : assumed_save_seconds_);
+    }
+    return dist::after(steps * step_seconds_ + saving) > *options_.deadline;
   }
 
   kernels::ControlFlags flags() {
@@ -231,46 +244,48 @@ class Fit {
     return interruption_.has_value();
   }
 
-  void save(bool with_checkpoint) {
-    const Clock::time_point start = Clock::now();
+  /// Runs `work` on the rank that writes, while the others wait for as long as it takes.
+  void with_saver(const std::function<void()>& work) {
     trainer_.context().stream().synchronize();
     trainer_.context().device().allocator().verify();
     group_.pause_watchdog(true);
-    try {
-      if (options_.folder != nullptr) write_files(*options_.folder, with_checkpoint);
-    } catch (const Diverged& error) {
-      throw Error("{}; try a lower --lr", error.what());
-    }
+    if (options_.folder != nullptr) work();
     group_.barrier();
     group_.pause_watchdog(false);
     last_save_ = Clock::now();
-    if (with_checkpoint) save_seconds_ = seconds_since(start);
   }
 
-  /// The checkpoint comes first. The models follow from it, so a kill in between loses nothing.
-  void write_files(const RunFolder& folder, bool with_checkpoint) const {
-    if (with_checkpoint)
-      save_checkpoint(folder.checkpoint(), trainer_.stepper(), config_.model, record_);
-    const int64_t epoch = state_.epochs_done();
-    const auto update = [&](const std::filesystem::path& path) {
-      if (!with_checkpoint && epoch_of(path) == epoch) return;
-      save_model(path, trainer_.learner().store(), config_.model, epoch);
-    };
-    if (state_.epoch.steps == 0 && (epoch > 0 || config_.phases.empty())) {
-      if (epoch > 0 && state_.monitor.best_epoch == epoch) update(folder.best());
-      update(folder.model());
-    }
+  void begin_saving() {
+    with_saver([&] {
+      const bool done = is_finished(config_, state_);
+      const Saver& saver = saver_.emplace(*options_.folder, trainer_.stepper(), config_.model,
+                                          record_, done ? 0 : options_.weight_snapshots, observer_);
+      if (!done) saver.require_room(state_, config_.epochs() > 1 || options_.checkpoint_steps > 0);
+      // A run with no epochs is saved as it starts.
+      if (config_.phases.empty() && !exists(options_.folder->checkpoint()))
+        saver_->save_checkpoint(state_);
+      saver.catch_up(state_, !config_.phases.empty());
+    });
+  }
+
+  void finish_saving() {
+    with_saver([&] {
+      if (saver_->lags()) saver_->save_checkpoint(state_);
+      saver_->finish();
+    });
   }
 
   /// In fp16, overflowing gradients are routine: the device has skipped the step and halved the
   /// scale.
-  void check(const kernels::StepStatus& status) const {
+  void check(const kernels::StepStatus& status) {
     if (!std::isfinite(status.loss)) diverged("the loss became NaN or infinite at");
     if (!status.usable() && status.loss_scale < kMinLossScale)
       diverged("the gradients became NaN or infinite at");
   }
 
-  [[noreturn]] void diverged(std::string_view what) const {
+  /// Every rank comes here at the same step.
+  [[noreturn]] void diverged(std::string_view what) {
+    with_saver([&] { saver_->finish(); });
     const int64_t done = state_.epochs_done();
     throw Error("{} step {} of epoch {}; try a lower --lr{} or a larger --batch-size. {}", what,
                 state_.epoch.steps, done + 1,
@@ -295,7 +310,10 @@ class Fit {
   Clock::time_point lap_;
   Clock::time_point last_save_;
   double step_seconds_ = 0;
-  double save_seconds_;
+  double assumed_save_seconds_;
+  ExampleMaker examples_;
+  std::optional<Saver> saver_;
+  std::set<std::string> warned_;
   int64_t profiled_ = 0;
   std::unique_ptr<Profiler> profiler_;
 };

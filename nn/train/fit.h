@@ -13,6 +13,7 @@ namespace unet {
 
 struct FitOptions {
   const RunFolder* folder = nullptr;  ///< On the rank that writes.
+  int weight_snapshots = 0;           ///< See MemoryPlan.
   int64_t checkpoint_steps = 0;       ///< 0: every ten minutes. Each epoch ends with one too.
   std::optional<dist::Deadline> deadline;
   bool profile = false;  ///< Times the first few steps, for the observer.

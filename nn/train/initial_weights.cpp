@@ -57,7 +57,7 @@ std::optional<fs::path> WeightSource::locate(bool download, const Notice& note) 
   if (kind == kRandom) return std::nullopt;
   if (kind != kEncoderOnHub) return name;
   const Hub hub = Hub::from_environment();
-  return download ? hub.fetch(name, note, option) : hub.cached(name);
+  return download ? hub.fetch(name, note, option) : hub.cached(name, note);
 }
 
 void InitialWeights::check_early(WeightSource::Kind kind, const fs::path& file,

@@ -12,6 +12,7 @@ Learner::Learner(Context& context, const Options& options, const MemoryStrategy&
       stepper_(store_, *optimizer_, options.step),
       loss_(context, options.loss, strategy.recomputed.has(Recomputed::kFeatures)) {
   model_->set_memory_strategy(strategy);
+  if (strategy == MemoryStrategy{}) store_.batch_widening();
 }
 
 void Learner::broadcast_statistics() const {
@@ -45,7 +46,11 @@ void Learner::run_passes(const StepInput& input) {
 
 void Learner::add_whole(const data::Batch& batch, const Truth& truth, bool last) {
   Tape tape(context_);
-  backward(tape, model_->forward_with(batch.images, batch.seeds), truth, last);
+  auto head = loss_.is_fused() ? model_->forward_to_head(batch.images) : std::nullopt;
+  if (!head) return backward(tape, model_->forward_with(batch.images, batch.seeds), truth, last);
+  const Tensor loss = loss_.for_backward(*head, truth, stepper_.loss_scale());
+  head.reset();
+  stepper_.backward(tape, loss, last);
 }
 
 // Each strip goes forward, through the loss and back, which leaves only its share of the gradient

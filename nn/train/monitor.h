@@ -38,10 +38,9 @@ class Monitor {
   bool exhausted(const State& state) const {
     return patience_ > 0 && state.stale_epochs >= patience_;
   }
-
- private:
   double value_in(const EpochResult& result) const;
 
+ private:
   std::string column_ = "train_loss";
   std::optional<size_t> metric_;
   int64_t patience_ = 0;

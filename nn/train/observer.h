@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,11 @@ struct EpochResult {
   double images_per_second = 0;  ///< Of training alone.
 };
 
+struct FinishedEpoch {
+  EpochResult result;
+  std::optional<ValidationReport> report;  ///< Absent without a validation set.
+};
+
 /// Told what a run does. The library itself prints nothing.
 class Observer {
  public:
@@ -39,14 +45,15 @@ class Observer {
   virtual void on_progress(const Progress& /*progress*/) {}
   /// Of work besides training, such as reading the files. It may come from any one thread.
   virtual void on_activity(std::string_view /*what*/, int64_t /*done*/, int64_t /*count*/) {}
-  /// Before the epoch is saved, since a checkpoint does not hold the report: after a kill in
-  /// between, the same epoch comes again. There is no report without a validation set.
-  virtual void on_report(const EpochResult& /*result*/,
-                         const std::optional<ValidationReport>& /*report*/) {}
   /// Of a few steps, each of which is a span with no parent.
   virtual void on_profile(const std::vector<TimedSpan>& /*spans*/) {}
-  /// After the epoch has been saved.
-  virtual void on_epoch(const EpochResult& /*result*/) {}
+
+  // These two come from the thread that saves, with one epoch or several.
+
+  /// Before they are saved, since a checkpoint does not hold the report: after a kill in between,
+  /// the same epochs come again.
+  virtual void on_report(std::span<const FinishedEpoch> /*epochs*/) {}
+  virtual void on_saved(std::span<const FinishedEpoch> /*epochs*/) {}
 };
 
 }  // namespace unet

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/environment.h"
 #include "core/error.h"
-#include "dist/connect.h"
 #include "dist/devices.h"
 
 namespace unet {
@@ -32,7 +32,8 @@ RankDevice RankDevice::open(DeviceId id, const TrainOptions& run, dist::ProcessG
   if (run.dry_run) share = {std::max(share.threads / ranks, 1), ranks};
   RankDevice own{.options = {.memory_limit = run.memory_limit,
                              .threads = run.threads > 0 ? run.threads : share.threads,
-                             .autotune = run.autotune}};
+                             .autotune = run.autotune,
+                             .tuning_folder = cache_folder() + "/engines"}};
   // With cores to spare, the scheduler does better left alone.
   if (!id.gpu && std::ssize(share.cpus) == own.options.threads) own.cpus = share.cpus;
 
@@ -44,13 +45,21 @@ RankDevice RankDevice::open(DeviceId id, const TrainOptions& run, dist::ProcessG
   } else {
     own.free_bytes = own.device->driver().free_bytes() / (id.gpu ? 1 : share.ranks);
   }
+  own.free_host_bytes = make_cpu_driver()->free_bytes() / share.ranks;
   own.precision = choose_precision(run.precision, own.info, warn);
   return own;
 }
 
-std::unique_ptr<Context> RankDevice::connect(dist::ProcessGroup& group, bool sync_batch_norm) {
+void RankDevice::connect(dist::ProcessGroup& group, const dist::Traffic& traffic) {
   if (!cpus.empty()) dist::pin_process(cpus);
-  std::unique_ptr<Communicator> communicator = dist::connect(group, *device);
+  const int64_t before = device->driver().free_bytes();
+  communicator = dist::connect(group, *device, traffic);
+  if (info.backend == Backend::kCpu || group.size() == 1) return;
+  free_bytes = device->driver().free_bytes();
+  communicator_bytes = std::max<int64_t>(before - free_bytes, 0);
+}
+
+std::unique_ptr<Context> RankDevice::into_context(bool sync_batch_norm) {
   return std::make_unique<Context>(std::move(device), Context::Options{precision, sync_batch_norm},
                                    std::move(communicator));
 }

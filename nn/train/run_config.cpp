@@ -120,7 +120,7 @@ RunConfig resolve(TrainOptions options, data::Dataset dataset, int ranks, const 
   config.loss = describe_loss(options, dataset.stats);
   for (const std::string& name : options.metrics.value())
     config.metrics.push_back(metric_named(name, config.model.classes, options.recipe.metrics));
-  options.monitor = choose_monitor(options, !dataset.valid.empty());
+  options.monitor = choose_monitor(options, !config.valid_requests.empty());
   config.monitor = Monitor(options.monitor, options.columns(), options.patience, options.min_delta);
   config.options = std::move(options);
   config.dataset = std::move(dataset);

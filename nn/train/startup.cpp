@@ -6,6 +6,7 @@
 #include "data/scan/scanner.h"
 #include "dist/collectives.h"
 #include "nn/train/checkpoint/resume.h"
+#include "nn/train/plan/traffic.h"
 
 namespace unet {
 namespace {
@@ -30,7 +31,7 @@ data::Dataset load_dataset(const TrainOptions& options, int threads, const Surro
   const Notice warn = warnings_to(around.observer);
   dist::ProcessGroup& group = around.group;
   data::Dataset dataset = data::find_dataset(options.data, options.seed, threads, warn);
-  require_agreement(group, {.data = DataListing::of(dataset)});
+  if (group.size() > 1) require_agreement(group, {.data = DataListing::of(dataset)});
 
   // The files are the same everywhere, so rank 0 decodes them, on the cores that the others leave
   // idle.
@@ -39,7 +40,7 @@ data::Dataset load_dataset(const TrainOptions& options, int threads, const Surro
         dataset, options.data, options.threads > 0 ? options.threads : available_cpus(), warn,
         std::bind_front(&Observer::on_activity, &around.observer, "reading the files"));
   }
-  dist::broadcast(group, data::ScanResult::of(dataset)).apply_to(dataset);
+  if (group.size() > 1) dist::broadcast(group, data::ScanResult::of(dataset)).apply_to(dataset);
   return dataset;
 }
 
@@ -53,6 +54,8 @@ RunRecord new_record(const RunConfig& config, const InitialState& initial,
                    .ranks = around.ranks,
                    .sync_batch_norm = options.sync_batch_norm,
                    .precision = config.model.precision};
+  if (const std::optional<uint32_t> odd = checksum_of_odd_names(config.dataset))
+    record.settings["the checksum of the files whose names are not UTF-8"] = std::to_string(*odd);
   if (around.group.is_root()) record.initial_weights = WeightSource::of(options).fingerprint();
   if (initial.feature_weights)
     record.settings["--feature-weights"] =
@@ -114,12 +117,15 @@ CheckedRun check_run(const TrainOptions& typed, const Surroundings& around) {
     record.legacy_format = saved->legacy_format;
   }
 
+  if (!options.dry_run) device.connect(group, plan_traffic(config, device.info.backend, group));
   const MemoryPlan plan =
       plan_memory(config,
                   {.device = device.info,
                    .options = device.options,
                    .ranks = around.ranks,
                    .free_bytes = device.free_bytes,
+                   .communicator_bytes = device.communicator_bytes,
+                   .free_host_bytes = device.free_host_bytes,
                    .saved = saved ? std::optional(saved->strategy) : std::nullopt},
                   group, note, warn);
   record.strategy = plan.strategy;

@@ -34,8 +34,8 @@ struct CheckedRun {
   std::unique_ptr<RunFolder> folder;  ///< On rank 0, unless it is a dry run.
 };
 
-/// Checks the options, the device, the data, and the weights or the checkpoint, and plans the run.
-/// Whatever is wrong with the input is thrown here, before anything is written.
+/// Checks the options, the device, the data, and the weights or the checkpoint; joins the ranks;
+/// and plans the run. Whatever is wrong with the input is thrown here, before anything is written.
 CheckedRun check_run(const TrainOptions& typed, const Surroundings& around);
 
 /// Takes the planned memory, loads the initial state and lets go of its files, and makes the

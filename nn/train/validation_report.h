@@ -18,9 +18,10 @@ struct Example {
 
 /// What a validation shows besides its scores.
 struct ValidationReport {
-  ConfusionMatrix confusion;   ///< Of no classes, if images are restored.
+  ConfusionCounts confusion;   ///< Of no classes, if images are restored.
   std::vector<Example> worst;  ///< Each from its extreme inwards.
   std::vector<Example> best;
+  int64_t epoch_of_examples = 0;  ///< Very short epochs keep those of an earlier one.
 };
 
 }  // namespace unet

@@ -159,8 +159,8 @@ ModelInfo read_model_info(const SafetensorsReader& file, const OwnNetwork& own) 
 }
 
 void save_model(const std::filesystem::path& path, const ParameterStore& store,
-                const ModelInfo& info, int64_t epoch) {
-  write_safetensors(path, state_sources(store), to_metadata(info, epoch));
+                const ModelInfo& info, int64_t epoch, const ReadStored& read) {
+  write_safetensors(path, state_sources(store, read), to_metadata(info, epoch));
 }
 
 }  // namespace unet

@@ -75,6 +75,6 @@ std::optional<int64_t> epoch_of(const std::filesystem::path& path);
 ModelInfo read_model_info(const SafetensorsReader& file, const OwnNetwork& own = {});
 
 void save_model(const std::filesystem::path& path, const ParameterStore& store,
-                const ModelInfo& info, int64_t epoch);
+                const ModelInfo& info, int64_t epoch, const ReadStored& read = read_from_device);
 
 }  // namespace unet

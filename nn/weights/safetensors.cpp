@@ -8,6 +8,7 @@
 
 #include "core/checksum.h"
 #include "core/error.h"
+#include "core/format.h"
 #include "core/half.h"
 #include "core/json.h"
 #include "core/shape.h"
@@ -36,7 +37,7 @@ std::optional<int64_t> byte_count(const std::vector<int64_t>& dims, int64_t elem
   return element;
 }
 
-std::string read_header(const InputFile& file) {
+std::string read_header(const InputFile& file, int64_t max_bytes) {
   const std::string name = file.path().string();
   if (file.size() == 0) throw InputError("{}: the file is empty", name);
   const std::string start = file.read(0, std::min(file.size(), kLengthBytes + 1));
@@ -48,7 +49,7 @@ std::string read_header(const InputFile& file) {
   }
   int64_t length = 0;
   std::memcpy(&length, start.data(), kLengthBytes);
-  if (length <= 0 || length > SafetensorsReader::kMaxHeaderBytes) {
+  if (length <= 0 || length > max_bytes) {
     throw InputError("{}: corrupt: its header claims {} bytes", name, length);
   }
   if (length > file.size() - kLengthBytes) throw InputError("{}: the file is truncated", name);
@@ -84,8 +85,8 @@ std::vector<float> read_as(const InputFile& file, const SafetensorsReader::Entry
 
 }  // namespace
 
-void SafetensorsReader::read_entries() {
-  const std::string text = read_header(file_);
+void SafetensorsReader::read_entries(int64_t max_header_bytes) {
+  const std::string text = read_header(file_, max_header_bytes);
   const int64_t data_start = kLengthBytes + std::ssize(text);
   try {
     const Json header = parse_json(text);
@@ -141,6 +142,10 @@ int64_t SafetensorsReader::read_integer(const std::string& key) const {
   return found.dtype == "I32" ? static_cast<int32_t>(value) : value;
 }
 
+std::string SafetensorsReader::read_bytes(const std::string& key) const {
+  return file_.read(entry(key).offset, entry(key).bytes);
+}
+
 void SafetensorsReader::verify_seal() const {
   uint32_t stored = 0;
   const int64_t sealed = file_.size() - kSealBytes;
@@ -152,15 +157,15 @@ void SafetensorsReader::verify_seal() const {
 
 namespace {
 
-void serialize(std::vector<TensorSource> tensors, const Metadata& metadata,
-               const std::function<void(std::span<const std::byte>)>& write) {
+int64_t bytes_of(const TensorSource& tensor) {
+  return byte_count(tensor.dims, size_of(tensor.dtype)).value();
+}
+
+/// It also puts the tensors in their order.
+std::string make_header(std::vector<TensorSource>& tensors, const Metadata& metadata) {
   // The widest first, so that every tensor is aligned for readers that map the file.
   std::ranges::stable_sort(tensors, std::greater(),
                            [](const TensorSource& tensor) { return size_of(tensor.dtype); });
-  const auto bytes_of = [](const TensorSource& tensor) {
-    return byte_count(tensor.dims, size_of(tensor.dtype)).value();
-  };
-
   Json header{{kMetadataKey, metadata}};
   int64_t offset = 0;
   for (const TensorSource& tensor : tensors) {
@@ -170,9 +175,18 @@ void serialize(std::vector<TensorSource> tensors, const Metadata& metadata,
     offset += bytes_of(tensor);
   }
   std::string text = dump_json(header);
-  const int64_t length = round_up(std::ssize(text), 8);
-  text.resize(length, ' ');
+  text.resize(round_up(std::ssize(text), 8), ' ');
+  if (std::ssize(text) <= SafetensorsReader::kMaxHeaderBytes) return text;
+  throw InputError(
+      "the model's description takes {}, more than a safetensors file can hold; it lists the "
+      "validation images, so set fewer aside, or give those a folder of their own",
+      format_bytes(std::ssize(text)));
+}
 
+void serialize(std::vector<TensorSource> tensors, const Metadata& metadata,
+               const std::function<void(std::span<const std::byte>)>& write) {
+  const std::string text = make_header(tensors, metadata);
+  const int64_t length = std::ssize(text);
   write(std::as_bytes(std::span(&length, 1)));
   write(std::as_bytes(std::span(text)));
   for (const TensorSource& tensor : tensors) {
@@ -193,6 +207,12 @@ std::string to_safetensors(std::vector<TensorSource> tensors) {
     content.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   });
   return content;
+}
+
+int64_t safetensors_size(std::vector<TensorSource> tensors, const Metadata& metadata) {
+  int64_t bytes = kLengthBytes + std::ssize(make_header(tensors, metadata));
+  for (const TensorSource& tensor : tensors) bytes += bytes_of(tensor);
+  return bytes;
 }
 
 void write_safetensors(const std::filesystem::path& path, std::vector<TensorSource> tensors,

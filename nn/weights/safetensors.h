@@ -39,10 +39,14 @@ class SafetensorsReader {
   };
 
   /// Throws InputError, with the file's name, if it is not a whole safetensors file.
-  explicit SafetensorsReader(const std::filesystem::path& path) : file_(path) { read_entries(); }
+  explicit SafetensorsReader(const std::filesystem::path& path,
+                             int64_t max_header_bytes = kMaxHeaderBytes)
+      : file_(path) {
+    read_entries(max_header_bytes);
+  }
   /// One that is in memory, with a name for messages.
   SafetensorsReader(const std::string& name, std::string bytes) : file_(name, std::move(bytes)) {
-    read_entries();
+    read_entries(kMaxHeaderBytes);
   }
 
   const InputFile& file() const { return file_; }
@@ -55,11 +59,14 @@ class SafetensorsReader {
   /// A single I64, I32 or floating-point value.
   int64_t read_integer(const std::string& key) const;
 
+  /// A tensor of any type, as it is stored.
+  std::string read_bytes(const std::string& key) const;
+
   /// Throws InputError unless the file has a seal, and it matches. It reads the whole file.
   void verify_seal() const;
 
  private:
-  void read_entries();
+  void read_entries(int64_t max_header_bytes);
   const Entry& entry(const std::string& key) const;
 
   InputFile file_;
@@ -88,6 +95,9 @@ enum class Seal : uint8_t { kNone, kChecksum };
 
 /// The bytes of such a file.
 std::string to_safetensors(std::vector<TensorSource> tensors);
+
+/// Its size. Like the two beside it, it throws InputError if the header is too large to be read.
+int64_t safetensors_size(std::vector<TensorSource> tensors, const Metadata& metadata);
 
 /// Replaces the file atomically. If a fetch throws, the file stays as it was.
 void write_safetensors(const std::filesystem::path& path, std::vector<TensorSource> tensors,

@@ -70,13 +70,17 @@ TensorSource copy_of(const SafetensorsReader& file, const std::string& key, std:
           }};
 }
 
-std::vector<TensorSource> state_sources(const ParameterStore& store) {
+void read_from_device(const Tensor& tensor, std::span<std::byte> bytes) { tensor.read(bytes); }
+
+std::vector<TensorSource> state_sources(const ParameterStore& store, const ReadStored& read) {
   std::vector<TensorSource> sources;
   for (const NamedParameter& named : store.parameters()) {
-    const auto fetch = [named] {
+    const auto fetch = [named, read] {
       const Parameter& parameter = *named.parameter;
-      if (parameter.role == Parameter::kCounter) return parameter.value.read<std::byte>();
-      const std::vector<float> values = parameter.read();
+      if (parameter.role == Parameter::kCounter)
+        return stored_values<std::byte>(parameter.value, read);
+      const std::vector<float> values =
+          parameter.from_stored(stored_values<float>(parameter.value, read));
       if (!all_finite(values)) {
         throw Diverged("{} has become NaN or infinite, so the weights were not saved", named.name);
       }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,8 +44,20 @@ class Diverged : public Error {
   using Error::Error;
 };
 
-/// Every parameter, to be read from the device when it is written. Fetching throws Diverged if a
-/// value is not finite, so that a diverged model never replaces a good one.
-std::vector<TensorSource> state_sources(const ParameterStore& store);
+/// Fills in a tensor's stored bytes, from the device or from a copy of it.
+using ReadStored = std::function<void(const Tensor&, std::span<std::byte>)>;
+void read_from_device(const Tensor& tensor, std::span<std::byte> bytes);
+
+template <class T>
+std::vector<T> stored_values(const Tensor& tensor, const ReadStored& read) {
+  std::vector<T> values(tensor.view().bytes() / sizeof(T));
+  read(tensor, std::as_writable_bytes(std::span(values)));
+  return values;
+}
+
+/// Every parameter, to be read when it is written. Fetching throws Diverged if a value is not
+/// finite, so that a diverged model never replaces a good one.
+std::vector<TensorSource> state_sources(const ParameterStore& store,
+                                        const ReadStored& read = read_from_device);
 
 }  // namespace unet

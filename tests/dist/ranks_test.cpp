@@ -141,6 +141,7 @@ TEST(Collectives, CarryAnyPackableValueExactly) {
 TEST(Buckets, GoOutInOrderAfterTheirLastContributionAndSkipWhatIsBetween) {
   using Slice = std::pair<int64_t, int64_t>;
   struct Recorder : NoPeers {
+    Recorder() : NoPeers(0, 2) {}
     void start_all_reduce(Stream& /*stream*/, View values) override {
       sent.emplace_back(values.as<float>() - base, values.elements());
       first_values.push_back(*values.as<float>());

@@ -178,11 +178,10 @@ void execute(Machine& m, const Handle& handle, cudnnBackendDescriptor_t plan, co
   Task task{.name = "a convolution", .ticks = m.engine_ticks(engine_of(noted(plan)).index)};
   const int64_t result_bytes = conv.tensors[conv.result].bytes();
   int64_t addend_bytes = conv.beta != 0 ? result_bytes : 0;
-  // One addend is the bias, and a second is a residual.
-  if (std::ranges::count_if(conv.steps, &std::optional<ConvTensor>::has_value) > 1)
-    addend_bytes += result_bytes;
   for (const std::optional<ConvTensor>& addend : conv.steps) {
-    if (addend) task.accesses.push_back({addend->data, addend->bytes(), false});
+    if (!addend) continue;
+    task.accesses.push_back({addend->data, addend->bytes(), false});
+    addend_bytes += addend->bytes();
   }
   for (size_t part = 0; part < conv.tensors.size(); ++part) {
     task.accesses.push_back(

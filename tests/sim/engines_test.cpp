@@ -11,6 +11,7 @@
 #include "nn/models/unet/unet.h"
 #include "nn/ops/conv.h"
 #include "tests/sim/machine.h"
+#include "tests/support/files.h"
 #include "tests/support/op_case.h"
 
 namespace unet::test {
@@ -75,7 +76,7 @@ TEST_P(SimEngines, Fp32NeverGetsThemAndTf32Does) {
   }
 }
 
-TEST(SimTuning, TakesTheFastestEngineAndLeavesTheResultsAlone) {
+TEST(SimTuning, TakesTheFastestEngineOnceAndLeavesTheResultsAlone) {
   const OpCase op{.inputs = {activation({2, 16, 16, 32}, 1),
                              {OpInput::kFilter, Array::normal({32, 3, 3, 32}, 2)}},
                   .run = [](const Tensors& in) {
@@ -85,15 +86,30 @@ TEST(SimTuning, TakesTheFastestEngineAndLeavesTheResultsAlone) {
       .dtype = DType::kBF16, .window = Window::same(3), .x = {2, 16, 16, 32}, .y = {2, 16, 16, 32}};
   const Target gpu{{0}, Precision::kBf16};
   const auto plain = gpu.open();
-  const auto tuned = gpu.open({.workspace_bytes = 8 << 20, .autotune = true});
+  const TempFolder folder;
+  const DeviceOptions tuning{
+      .workspace_bytes = 8 << 20, .autotune = true, .tuning_folder = folder.path()};
+  const auto tuned = gpu.open(tuning);
   const int64_t first = choose_engine(plain->device(), call).index;
 
   const auto usual = std::exchange(sim::machine().engine_ticks,
                                    [&](int64_t engine) { return engine == first ? 9 : 1; });
+  const auto launches_for = [&](Context& context) {
+    sim::machine().counters = {};
+    run_op(op, context);
+    return sim::machine().counters.launches;
+  };
+  const int64_t untuned = launches_for(*plain);
+  EXPECT_GT(launches_for(*tuned), untuned + int64_t{3} * 8 * 4);  // Over eight engines a pass.
   EXPECT_TRUE(run_op(op, *tuned) == run_op(op, *plain));
   sim::machine().engine_ticks = usual;
-  EXPECT_NE(choose_engine(tuned->device(), call).index, first);
+  const int64_t fastest = choose_engine(tuned->device(), call).index;
+  EXPECT_NE(fastest, first);
   EXPECT_EQ(choose_engine(plain->device(), call).index, first);
+
+  const auto later = gpu.open(tuning);
+  EXPECT_EQ(launches_for(*later), untuned);
+  EXPECT_EQ(choose_engine(later->device(), call).index, fastest);
 }
 
 }  // namespace

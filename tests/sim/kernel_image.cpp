@@ -31,6 +31,7 @@ struct Symbol {
   std::string name;
   uintptr_t address;
   size_t bytes;
+  bool is_data;
 };
 
 template <class T>
@@ -53,7 +54,8 @@ std::vector<Symbol> own_symbols() {
   std::vector<Symbol> symbols;
   for (const Elf64_Sym& symbol :
        read_table<Elf64_Sym>(file, table->sh_offset, table->sh_size / sizeof(Elf64_Sym)))
-    symbols.push_back({&names[symbol.st_name], base + symbol.st_value, symbol.st_size});
+    symbols.push_back({&names[symbol.st_name], base + symbol.st_value, symbol.st_size,
+                       ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT});
   return symbols;
 }
 
@@ -75,10 +77,10 @@ KernelImage inspect(uintptr_t kernel) {
     throw Refusal(cudaErrorInvalidDeviceFunction, function->name + " has no __launch_bounds__");
 
   KernelImage image{static_cast<int64_t>((kernel - no_ops) / kNoOpBytes)};
-  // The statics of the function _Zf are called _ZZfE and then their own names.
+  // The statics of the function _Zf are called _ZZfE and then their own names, as its lambdas are.
   const std::string prefix = "_ZZ" + function->name.substr(2) + 'E';
   for (const Symbol& symbol : symbols) {
-    if (symbol.name.starts_with(prefix))
+    if (symbol.is_data && symbol.name.starts_with(prefix))
       image.shared.emplace_back(std::bit_cast<std::byte*>(symbol.address), symbol.bytes);
   }
   return image;

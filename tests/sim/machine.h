@@ -25,6 +25,7 @@ struct Counters {
   struct AllReduce {
     int64_t bytes;
     int64_t launches_before;
+    const void* communicator;
   };
   std::vector<AllReduce> all_reduces;
 };

@@ -1,6 +1,7 @@
 // Stands in for NCCL, between real processes. A call is work on a stream, which blocks until every
 // rank that it involves has come to a call of its own, and fails unless they match. Nothing is
-// buffered, so an order of calls that would hang on GPUs hangs here.
+// buffered, so an order of calls that would hang on GPUs hangs here. As in NCCL, memory is taken
+// at the first collective and the first use of each peer, in the amounts that its users report.
 
 #include <fmt/format.h>
 #include <nccl.h>
@@ -10,9 +11,12 @@
 #include <future>
 #include <optional>
 #include <random>
+#include <set>
 #include <utility>
 
+#include "core/environment.h"
 #include "core/error.h"
+#include "core/half.h"
 #include "dist/socket.h"
 #include "tests/sim/machine.h"
 
@@ -24,8 +28,9 @@ using unet::sim::Refusal;
 struct ncclComm {  // NOLINT(readability-identifier-naming)
   int rank;
   int device;
-  std::vector<Socket> peers;   // By rank.
-  unet::sim::SimEvent last{};  // Calls run in the order of issue, whatever their streams.
+  std::vector<Socket> peers;     // By rank.
+  unet::sim::SimEvent last{};    // Calls run in the order of issue, whatever their streams.
+  std::map<int, void*> buffers;  // By peer; its own rank stands for the collectives.
 };
 
 namespace {
@@ -33,6 +38,8 @@ namespace {
 using unet::dist::counted;
 using unet::dist::decode;
 using unet::dist::encode;
+
+std::set<ncclComm*> open_comms;
 
 unet::dist::Deadline never() { return unet::dist::after(1e6); }
 
@@ -75,6 +82,7 @@ struct Call {
       const std::string theirs =
           socket.receive(decode<uint64_t>(socket.receive(8, never())), never());
       if (theirs == leg.expects) continue;
+      open_comms.erase(comm);  // It will never be destroyed.
       throw Refusal(cudaErrorLaunchFailure,
                     fmt::format("the ranks disagree: rank {} is in {}, and rank {} in {}",
                                 comm->rank, leg.says, peer, theirs));
@@ -100,6 +108,14 @@ struct Call {
 
 thread_local std::optional<Call> group;
 
+void connect_lazily(Machine& m, ncclComm& comm, int peer) {
+  if (comm.buffers.contains(peer)) return;
+  const int64_t bytes = int64_t{peer == comm.rank ? 600 : 470} * 1'000'000;
+  void* const buffer = m.memory.allocate(comm.device, bytes, m.card->memory);
+  if (buffer == nullptr) throw Refusal(cudaErrorMemoryAllocation, "out of memory in NCCL");
+  comm.buffers[peer] = buffer;
+}
+
 ncclResult_t guarded_nccl(const std::function<void(Machine&)>& call) {
   if (unet::sim::guarded(call) == cudaSuccess) return ncclSuccess;
   unet::sim::take_last_error();
@@ -110,9 +126,13 @@ void submit(Machine& m, const Call& call) {
   unet::sim::SimStream& stream = m.current_stream(call.stream);
   if (stream.device != call.comm->device)
     throw Refusal(cudaErrorInvalidValue, "the communicator belongs to another GPU");
+  if (open_comms.size() > 1 && unet::environment("NCCL_LAUNCH_ORDER_IMPLICIT") != "1")
+    throw Refusal(cudaErrorInvalidValue, "two communicators may deadlock without an order");
   // NCCL orders a graph's calls with the others itself, and not by an event that a capture would
-  // see.
-  if (call.comm->last.capture == stream.capture) m.scheduler.wait(stream, call.comm->last);
+  // see. A call blocks here, so one order of starting is one of running.
+  for (ncclComm* comm : open_comms) {
+    if (comm->last.capture == stream.capture) m.scheduler.wait(stream, comm->last);
+  }
   m.scheduler.enqueue(stream, {"a collective", call.accesses, [call] {
                                  try {
                                    call.run();
@@ -125,6 +145,7 @@ void submit(Machine& m, const Call& call) {
 
 size_t element_bytes(ncclDataType_t type) {
   if (type == ncclUint8) return 1;
+  if (type == ncclBfloat16) return 2;
   if (type == ncclFloat32) return 4;
   if (type == ncclFloat64 || type == ncclInt64) return 8;
   throw Refusal(cudaErrorNotSupported, "that type is not simulated");
@@ -133,13 +154,14 @@ size_t element_bytes(ncclDataType_t type) {
 std::byte* writable(const Access& access) { return const_cast<std::byte*>(access.begin); }
 
 /// In the order of the ranks, so that all get the same bits.
-template <class T>
+template <class T, class Wide = T>
 void add_up(const std::map<int, std::string>& parts, const Access& result) {
   auto* const sum = reinterpret_cast<T*>(writable(result));
   std::fill_n(sum, result.bytes / sizeof(T), T{});
   for (const auto& [rank, bytes] : parts) {
     const auto* const part = reinterpret_cast<const T*>(bytes.data());
-    for (size_t i = 0; i < bytes.size() / sizeof(T); ++i) sum[i] += part[i];
+    for (size_t i = 0; i < bytes.size() / sizeof(T); ++i)
+      sum[i] = static_cast<T>(static_cast<Wide>(sum[i]) + static_cast<Wide>(part[i]));
   }
 }
 
@@ -187,12 +209,14 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* made, int size, ncclUniqueId id,
     for (int higher = rank + 1; higher < size; ++higher) {
       Socket caller = door.accept(never()).value();
       const auto peer = decode<int>(caller.receive(sizeof(int), never()));
-      if (decode<int>(caller.receive(sizeof(int), never())) == comm->device) {
+      if (decode<int>(caller.receive(sizeof(int), never())) == comm->device &&
+          !unet::environment("NCCL_HOSTID")) {
         throw Refusal(cudaErrorInvalidValue, "two ranks share a GPU");
       }
       comm->peers.at(peer) = std::move(caller);
     }
     *made = comm.release();
+    open_comms.insert(*made);
   });
 }
 
@@ -205,8 +229,11 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
-  delete comm;
-  return ncclSuccess;
+  return guarded_nccl([&](Machine& m) {
+    for (const auto& [peer, buffer] : comm->buffers) m.memory.free(buffer);
+    open_comms.erase(comm);
+    delete comm;
+  });
 }
 
 ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t type,
@@ -214,6 +241,7 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataTyp
   return guarded_nccl([&](Machine& m) {
     if (operation != ncclSum || type == ncclUint8)
       throw Refusal(cudaErrorNotSupported, "that sum is not simulated");
+    connect_lazily(m, *comm, comm->rank);
     Call call{comm, stream};
     const Access mine = call.touch(m, from, count * element_bytes(type), false);
     const Access result = call.touch(m, to, mine.bytes, true);
@@ -221,12 +249,13 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataTyp
                   mine.bytes);
     call.finishers.emplace_back([=](std::map<int, std::string>& parts) {
       parts[comm->rank] = copy_of(mine);
-      (type == ncclFloat32   ? add_up<float>
+      (type == ncclBfloat16  ? add_up<unet::BFloat16, float>
+       : type == ncclFloat32 ? add_up<float>
        : type == ncclFloat64 ? add_up<double>
                              : add_up<int64_t>)(parts, result);
     });
     submit(m, call);
-    m.counters.all_reduces.push_back({mine.bytes, m.counters.launches});
+    m.counters.all_reduces.push_back({mine.bytes, m.counters.launches, comm});
   });
 }
 
@@ -272,6 +301,7 @@ ncclResult_t ncclGroupStart() {
 ncclResult_t ncclSend(const void* from, size_t count, ncclDataType_t type, int peer,
                       ncclComm_t comm, cudaStream_t stream) {
   return guarded_nccl([&](Machine& m) {
+    connect_lazily(m, *comm, peer);
     Call& call = open_group(comm, stream);
     Leg& leg = call.legs[peer];
     leg.sends.push_back(call.touch(m, from, count * element_bytes(type), false));
@@ -282,6 +312,7 @@ ncclResult_t ncclSend(const void* from, size_t count, ncclDataType_t type, int p
 ncclResult_t ncclRecv(void* to, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
                       cudaStream_t stream) {
   return guarded_nccl([&](Machine& m) {
+    connect_lazily(m, *comm, peer);
     Call& call = open_group(comm, stream);
     const Access result = call.touch(m, to, count * element_bytes(type), true);
     Leg& leg = call.legs[peer];

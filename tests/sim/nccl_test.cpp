@@ -5,9 +5,12 @@
 #include "core/environment.h"
 #include "core/error.h"
 #include "nn/train/learner.h"
+#include "nn/train/plan/traffic.h"
+#include "nn/train/rank_device.h"
 #include "tests/sim/machine.h"
 #include "tests/support/files.h"
 #include "tests/support/ranks.h"
+#include "tests/support/training.h"
 
 namespace unet::test {
 namespace {
@@ -20,6 +23,32 @@ TEST(SimNccl, CatchesRanksThatDisagreeOnACall) {
     EXPECT_THAT(message_of<Error>([&] { context.stream().synchronize(); }),
                 HasSubstr("the ranks disagree"));
     cudaGetLastError();
+  });
+}
+
+TEST(SimNccl, TakesNoMemoryOnceARunHasMeasuredWhatIsFree) {
+  on_group(3, [](dist::ProcessGroup& group) {
+    // A 7×7 window on the smallest map reaches past the middle rank.
+    const TinyRun run({96, 32}, 1, [](TrainOptions& options) {
+      options.architecture = "convnext_atto";
+      options.decoder.kind = DecoderKind::kSmp;
+      options.parallel = Parallel::kSpatial;
+      options.sync_batch_norm = true;
+    });
+    RankDevice rank = RankDevice::open({group.rank()}, run.config().options, group, 3, {});
+    rank.connect(group, plan_traffic(run.config(), Backend::kCuda, group));
+    EXPECT_GT(rank.communicator_bytes, 2'000'000'000);
+    const auto context = rank.into_context(true);
+    const auto trainer = run.start(*context, 1);
+    sim::machine().counters = {};
+    TinyRun::train(*trainer, 1);
+    Device& device = context->device();
+    EXPECT_EQ(device.driver().free_bytes() + device.allocator().reserved(), rank.free_bytes);
+
+    // The norms' sums and the buckets do not queue behind each other.
+    const auto& sums = sim::machine().counters.all_reduces;
+    const auto bucket = std::ranges::max(sums, {}, &sim::Counters::AllReduce::bytes);
+    EXPECT_NE(bucket.communicator, sums.at(1).communicator);
   });
 }
 

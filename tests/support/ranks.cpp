@@ -10,10 +10,11 @@
 namespace unet::test {
 
 std::string device_list(const Target& target, int count) {
-  if (target.device.gpu && count_gpus().count < count) return "";
+  if (target.device.gpu && count_gpus().count < (ranks_share_gpu() ? 1 : count)) return "";
   std::string list;
   for (int rank = 0; rank < count; ++rank) {
-    list.append(rank > 0 ? "," : "").append(target.device.gpu ? std::to_string(rank) : "cpu");
+    const std::string gpu = std::to_string(ranks_share_gpu() ? 0 : rank);
+    list.append(rank > 0 ? "," : "").append(target.device.gpu ? gpu : "cpu");
   }
   return list;
 }
@@ -43,7 +44,8 @@ void on_ranks(int count, const Target& target, const std::function<void(Context&
   on_group(count, [&](dist::ProcessGroup& group) {
     std::unique_ptr<Device> device =
         parse_devices(devices)[group.rank()].open({.threads = 1, .workspace_bytes = 8 << 20});
-    std::unique_ptr<Communicator> communicator = dist::connect(group, *device);
+    std::unique_ptr<Communicator> communicator =
+        dist::connect(group, *device, {.beside_gradients = sync_batch_norm});
     Context context(std::move(device), {target.precision, sync_batch_norm},
                     std::move(communicator));
     group.pause_watchdog(false);

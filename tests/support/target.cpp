@@ -2,7 +2,7 @@
 
 namespace unet::test {
 
-std::unique_ptr<Context> Target::open(DeviceOptions options) const {
+std::unique_ptr<Context> Target::open(const DeviceOptions& options) const {
   return std::make_unique<Context>(device.open(options), Context::Options{precision});
 }
 

@@ -18,7 +18,7 @@ struct Target {
   Precision precision = Precision::kFp32;
 
   /// Its memory is checked, and its workspace small enough to be filled quickly.
-  std::unique_ptr<Context> open(DeviceOptions options = small_workspace()) const;
+  std::unique_ptr<Context> open(const DeviceOptions& options = small_workspace()) const;
   static DeviceOptions small_workspace() { return {.workspace_bytes = int64_t{8} << 20}; }
 
   /// The relative error of storing one activation.

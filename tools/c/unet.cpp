@@ -49,6 +49,8 @@ unet_status guarded(const Call& call) noexcept {
     return fail(UNET_OUT_OF_MEMORY, error.what());
   } catch (const std::bad_alloc&) {
     return fail(UNET_OUT_OF_MEMORY, "out of host memory");
+  } catch (const NotFinite& error) {
+    return fail(UNET_FAILED, error.what());
   } catch (const InputError& error) {
     return fail(blame, error.what());
   } catch (const std::exception& error) {
@@ -165,4 +167,9 @@ unet_status unet_predict_logits(unet_predictor* predictor, const unet_tensor* in
     required(predictor, "predictor")
         .predict(in, Result::kLogits, read_tensor(output, "output"), stream);
   });
+}
+
+unet_status unet_predictor_synchronize(unet_predictor* predictor) {
+  return guarded(
+      [&](unet_status& /*blame*/) { required(predictor, "predictor").require_finite(); });
 }

@@ -24,7 +24,7 @@ enum {
   UNET_BAD_MODEL = 2,        /* It cannot be read, is damaged, or is from a later release. */
   UNET_NO_DEVICE = 3,        /* There is no such GPU, or it lacks that precision. */
   UNET_OUT_OF_MEMORY = 4,
-  UNET_FAILED = 5 /* Anything else, such as a fault of the GPU. */
+  UNET_FAILED = 5 /* Anything else, such as a fault of the GPU, or NaN in a result. */
 };
 
 /* One line on the last failure in this thread, which lasts until its next. Never null. */
@@ -138,6 +138,12 @@ unet_status unet_predict_probabilities(unet_predictor* predictor, const unet_fra
  * height) x (scale x width); for a classifier, batch x classes x 1 x 1. */
 unet_status unet_predict_logits(unet_predictor* predictor, const unet_tensor* input,
                                 const unet_tensor* output, void* stream);
+
+/* A prediction that is NaN or infinite, as after an overflow in fp16, gives UNET_FAILED. A call
+ * whose output is UNET_DEVICE cannot know that yet, and leaves 255, which is no class, at such
+ * pixels of a mask. This waits for the predictor's work, and fails if any of those outputs was not
+ * finite. */
+unet_status unet_predictor_synchronize(unet_predictor* predictor);
 
 /* NOLINTEND(modernize-use-using, performance-enum-size, readability-identifier-naming) */
 

@@ -102,13 +102,17 @@ std::string cause_of(const std::exception& error) {
     return printable(error.what()) + ": `unet_export FILE --model OUT --codes CODES --size HxW`";
   const auto* files = dynamic_cast<const BadFiles*>(&error);
   if (files == nullptr) return printable(error.what());
+  constexpr size_t kMaxLines = 1000;
+  const std::vector<std::string>& causes = files->causes();
   std::string lines;
-  for (const std::string& cause : files->causes())
-    lines += (lines.empty() ? "" : "\n") + printable(cause);
+  for (size_t i = 0; i < std::min(causes.size(), kMaxLines); ++i)
+    lines += (i == 0 ? "" : "\n") + printable(causes[i]);
+  if (causes.size() > kMaxLines) lines += fmt::format("\nand {} more", causes.size() - kMaxLines);
   return lines;
 }
 
 int run_command(const Command& command, int argc, char** argv, const std::function<int()>& body) {
+  prepare_console();
   try {
     CLI::App app(command.summary, command.name);
     app.formatter(std::make_shared<WrappingFormatter>());
@@ -123,11 +127,15 @@ int run_command(const Command& command, int argc, char** argv, const std::functi
     try {
       app.parse(argc, argv);
     } catch (const CLI::Success& request) {
-      return app.exit(request);
+      app.exit(request);
+      require_results_written();
+      return 0;
     } catch (const CLI::ParseError& error) {
       throw InputError("{} (see --help)", error.what());
     }
-    return body();
+    const int status = body();
+    if (status < 128) require_results_written();
+    return status;
   } catch (const std::exception& error) {
     print_error(cause_of(error));
     return exit_status_of(error);

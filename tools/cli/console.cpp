@@ -1,5 +1,6 @@
 #include "tools/cli/console.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -8,7 +9,13 @@
 #include <cmath>
 #include <cstdio>
 
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <mutex>
 #include <sstream>
+#include <system_error>
+#include "core/error.h"
 #include "core/format.h"
 
 namespace unet::tools {
@@ -18,17 +25,37 @@ using Clock = std::chrono::steady_clock;
 
 bool on_terminal() { return isatty(STDERR_FILENO) != 0; }
 
+std::atomic<int> output_error = 0;
+
 void put(std::FILE* file, const std::string& text) {
-  std::fwrite(text.data(), 1, text.size(), file);
-  std::fflush(file);
+  const bool done =
+      std::fwrite(text.data(), 1, text.size(), file) == text.size() && std::fflush(file) == 0;
+  if (!done && file == stdout) output_error = errno;
 }
 
 void print_line(std::FILE* file, const std::string& line) {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   if (on_terminal()) put(stderr, "\r\033[K");
   put(file, printable(line) + '\n');
 }
 
 }  // namespace
+
+void prepare_console() {
+  // Writing to these fails, as it should.
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+void require_results_written() {
+  put(stdout, "");
+  if (output_error == 0 && std::ferror(stdout) == 0) return;
+  throw Error("cannot write to standard output: {}",
+              std::generic_category().message(output_error != 0 ? output_error.load() : EIO));
+}
 
 void print_result(const std::string& line) { print_line(stdout, line); }
 void print_note(const std::string& text) { print_line(stderr, text); }

@@ -6,6 +6,11 @@ namespace unet::tools {
 
 // Results go to standard output; all else goes to standard error, a line a message.
 
+/// Keeps a file from taking the number of a closed stream, and a write past a limit from killing.
+void prepare_console();
+/// Throws Error if any result was lost. That is no reason to stop work that also makes files.
+void require_results_written();
+
 void print_result(const std::string& line);
 void print_note(const std::string& text);
 void print_warning(const std::string& text);

@@ -14,7 +14,7 @@ class MaskScorer final : public Receiver {
       : labels_(std::move(labels)),
         target_(labels_->info().extent),
         height_(image.h),
-        matrix_{totals.confusion.classes, std::vector<int64_t>(totals.confusion.counts.size())},
+        matrix_(ConfusionCounts(totals.confusion.classes()).matrix()),
         totals_(totals) {
     for (int64_t x = 0; x < target_.w; ++x) columns_.push_back(nearest(x, image.w, target_.w));
   }
@@ -33,8 +33,7 @@ class MaskScorer final : public Receiver {
     }
     if (predicted_rows_ < height_) return;
     const std::lock_guard lock(totals_.mutex);
-    std::vector<int64_t>& counts = totals_.confusion.counts;
-    std::ranges::transform(counts, matrix_.counts, counts.begin(), std::plus());
+    totals_.confusion.add(matrix_);
   }
 
  private:
@@ -66,7 +65,7 @@ void score_labels(const EvalItems& found, Totals& totals, InferenceJob& job) {
     return receiver_of([&totals, truth = found.items[index].label](const Piece& piece) {
       const auto guess = std::ranges::max_element(piece.logits) - piece.logits.begin();
       const std::lock_guard lock(totals.mutex);
-      ++totals.confusion.counts[truth * totals.confusion.classes + guess];
+      totals.confusion.add(truth, guess);
     });
   };
 }

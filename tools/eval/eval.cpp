@@ -16,8 +16,7 @@ namespace {
 
 void score(const SafetensorsReader& file, const ModelInfo& model, const EvalItems& found,
            const InferenceOptions& options, Scores& scores) {
-  const int64_t classes = std::ssize(model.classes);
-  Totals totals{{classes, std::vector<int64_t>(classes * classes)},
+  Totals totals{ConfusionCounts(std::ssize(model.classes)),
                 std::vector<ImageQuality>(found.items.size())};
   InferenceJob job{.label = "scoring"};
   for (const data::Item& item : found.items) job.inputs.push_back(item.image.path);
@@ -99,6 +98,8 @@ int evaluate(const EvalArguments& arguments) {
 
   score(file, model, found, arguments.inference, scores);
   if (scores.images == 0) throw InputError("no image could be scored");
+  if (model.output().is_mask() && scores.metric_state.confusion.cells().empty())
+    throw InputError("there is nothing to score: every pixel of these masks is ignored");
 
   if (arguments.json) {
     print_result(scores.json());

@@ -1,12 +1,15 @@
 #include "tools/eval/eval_items.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <set>
 #include <utility>
 #include "core/error.h"
 #include "core/file.h"
 #include "core/format.h"
 #include "core/json.h"
+#include "core/unicode.h"
 #include "data/discover/codes.h"
 #include "data/discover/paired.h"
 #include "data/discover/text_file.h"
@@ -45,7 +48,11 @@ void part_as_recorded(data::Dataset& dataset, const std::vector<uint64_t>& hashe
   std::vector<data::Item> valid;
   for (int64_t index = 0; index < dataset.size(); ++index) {
     const data::Item& item = dataset.item(index);
-    (validated.contains(name_hash(item.name)) ? valid : train).push_back(item);
+    // A copy from or to macOS may have changed the name's form.
+    const bool listed = std::ranges::any_of(
+        std::array{item.name, composed(item.name), decomposed(item.name)},
+        [&](const std::string& name) { return validated.contains(name_hash(name)); });
+    (listed ? valid : train).push_back(item);
   }
   if (valid.empty()) return;
   if (valid.size() < validated.size()) {
@@ -58,10 +65,12 @@ void part_as_recorded(data::Dataset& dataset, const std::vector<uint64_t>& hashe
 
 /// From the data set's numbers to the model's, by name.
 void relabel(EvalItems& found, const std::vector<std::string>& names, const ClassList& classes) {
+  std::map<std::string, int64_t> numbers;
+  for (int64_t c = 0; c < std::ssize(classes); ++c) numbers.emplace(composed(classes[c].name), c);
   for (data::Item& item : std::exchange(found.items, {})) {
     const std::string& name = names[item.label];
-    item.label = std::ranges::find(classes, name, &ClassInfo::name) - classes.begin();
-    if (item.label < std::ssize(classes)) {
+    if (const auto number = numbers.find(composed(name)); number != numbers.end()) {
+      item.label = number->second;
       found.items.push_back(item);
     } else {
       found.faults.push_back(

@@ -10,7 +10,7 @@ namespace unet::tools {
 
 /// What the items that have been read to their end add up to. Any thread may add, under the mutex.
 struct Totals {
-  ConfusionMatrix confusion;
+  ConfusionCounts confusion;
   std::vector<ImageQuality> images;  ///< One for each item.
   std::mutex mutex;
 };

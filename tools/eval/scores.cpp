@@ -8,21 +8,13 @@
 #include "tools/report/csv.h"
 
 namespace unet::tools {
-namespace {
-
-std::vector<int64_t> row_of(const ConfusionMatrix& matrix, int64_t truth) {
-  const auto first = matrix.counts.begin() + truth * matrix.classes;
-  return {first, first + matrix.classes};
-}
-
-}  // namespace
 
 std::string format_score(double score) {
   return std::isnan(score) ? "-" : fmt::format("{:.4f}", score);
 }
 
 std::vector<std::string> Scores::table() const {
-  const ConfusionMatrix& confusion = metric_state.confusion;
+  const ConfusionCounts& confusion = metric_state.confusion;
   size_t width = 16;
   for (const ClassInfo& info : classes) width = std::max(width, info.name.size() + 6);
   const auto label = [&](int64_t c) {
@@ -39,7 +31,7 @@ std::vector<std::string> Scores::table() const {
   lines.emplace_back();
   lines.push_back(fmt::format("{:<{}}{:>14}{:>11}", "class", width, "count",
                               fmt::join(ClassScores::kNames, "")));
-  for (int64_t c = 0; c < confusion.classes; ++c) {
+  for (int64_t c = 0; c < confusion.classes(); ++c) {
     std::string& line = lines.emplace_back(label(c));
     if (classes[c].ignored) {
       line += fmt::format("{:>14}", "ignored");
@@ -50,27 +42,27 @@ std::vector<std::string> Scores::table() const {
       line += fmt::format("{:>11}", format_score(score));
   }
 
-  if (confusion.classes > kMaxClassesInMatrix) return lines;
+  if (confusion.classes() > kMaxClassesInMatrix) return lines;
 
   const size_t cell =
-      std::max<size_t>(std::to_string(std::ranges::max(confusion.counts)).size(), 3) + 2;
+      std::max<size_t>(std::to_string(std::ranges::max(confusion.matrix().counts)).size(), 3) + 2;
   lines.emplace_back();
   std::string& header = lines.emplace_back(fmt::format("{:<{}}", "true \\ predicted", width));
-  for (int64_t c = 0; c < confusion.classes; ++c) header += fmt::format("{:>{}}", c, cell);
-  for (int64_t c = 0; c < confusion.classes; ++c) {
+  for (int64_t c = 0; c < confusion.classes(); ++c) header += fmt::format("{:>{}}", c, cell);
+  for (int64_t c = 0; c < confusion.classes(); ++c) {
     if (classes[c].ignored) continue;
     std::string& line = lines.emplace_back(label(c));
-    for (const int64_t count : row_of(confusion, c)) line += fmt::format("{:>{}}", count, cell);
+    for (const int64_t count : confusion.row(c)) line += fmt::format("{:>{}}", count, cell);
   }
   return lines;
 }
 
 std::string Scores::json() const {
-  const ConfusionMatrix& confusion = metric_state.confusion;
+  const ConfusionCounts& confusion = metric_state.confusion;
   OrderedJson all = OrderedJson::object();
   for (const Metric& metric : metrics) all[metric.name] = metric.score(metric_state);
   all["images"] = images;
-  for (int64_t c = 0; c < confusion.classes; ++c) {
+  for (int64_t c = 0; c < confusion.classes(); ++c) {
     OrderedJson entry{{"name", classes[c].name},
                       {"ignored", classes[c].ignored},
                       {"count", confusion.true_pixels(c)}};
@@ -80,8 +72,14 @@ std::string Scores::json() const {
           classes[c].ignored ? OrderedJson() : OrderedJson(scores.values[i]);
     all["classes"].push_back(entry);
   }
-  for (int64_t c = 0; c < confusion.classes; ++c) all["confusion"].push_back(row_of(confusion, c));
-  return dump_json(all);
+  std::string text = dump_json(all);
+  if (classes.empty()) return text;
+  // A row at a time: as JSON values, the matrix of thousands of classes would take gigabytes.
+  text.back() = ',';
+  for (int64_t c = 0; c < confusion.classes(); ++c)
+    text +=
+        fmt::format("{}[{}]", c == 0 ? R"("confusion":[)" : ",", fmt::join(confusion.row(c), ","));
+  return text + "]}";
 }
 
 std::string Scores::csv() const {
@@ -92,15 +90,15 @@ std::string Scores::csv() const {
                           metric_state.images[i].psnr(), metric_state.images[i].ssim());
     return rows;
   }
-  const ConfusionMatrix& confusion = metric_state.confusion;
+  const ConfusionCounts& confusion = metric_state.confusion;
   std::string text = fmt::format("class,count,{}", joined(ClassScores::kNames, ","));
   for (const ClassInfo& info : classes) text += ',' + csv_field("as " + info.name);
-  for (int64_t c = 0; c < confusion.classes; ++c) {
+  for (int64_t c = 0; c < confusion.classes(); ++c) {
     if (classes[c].ignored) continue;
     text += fmt::format("\n{},{}", csv_field(classes[c].name), confusion.true_pixels(c));
     for (const double score : class_scores(confusion, c).values)
       text += std::isnan(score) ? "," : fmt::format(",{:#.9g}", score);
-    text += fmt::format(",{}", joined(row_of(confusion, c), ","));
+    text += fmt::format(",{}", fmt::join(confusion.row(c), ","));
   }
   return text + '\n';
 }

@@ -103,7 +103,7 @@ class Worker {
       const auto height = static_cast<double>(predictor_.result_extent(image.extent).h);
       predict({&input, 1}, [&](size_t /*image*/, const Predictor::Output& produce) {
         const auto receiver = job_.receiver(index, image, image.extent);
-        produce([&](const OutputRows& rows) {
+        produce_for(index, produce, [&](const OutputRows& rows) {
           receiver->take(piece_of(rows, type, true));
           counter_.show_part(static_cast<double>(rows.top) / height);
         });
@@ -204,12 +204,20 @@ class Worker {
             [&](size_t n, const Predictor::Output& produce) { deliver(batch[n], produce); });
   }
 
+  void produce_for(size_t index, const Predictor::Output& produce, const RowSink& sink) const {
+    try {
+      produce(sink);
+    } catch (const NotFinite& error) {
+      throw NotFinite("{}: {}", job_.inputs[index].string(), error.what());
+    }
+  }
+
   void deliver(const std::shared_ptr<Loaded>& loaded, const Predictor::Output& produce) {
     const auto open_receiver = [this, loaded] {
       return job_.receiver(loaded->index, loaded->image, loaded->framing.size);
     };
     const auto each_piece = [&](const std::function<void(Piece)>& take) {
-      produce([&](const OutputRows& rows) {
+      produce_for(loaded->index, produce, [&](const OutputRows& rows) {
         take(piece_of(rows, loaded->canvas.info.sample, rows.top == 0));
       });
     };
@@ -221,7 +229,9 @@ class Worker {
       });
     }
     std::vector<Piece> pieces;
-    each_piece([&](Piece piece) { pieces.push_back(std::move(piece)); });
+    if (!counter_.attempt(
+            [&] { each_piece([&](Piece piece) { pieces.push_back(std::move(piece)); }); }))
+      return;
     writing_.push_back(helpers_.submit([this, open_receiver, pieces = std::move(pieces)] {
       counter_.conclude([&] {
         const auto receiver = open_receiver();

@@ -112,13 +112,13 @@ std::string curves(const History& history) {
          "</div>\n<details><summary>Every epoch</summary>" + table("epochs", rows) + "</details>\n";
 }
 
-std::string scores_by_class(const ReportFacts& facts, const ConfusionMatrix& matrix) {
+std::string scores_by_class(const ReportFacts& facts, const ConfusionCounts& matrix) {
   const ClassList& classes = facts.classes;
   double all = 0;
-  for (const int64_t count : matrix.counts) all += static_cast<double>(count);
+  for (const auto& [place, count] : matrix.cells()) all += static_cast<double>(count);
   std::string rows = fmt::format("<tr><th></th><th>share</th><th>{}</th></tr>\n",
                                  joined(ClassScores::kNames, "</th><th>"));
-  for (int64_t c = 0; c < matrix.classes; ++c) {
+  for (int64_t c = 0; c < matrix.classes(); ++c) {
     if (classes[c].ignored) continue;
     rows += fmt::format(
         "<tr><th scope=\"row\">{}</th><td>{}</td>",
@@ -133,12 +133,10 @@ std::string scores_by_class(const ReportFacts& facts, const ConfusionMatrix& mat
 }
 
 /// In place of a matrix that nobody could read.
-std::string top_confusions(const ClassList& classes, const ConfusionMatrix& matrix) {
+std::string top_confusions(const ClassList& classes, const ConfusionCounts& matrix) {
   std::vector<std::array<int64_t, 3>> mistakes;
-  for (int64_t i = 0; i < std::ssize(matrix.counts); ++i) {
-    const auto [truth, guess] = std::div(i, matrix.classes);
-    if (truth != guess && matrix.counts[i] > 0)
-      mistakes.push_back({-matrix.counts[i], truth, guess});
+  for (const auto& [place, count] : matrix.cells()) {
+    if (place.first != place.second) mistakes.push_back({-count, place.first, place.second});
   }
   std::ranges::sort(mistakes);
   mistakes.resize(std::min<size_t>(mistakes.size(), 30));
@@ -149,11 +147,11 @@ std::string top_confusions(const ClassList& classes, const ConfusionMatrix& matr
   return "<section><h2>The commonest confusions</h2>" + table("classes", rows) + "</section>\n";
 }
 
-std::string confusion(const ClassList& classes, const ConfusionMatrix& matrix) {
-  if (matrix.classes > kMaxClassesInMatrix) return top_confusions(classes, matrix);
+std::string confusion(const ClassList& classes, const ConfusionCounts& matrix) {
+  if (matrix.classes() > kMaxClassesInMatrix) return top_confusions(classes, matrix);
   std::vector<int64_t> columns;
   std::string rows = "<tr><th></th>";
-  for (int64_t c = 0; c < matrix.classes; ++c) {
+  for (int64_t c = 0; c < matrix.classes(); ++c) {
     if (matrix.true_pixels(c) + matrix.predicted_pixels(c) == 0) continue;
     columns.push_back(c);
     rows += "<th scope=\"col\"><span>" + escaped(classes[c].name) + "</span></th>";
@@ -231,7 +229,10 @@ std::string report_html(const ReportFacts& facts, const History& history,
                                  the_run(facts));
   if (!facts.classes.empty())
     html += scores_by_class(facts, report->confusion) + confusion(facts.classes, report->confusion);
-  html += fmt::format("<h2>Predictions</h2>{}<div class=\"pair\">{}{}</div>\n", legend(facts),
+  html += "<h2>Predictions</h2>";
+  if (report->epoch_of_examples < std::ssize(history.rows()))
+    html += fmt::format("<p>After epoch {}.</p>", report->epoch_of_examples);
+  html += fmt::format("{}<div class=\"pair\">{}{}</div>\n", legend(facts),
                       examples("The worst", report->worst), examples("The best", report->best));
   return page(facts.title, html + the_run(facts));
 }

@@ -55,10 +55,12 @@ void Reporter::on_activity(std::string_view what, int64_t done, int64_t count) {
                 fmt::format("{}/{}", done, count));
 }
 
-void Reporter::on_report(const EpochResult& result, const std::optional<ValidationReport>& report) {
-  history_.add(result);
-  write_file(folder_->report(), report_html(facts_, history_, report));
-  events_.value().add(history_, facts_.classes, report);
+void Reporter::on_report(std::span<const FinishedEpoch> epochs) {
+  for (const auto& [result, report] : epochs) {
+    history_.add(result);
+    events_.value().add(history_, facts_.classes, report);
+  }
+  write_file(folder_->report(), report_html(facts_, history_, epochs.back().report));
 }
 
 void Reporter::on_profile(const std::vector<TimedSpan>& spans) {
@@ -67,9 +69,9 @@ void Reporter::on_profile(const std::vector<TimedSpan>& spans) {
   print_result(fmt::format("the trace, for Perfetto, is {}", folder_->trace().string()));
 }
 
-void Reporter::on_epoch(const EpochResult& result) {
+void Reporter::on_saved(std::span<const FinishedEpoch> epochs) {
   write_file(folder_->history(), history_.csv());
-  print_result(history_.table_row(result));
+  for (const FinishedEpoch& epoch : epochs) print_result(history_.table_row(epoch.result));
 }
 
 }  // namespace unet::tools

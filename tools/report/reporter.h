@@ -26,9 +26,9 @@ class Reporter final : public Observer {
   void on_warning(const std::string& text) override;
   void on_progress(const Progress& progress) override;
   void on_activity(std::string_view what, int64_t done, int64_t count) override;
-  void on_report(const EpochResult& result, const std::optional<ValidationReport>& report) override;
+  void on_report(std::span<const FinishedEpoch> epochs) override;
   void on_profile(const std::vector<TimedSpan>& spans) override;
-  void on_epoch(const EpochResult& result) override;
+  void on_saved(std::span<const FinishedEpoch> epochs) override;
 
  private:
   void show_progress(const std::string& label, double fraction, const std::string& detail) const;

@@ -135,9 +135,11 @@ void EventLog::add(const History& history, const ClassList& classes,
         more += scalar("iou_by_class/" + classes[c].name, class_scores(report->confusion, c).iou());
     }
     // One of each, since the log keeps those of every epoch.
-    if (!report->worst.empty())
+    const bool fresh = report->epoch_of_examples == history.rows().back().epoch;
+    if (fresh && !report->worst.empty())
       more += picture("predictions/worst", side_by_side(report->worst[0]));
-    if (!report->best.empty()) more += picture("predictions/best", side_by_side(report->best[0]));
+    if (fresh && !report->best.empty())
+      more += picture("predictions/best", side_by_side(report->best[0]));
   }
   append(event_of(history, history.rows().back(), more));
 }

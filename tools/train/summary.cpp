@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/format.h"
+#include "core/image/labels.h"
 #include "core/json.h"
 #include "tools/cli/console.h"
 #include "tools/train/train_options.h"
@@ -21,7 +22,8 @@ std::string class_shares(const RunConfig& config) {
   const std::vector<int64_t>& pixels = dataset.stats.class_pixels;
   const double total = std::accumulate(pixels.begin(), pixels.end(), 0.0);
   std::vector<std::string> parts;
-  for (size_t i = 0; i < pixels.size(); ++i) {
+  const size_t shown = std::min<size_t>(pixels.size(), kMaxClasses);
+  for (size_t i = 0; i < shown; ++i) {
     const ClassInfo& info = dataset.stats.labelling.classes[i];
     parts.push_back(fmt::format("{} {}{}", info.name,
                                 format_share(static_cast<double>(pixels[i]) / total),
@@ -29,6 +31,7 @@ std::string class_shares(const RunConfig& config) {
     if (!info.ignored && !config.loss.class_weights.empty())
       parts.back() += fmt::format(" (weight {:.3g})", config.loss.class_weights[i]);
   }
+  if (shown < pixels.size()) parts.push_back(fmt::format("and {} more", pixels.size() - shown));
   return joined(parts);
 }
 
@@ -46,14 +49,23 @@ std::string describe(const WeightSource& source) {
          source.name;
 }
 
+/// On the CPU, the snapshots lie in the same memory as the arena.
+int64_t peak_bytes(const CheckedRun& run) {
+  return run.plan.cost.peak_bytes +
+         (run.device.info.backend == Backend::kCpu ? run.plan.snapshot_bytes : 0);
+}
+
 std::string describe_plan(const CheckedRun& run) {
   const MemoryPlan& plan = run.plan;
   std::string text =
-      fmt::format("plan      {} of memory, {:.1f} GFLOP a step", format_bytes(plan.cost.peak_bytes),
+      fmt::format("plan      {} of memory, {:.1f} GFLOP a step", format_bytes(peak_bytes(run)),
                   static_cast<double>(plan.cost.step.flops) / 1e9);
   if (run.record.ranks > 1) text += ", on each rank";
-  if (plan.strategy == MemoryStrategy{}) return text;
-  return text + fmt::format(", with {}: {:.1f}% more work", plan.describe(), 100 * plan.extra_work);
+  if (plan.strategy != MemoryStrategy{})
+    text += fmt::format(", with {}: {:.1f}% more work", plan.describe(), 100 * plan.extra_work);
+  if (plan.snapshot_bytes == 0) return text;
+  return text + fmt::format("; saving takes {} of {}", format_bytes(plan.snapshot_bytes),
+                            run.device.info.backend == Backend::kCpu ? "that" : "the host's");
 }
 
 OrderedJson describe(const CheckedRun& run) {
@@ -76,7 +88,8 @@ OrderedJson describe(const CheckedRun& run) {
           {"ranks", run.record.ranks},
           {"precision", name_of(config.model.precision)},
           {"parallel", name_of(config.options.parallel)},
-          {"peak_bytes", run.plan.cost.peak_bytes},
+          {"peak_bytes", peak_bytes(run)},
+          {"snapshot_bytes", run.plan.snapshot_bytes},
           {"flops", run.plan.cost.step.flops},
           {"kernel_bytes", run.plan.cost.step.kernel_bytes},
           {"launches", run.plan.cost.step.launches},

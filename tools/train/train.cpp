@@ -101,6 +101,7 @@ void conclude(const CheckedRun& run, const std::optional<Interruption>& interrup
 FitOptions fit_options(const CheckedRun& run, dist::Clock::time_point started) {
   const TrainOptions& options = run.config.options;
   FitOptions chosen{.folder = run.folder.get(),
+                    .weight_snapshots = run.plan.weight_snapshots,
                     .checkpoint_steps = options.checkpoint_every,
                     .profile = options.profile};
   if (options.time_limit_seconds > 0)
@@ -123,7 +124,7 @@ int real_run(const TrainArguments& arguments, const Listener& listener) {
     std::unique_ptr<Trainer> trainer;
     launch.guard([&] {
       run.emplace(check_run(arguments.run, surroundings(arguments, launch, observer)));
-      context = run->device.connect(group, run->config.options.sync_batch_norm);
+      context = run->device.into_context(run->config.options.sync_batch_norm);
       trainer = start_run(*run, *context);
       if (group.is_root()) listener.tell_folder(run->folder->path());
       if (arguments.run.lr_find) {

@@ -340,10 +340,13 @@ OptionGroup speed_options(TrainOptions& run) {
             run.profile),
        flag("--no-graph", "On a GPU, launch every kernel of every step, and replay no CUDA graph.",
             run.step.cuda_graphs, false),
-       flag(
-           "--tune",
-           "On a GPU, time cuDNN's engines and take the fastest. Runs may then differ by rounding.",
-           run.autotune)}};
+       flag("--tune",
+            "On a GPU, time cuDNN's engines, take the fastest, and remember it for this kind of "
+            "card. Results may then differ by rounding.",
+            run.autotune),
+       flag("--compress-gradients",
+            "Sum the ranks' gradients in bf16, which halves what is sent, and rounds them.",
+            run.step.compress_gradients)}};
   for (Option& option : group.options) option.scope = Scope::kRanks;
   return group;
 }

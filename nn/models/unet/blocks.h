@@ -104,9 +104,11 @@ class ResBlock : public Module {
   };
 
   explicit ResBlock(const Options& options);
-  Tensor forward(const Tensor& x) const {
-    return second_(first_(x), Finish{.residual = x, .relu = true});
+  /// See Finish::defers_gradient.
+  Tensor forward(const Tensor& x, bool defers_gradient = false) const {
+    return second_(first_(x), Finish{x, true, defers_gradient});
   }
+  const Tensor& last_bias() const { return second_.conv().bias().operand; }
 
  private:
   Child<ConvLayer> first_, second_;

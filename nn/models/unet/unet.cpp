@@ -4,6 +4,7 @@
 
 #include <utility>
 #include "core/recompute.h"
+#include "kernels/head_loss.h"
 #include "nn/models/streamed_tail.h"
 #include "nn/ops/concat.h"
 #include "nn/ops/resize_nearest.h"
@@ -88,12 +89,26 @@ ModelTraits UNet::traits() const {
 Tensor UNet::forward(const Tensor& images) const {
   if (streamed(images.context().mode()) != nullptr)
     return StreamedTail(*this, images, memory_strategy().strip_rows).whole();
+  return finish(joined(images), images);
+}
+
+std::optional<OpenHead> UNet::forward_to_head(const Tensor& images) const {
+  const Context& context = images.context();
+  if (decoder_.norm == Norm::kBatch || adds_input_ || streamed(context.mode()) != nullptr ||
+      !kernels::has_head_loss(context.device(), images.dtype(), width(0) + images.channels(),
+                              outputs_))
+    return std::nullopt;
+  const Conv& head = head_.conv();
+  return OpenHead{refine_(joined(images), true), refine_.last_bias(),
+                  head.operands(head.bias().operand)};
+}
+
+Tensor UNet::joined(const Tensor& images) const {
   const auto join_input = [this](Tensor features, const Tensor& input) {
     Upsampled deep = upsample_(std::exchange(features, {}));
     return join(std::move(deep), input);
   };
-  Tensor joined = recomputable(Recomputed::kJoins, join_input, body(images), images);
-  return finish(std::move(joined), images);
+  return recomputable(Recomputed::kJoins, join_input, body(images), images);
 }
 
 // Each map is dropped as soon as the next is made, since inference keeps nothing else alive.
@@ -126,9 +141,9 @@ Tensor UNet::tail(Tensor features, const Tensor& images, const kernels::NearestR
   return finish(std::move(x), images);
 }
 
-Tensor UNet::finish(Tensor joined, const Tensor& images) const {
-  joined = refine_(joined);
-  return head_(joined, Finish{.residual = adds_input_ ? images : Tensor()});
+Tensor UNet::finish(Tensor x, const Tensor& images) const {
+  x = refine_(x);
+  return head_(x, Finish{.residual = adds_input_ ? images : Tensor()});
 }
 
 }  // namespace unet

@@ -14,6 +14,7 @@ class UNet final : public Network, private Streamable {
   explicit UNet(const Options& options);
 
   Tensor forward(const Tensor& images) const override;
+  std::optional<OpenHead> forward_to_head(const Tensor& images) const override;
   ModelTraits traits() const override;
 
  private:
@@ -32,8 +33,9 @@ class UNet final : public Network, private Streamable {
   /// fastai's name for the layer that lies so many places after the decoder's blocks.
   std::string after_blocks(int places) const;
   std::deque<Child<UnetBlock>> make_blocks();
-  /// From the upsampled map with the images joined to it.
-  Tensor finish(Tensor joined, const Tensor& images) const;
+  /// The body's map, upsampled, with the images joined to it.
+  Tensor joined(const Tensor& images) const;
+  Tensor finish(Tensor x, const Tensor& images) const;
 
   DecoderOptions decoder_;
   int64_t outputs_;

@@ -9,6 +9,11 @@ namespace {
 
 constexpr const char* kFormatKey = "libunet.checkpoint_format";
 constexpr const char* kRecordKey = "libunet.checkpoint";
+/// A longer record is a tensor, since other readers of safetensors take headers of 100 MB at most,
+/// and quoting may double it.
+constexpr size_t kMaxRecordInHeader = size_t{16} << 20;
+/// Format 2 has records of any length in the header.
+constexpr int64_t kMaxCheckpointHeader = int64_t{8} << 30;
 
 std::string key(const std::string& name) { return kOptimizerPrefix + name; }
 
@@ -26,11 +31,11 @@ void each_part(const NamedTensor& state, const ParameterStore& store, const Visi
   }
 }
 
-void add_sources(const NamedTensor& state, const ParameterStore& store,
+void add_sources(const NamedTensor& state, const ParameterStore& store, const ReadStored& read,
                  std::vector<TensorSource>& sources) {
   if (!is_per_parameter(state, store)) {
-    sources.push_back({key(state.name), state.tensor.dtype(), {}, [tensor = state.tensor] {
-                         std::vector<std::byte> bytes = tensor.read<std::byte>();
+    sources.push_back({key(state.name), state.tensor.dtype(), {}, [tensor = state.tensor, read] {
+                         std::vector<std::byte> bytes = stored_values<std::byte>(tensor, read);
                          bytes.resize(size_of(tensor.dtype()));
                          return bytes;
                        }});
@@ -38,8 +43,9 @@ void add_sources(const NamedTensor& state, const ParameterStore& store,
   }
   each_part(state, store,
             [&](const std::string& name, const Parameter& parameter, const Tensor& part) {
-              sources.push_back({name, DType::kF32, parameter.dims, [&parameter, part] {
-                                   return to_bytes(parameter.from_stored(part.read<float>()));
+              sources.push_back({name, DType::kF32, parameter.dims, [&parameter, part, read] {
+                                   return to_bytes(
+                                       parameter.from_stored(stored_values<float>(part, read)));
                                  }});
             });
 }
@@ -67,7 +73,8 @@ RunRecord read_record(const SafetensorsReader& file) {
   int format = 0;
   try {
     format = std::stoi(file.metadata().at(kFormatKey));
-    if (format <= kCheckpointFormat) return parse_json(file.metadata().at(kRecordKey));
+    if (format < 3) return parse_json(file.metadata().at(kRecordKey));
+    if (format == 3) return parse_json(file.read_bytes(key("record")));
   } catch (const std::exception&) {
     throw InputError("{}: corrupt, or not a checkpoint", file.name());
   }
@@ -77,21 +84,53 @@ RunRecord read_record(const SafetensorsReader& file) {
 
 }  // namespace
 
-void save_checkpoint(const std::filesystem::path& path, const Stepper& stepper,
-                     const ModelInfo& info, const RunRecord& record) {
-  const ParameterStore& store = stepper.store();
-  std::vector<TensorSource> tensors = state_sources(store);
-  for (const NamedTensor& state : stepper.optimizer().state()) add_sources(state, store, tensors);
-  for (const NamedTensor& state : stepper.scaler_state()) add_sources(state, store, tensors);
+CheckpointWriter::CheckpointWriter(const Stepper& stepper, const ModelInfo& info,
+                                   const RunRecord& record)
+    : stepper_(stepper), info_(info) {
+  Json all(record);
+  all.erase("state");
+  lasting_ = dump_json(all);
+}
 
-  Metadata metadata = to_metadata(info, record.state.epochs_done());
-  metadata[kFormatKey] = std::to_string(kCheckpointFormat);
-  metadata[kRecordKey] = dump_json(Json(record));
+std::pair<std::vector<TensorSource>, Metadata> CheckpointWriter::contents(
+    const RunState& state, const ReadStored& weights, const ReadStored& optimizer) const {
+  const ParameterStore& store = stepper_.store();
+  std::vector<TensorSource> tensors = state_sources(store, weights);
+  for (const auto& parts : {stepper_.optimizer().state(), stepper_.scaler_state()}) {
+    for (const NamedTensor& part : parts) add_sources(part, store, optimizer, tensors);
+  }
+
+  std::string record = fmt::format(R"({{"state":{},{})", dump_json(Json(state)),
+                                   std::string_view(lasting_).substr(1));
+  Metadata metadata = to_metadata(info_, state.epochs_done());
+  // What format 2 can hold stays in it, so that it also opens where that is the latest.
+  const bool in_header = record.size() <= kMaxRecordInHeader;
+  metadata[kFormatKey] = in_header ? "2" : "3";
+  if (in_header) {
+    metadata[kRecordKey] = std::move(record);
+  } else {
+    const int64_t length = std::ssize(record);
+    tensors.push_back({key("record"), DType::kU8, {length}, [text = std::move(record)] {
+                         const auto bytes = std::as_bytes(std::span(text));
+                         return std::vector(bytes.begin(), bytes.end());
+                       }});
+  }
+  return {std::move(tensors), std::move(metadata)};
+}
+
+void CheckpointWriter::write(const std::filesystem::path& path, const RunState& state,
+                             const ReadStored& weights, const ReadStored& optimizer) const {
+  auto [tensors, metadata] = contents(state, weights, optimizer);
   write_safetensors(path, std::move(tensors), metadata, Seal::kChecksum);
 }
 
+int64_t CheckpointWriter::size(const RunState& state) const {
+  auto [tensors, metadata] = contents(state, read_from_device, read_from_device);
+  return safetensors_size(std::move(tensors), metadata);
+}
+
 Checkpoint::Checkpoint(const std::filesystem::path& path)
-    : file_(path), record_(read_record(file_)) {}
+    : file_(path, kMaxCheckpointHeader), record_(read_record(file_)) {}
 
 void Checkpoint::restore(const Network& network, const Stepper& stepper) const {
   const ParameterStore& store = stepper.store();

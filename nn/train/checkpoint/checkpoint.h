@@ -8,12 +8,31 @@
 
 namespace unet {
 
-/// The version of docs/formats.md that checkpoints are written in. Every earlier one is still read.
-inline constexpr int kCheckpointFormat = 2;
+/// The latest version of docs/formats.md. Every earlier one is still read.
+inline constexpr int kCheckpointFormat = 3;
 
-/// Its tensors have no padding and nothing in them depends on the ranks, so any device can go on.
-void save_checkpoint(const std::filesystem::path& path, const Stepper& stepper,
-                     const ModelInfo& info, const RunRecord& record);
+/// Writes the checkpoints of one run. Their tensors have no padding and nothing in them depends on
+/// the ranks, so any device can go on.
+class CheckpointWriter {
+ public:
+  /// It keeps the record as text, but for its state, and refers to the others.
+  CheckpointWriter(const Stepper& stepper, const ModelInfo& info, const RunRecord& record);
+
+  void write(const std::filesystem::path& path, const RunState& state,
+             const ReadStored& weights = read_from_device,
+             const ReadStored& optimizer = read_from_device) const;
+  /// Of that file, but for its seal.
+  int64_t size(const RunState& state) const;
+
+ private:
+  std::pair<std::vector<TensorSource>, Metadata> contents(const RunState& state,
+                                                          const ReadStored& weights,
+                                                          const ReadStored& optimizer) const;
+
+  const Stepper& stepper_;
+  const ModelInfo& info_;
+  std::string lasting_;
+};
 
 class Checkpoint {
  public:

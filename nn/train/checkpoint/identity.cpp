@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/checksum.h"
 #include "core/format.h"
 
 namespace unet {
@@ -45,6 +46,18 @@ std::optional<std::string> first_difference(const Settings& here, const Settings
 
 DataListing DataListing::of(const data::Dataset& dataset) {
   return {list(dataset.train), list(dataset.valid), dataset.codes.lines};
+}
+
+std::optional<uint32_t> checksum_of_odd_names(const data::Dataset& dataset) {
+  std::optional<uint32_t> sum;
+  for (int64_t index = 0; index < dataset.size(); ++index) {
+    const data::Item& item = dataset.item(index);
+    if (as_utf8(item.name) == item.name) continue;
+    const std::string text =
+        fmt::format("{} {} {}", item.name, item.image.checksum, item.target.checksum);
+    sum = checksum(std::as_bytes(std::span(text)), sum.value_or(0));
+  }
+  return sum;
 }
 
 std::optional<std::string> first_difference(const DataListing& here, const DataListing& other,

@@ -41,6 +41,9 @@ struct DataListing {
   static DataListing of(const data::Dataset& dataset);
 };
 
+/// A listing is text, so it cannot tell apart names that are not. Nothing if there are none.
+std::optional<uint32_t> checksum_of_odd_names(const data::Dataset& dataset);
+
 std::optional<std::string> first_difference(const DataListing& here, const DataListing& other,
                                             std::string_view there);
 

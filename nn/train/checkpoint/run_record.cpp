@@ -72,6 +72,8 @@ RunState read_state(const Json& j) {
 
 }  // namespace
 
+void to_json(Json& j, const RunState& state) { j = write_state(state); }
+
 void to_json(Json& j, const RunRecord& record) {
   const DataListing& data = record.data;
   j = {{"settings", record.settings},

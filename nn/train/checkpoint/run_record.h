@@ -47,6 +47,7 @@ struct RunRecord {
   bool legacy_format = false;
 };
 
+void to_json(nlohmann::json& j, const RunState& state);
 void to_json(nlohmann::json& j, const RunRecord& record);
 /// Throws a std::exception if it is not one.
 void from_json(const nlohmann::json& j, RunRecord& record);

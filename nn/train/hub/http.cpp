@@ -14,7 +14,8 @@ namespace unet {
 namespace {
 
 struct Transfer {
-  const std::function<void(std::string_view)>& sink;
+  const HttpSink& sink;
+  CURL* handle;
   HttpResponse response;
   std::exception_ptr error;  // An exception must not unwind through libcurl.
 };
@@ -22,8 +23,8 @@ struct Transfer {
 size_t on_body(char* data, size_t /*one*/, size_t count, void* state) {
   auto& transfer = *static_cast<Transfer*>(state);
   try {
-    transfer.sink({data, count});
-    return count;
+    curl_easy_getinfo(transfer.handle, CURLINFO_RESPONSE_CODE, &transfer.response.status);
+    return transfer.sink(transfer.response, {data, count}) ? count : 0;
   } catch (...) {
     transfer.error = std::current_exception();
     return 0;
@@ -44,8 +45,7 @@ size_t on_header(char* data, size_t /*one*/, size_t count, void* state) {
 
 }  // namespace
 
-HttpResponse http_get(const HttpRequest& request,
-                      const std::function<void(std::string_view)>& sink) {
+HttpResponse http_get(const HttpRequest& request, const HttpSink& sink) {
   curl_slist* list = nullptr;
   for (const std::string& header : request.headers) list = curl_slist_append(list, header.c_str());
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(list,
@@ -54,7 +54,7 @@ HttpResponse http_get(const HttpRequest& request,
                                                                    curl_easy_cleanup);
   if (!handle) throw Error("libcurl does not start");
 
-  Transfer transfer{sink};
+  Transfer transfer{sink, handle.get()};
   std::array<char, CURL_ERROR_SIZE> detail{};
   const auto set = [&](CURLoption option, auto value) {
     curl_easy_setopt(handle.get(), option, value);
@@ -83,6 +83,10 @@ HttpResponse http_get(const HttpRequest& request,
   const CURLcode result = curl_easy_perform(handle.get());
   if (transfer.error) std::rethrow_exception(transfer.error);
   curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &transfer.response.status);
+  long sent = 0;
+  curl_easy_getinfo(handle.get(), CURLINFO_REQUEST_SIZE, &sent);
+  transfer.response.connected = sent > 0;
+  transfer.response.timed_out = result == CURLE_OPERATION_TIMEDOUT;
   if (result != CURLE_OK) {
     transfer.response.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(result);
   }

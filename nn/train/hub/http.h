@@ -17,13 +17,22 @@ struct HttpRequest {
 
 struct HttpResponse {
   long status = 0;
-  std::string failure;  ///< Empty if the whole body arrived, with a status of success.
+  std::string failure;     ///< Empty if the whole body arrived, with a status of success.
+  bool connected = false;  ///< Some server was reached.
+  bool timed_out = false;
   /// By lower-case name. Over redirects, each keeps the first value that it had.
   std::map<std::string, std::string> headers;
+
+  /// Empty if there is none.
+  std::string header(const std::string& name) const {
+    return headers.contains(name) ? headers.at(name) : "";
+  }
 };
 
-/// Follows redirects, and gives the body to `sink` piece by piece. Rethrows what `sink` throws.
-HttpResponse http_get(const HttpRequest& request,
-                      const std::function<void(std::string_view)>& sink);
+/// Gets the response so far with each piece of its body, and returns whether to go on.
+using HttpSink = std::function<bool(const HttpResponse&, std::string_view)>;
+
+/// Follows redirects. Rethrows what `sink` throws.
+HttpResponse http_get(const HttpRequest& request, const HttpSink& sink);
 
 }  // namespace unet

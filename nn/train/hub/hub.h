@@ -16,15 +16,16 @@ struct Hub {
   bool offline = false;
   long timeout_seconds = 10;
 
-  /// From HF_HUB_CACHE, HF_HOME, HF_ENDPOINT, HF_TOKEN, HF_HUB_OFFLINE and HF_HUB_DOWNLOAD_TIMEOUT.
+  /// From the variables and the token's file that docs/training.md lists.
   static Hub from_environment();
 
   /// Whether it has the form owner/name.
   static bool is_id(const std::string& text);
 
-  std::optional<std::filesystem::path> cached(const std::string& id) const;
+  /// Reads the whole file. One that is damaged gets a note, and does not count.
+  std::optional<std::filesystem::path> cached(const std::string& id, const Notice& note) const;
 
-  /// The cached file, with no request, or else a fresh download. A failure leaves no file; it is an
+  /// The cached file, with no request, or else a fresh download. A failure is an
   /// InputError if trying again would not help, and its advice speaks of `option`.
   std::filesystem::path fetch(const std::string& id, const Notice& note,
                               const std::string& option = "--pretrained") const;

@@ -4,6 +4,7 @@
 #include "core/format.h"
 #include "dist/collectives.h"
 #include "nn/train/plan/shard.h"
+#include "nn/train/plan/snapshots.h"
 
 namespace unet {
 namespace {
@@ -17,10 +18,13 @@ struct Agreed {
 Agreed agree_on_memory(const MemoryRequest& request, bool dry_run, dist::ProcessGroup& group) {
   const Backend backend = request.device.backend;
   int64_t limit = request.options.memory_limit;
+  // A limit of which the communicator would take over a quarter cannot be meant to include that.
+  const int64_t net_limit =
+      limit - (request.communicator_bytes <= limit / 4 ? request.communicator_bytes : 0);
   // A dry run's limit may be that of another card.
   const int64_t budget =
-      arena_budget(backend, limit, dry_run && limit > 0 ? 0 : request.free_bytes);
-  if (budget < arena_budget(backend, limit, 0)) limit = 0;
+      arena_budget(backend, net_limit, dry_run && limit > 0 ? 0 : request.free_bytes);
+  if (budget < arena_budget(backend, net_limit, 0)) limit = 0;
 
   Agreed agreed{{backend, request.options, request.ranks, std::numeric_limits<int64_t>::max()}};
   for (const auto& [own_budget, own_limit, threads] :
@@ -105,6 +109,8 @@ MemoryPlan plan_memory(const RunConfig& config, const MemoryRequest& request,
         planner.advice();
     if (!config.options.dry_run || limit > 0) throw InputError("{}", verdict);
     warn(verdict);
+  } else if (!request.saved) {
+    chosen = with_room_to_save(config, machine, chosen);
   }
 
   const MemoryStrategy& strategy = chosen.strategy;
@@ -126,6 +132,8 @@ MemoryPlan plan_memory(const RunConfig& config, const MemoryRequest& request,
   MemoryPlan plan{
       strategy, chosen.cost, chosen.cost.peak_bytes,
       static_cast<double>(chosen.cost.step.flops) / static_cast<double>(plain.cost.step.flops) - 1};
+  plan.weight_snapshots = snapshots_that_fit(config, machine, request.free_host_bytes, chosen.cost);
+  plan.snapshot_bytes = snapshot_bytes(chosen.cost, plan.weight_snapshots);
   if (group.size() > 1) {
     plan.own_peak_bytes = Planner(config, {machine.backend, request.options, machine.ranks}, {})
                               .cost_of_rank(strategy, group.rank())

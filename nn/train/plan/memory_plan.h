@@ -14,6 +14,10 @@ struct MemoryPlan {
   StepCost cost;  ///< Of the rank that needs most.
   int64_t own_peak_bytes = 0;
   double extra_work = 0;  ///< The share by which the strategy adds to the FLOPs.
+  /// Of the weights, on rank 0's host. With any, the optimiser's state has one too; with none,
+  /// training waits for each save.
+  int weight_snapshots = 0;
+  int64_t snapshot_bytes = 0;  ///< Of all those.
 
   /// Such as "the tail in strips of 64 rows; encoder recomputed". Empty if nothing is saved.
   std::string describe() const;
@@ -23,7 +27,9 @@ struct MemoryRequest {
   DeviceInfo device;
   DeviceOptions options;  ///< This rank's threads, and --memory-limit.
   int ranks = 1;
-  int64_t free_bytes = 0;               ///< 0 if that is not known.
+  int64_t free_bytes = 0;          ///< 0 if that is not known.
+  int64_t communicator_bytes = 0;  ///< Taken already, and not among the free ones.
+  int64_t free_host_bytes = 0;
   std::optional<MemoryStrategy> saved;  ///< Of the run that is being resumed.
 };
 

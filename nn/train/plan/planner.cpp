@@ -81,8 +81,9 @@ Planner::Trial Planner::attempt(const MemoryStrategy& strategy) {
              .second)
       continue;
     const StepCost cost = cost_of_rank(trial.strategy, rank);
-    trial.cost.peak_bytes = std::max(trial.cost.peak_bytes, cost.peak_bytes);
-    if (cost.step.flops > trial.cost.step.flops) trial.cost.step = cost.step;
+    const int64_t peak_bytes = std::max(trial.cost.peak_bytes, cost.peak_bytes);
+    if (rank == 0 || cost.step.flops > trial.cost.step.flops) trial.cost = cost;
+    trial.cost.peak_bytes = peak_bytes;
   }
   return trial;
 }

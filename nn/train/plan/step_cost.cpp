@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "nn/train/checkpoint/snapshot.h"
 #include "nn/train/trainer.h"
 
 namespace unet {
@@ -32,7 +33,8 @@ StepCost measure_run(const RunConfig& config, const MemoryStrategy& strategy, Co
     return work;
   };
 
-  StepCost cost;
+  StepCost cost{.weight_bytes = Snapshot::bytes_of(weight_tensors(trainer.stepper())),
+                .optimizer_bytes = Snapshot::bytes_of(optimizer_tensors(trainer.stepper()))};
   for (const Phase& phase : config.phases) run_steps(phase.frozen);
   if (!config.valid_requests.empty()) {
     trainer.validate(first_and_last(config.valid_batches()));

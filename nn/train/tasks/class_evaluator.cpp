@@ -5,12 +5,10 @@
 namespace unet {
 
 ClassEvaluator::ClassEvaluator(Context& context, const RunConfig& config)
-    : Evaluator(context, config, Shape::vector(1), DType::kF32),
-      confusion_(context, std::ssize(config.model.classes)) {}
+    : Evaluator(context, config, Shape::vector(1), DType::kF32) {}
 
 void ClassEvaluator::add_outputs(std::span<const int64_t> indices, const data::Batch& batch,
                                  const Tensor& output) {
-  confusion_.add(output, batch.labels);
   for (int64_t n = 0; n < std::ssize(indices); ++n) {
     const Tensor labels = batch.labels.image(n);
     const Tensor count = labels.partition() ? count_labelled(labels) : count_own_labelled(labels);
@@ -20,7 +18,6 @@ void ClassEvaluator::add_outputs(std::span<const int64_t> indices, const data::B
 }
 
 void ClassEvaluator::read(Validation& result) {
-  result.metric_state.confusion = confusion_.take();
   const std::vector<float> losses = by_request().read<float>();
   for (size_t i = 0; i < losses.size(); i += kPackSize) result.errors.push_back(losses[i]);
 }

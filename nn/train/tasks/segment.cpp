@@ -19,10 +19,19 @@ data::Raster in_colour(const Tensor& labels) {
 
 class MaskEvaluator final : public ClassEvaluator {
  public:
-  using ClassEvaluator::ClassEvaluator;
+  MaskEvaluator(Context& context, const RunConfig& config)
+      : ClassEvaluator(context, config), confusion_(context, std::ssize(config.model.classes)) {}
 
  private:
+  void add_outputs(std::span<const int64_t> indices, const data::Batch& batch,
+                   const Tensor& output) override {
+    confusion_.add(output, batch.labels);
+    ClassEvaluator::add_outputs(indices, batch, output);
+  }
+
   void read(Validation& result) override {
+    result.metric_state.confusion = ConfusionCounts(std::ssize(config().model.classes));
+    result.metric_state.confusion.add(confusion_.take());
     ClassEvaluator::read(result);
     // A mask that is all ignored gives 0, and is nothing to learn from.
     std::ranges::replace(result.errors, 0.0, NAN);
@@ -44,6 +53,8 @@ class MaskEvaluator final : public ClassEvaluator {
     example.pictures.push_back(in_colour(predicted));
     example.caption = fmt::format("cross-entropy {:.4f}", subject.error);
   }
+
+  ConfusionCounter confusion_;
 };
 
 class Segment final : public Task {

@@ -1,5 +1,6 @@
 #include "data/cache/cache.h"
 #include <gtest/gtest.h>
+#include "core/error.h"
 #include "core/file.h"
 #include "core/random.h"
 #include "data/cache/store.h"
@@ -26,18 +27,26 @@ void keep(data::Cache& cache, const std::string& key) {
 TEST(Cache, EvictsWhatEarlierRunsUsedLeastRecently) {
   const TempFolder folder;
   const data::Cache::Options three{folder.path(), 3500};
-  data::Cache first(three);
-  for (const char* key : {"a", "b", "c", "d"}) keep(first, key);
-  EXPECT_FALSE(first.find("d"));  // The run still needs the others.
-  EXPECT_THAT(first.trouble(), HasSubstr("limited"));
+  std::optional<data::Cache> first(three);
+  for (const char* key : {"a", "b", "c", "d"}) keep(*first, key);
+  EXPECT_FALSE(first->find("d"));  // The run still needs the others.
+  EXPECT_THAT(first->trouble(), HasSubstr("limited"));
+  {
+    data::Cache meanwhile(three);
+    keep(meanwhile, "d");
+    EXPECT_THAT(meanwhile.trouble(), HasSubstr("another run is using it"));
+  }
+  for (const char* key : {"a", "b", "c"}) EXPECT_TRUE(first->find(key));
+  first.reset();
 
   for (const auto& entry : fs::directory_iterator(folder.path()))
     fs::last_write_time(entry, entry.last_write_time() - std::chrono::hours(1));
   EXPECT_TRUE(data::Cache(three).find("a"));
-  data::Cache later(three);
-  for (const char* key : {"e", "f"}) keep(later, key);
+  std::optional<data::Cache> later(three);
+  for (const char* key : {"e", "f"}) keep(*later, key);
   for (const std::string key : {"a", "b", "c", "e", "f"})
-    EXPECT_EQ(later.find(key).has_value(), key != "b" && key != "c") << key;
+    EXPECT_EQ(later->find(key).has_value(), key != "b" && key != "c") << key;
+  later.reset();
   EXPECT_LE(bytes_in(folder.path()), 3500);
 
   write_file(folder / "mine.txt", "not the cache's");
@@ -67,7 +76,7 @@ TEST_F(Cached, AnImageIsTheSameKeptDamagedOrNotKept) {
   EXPECT_LT(bytes_in(cache.path()), kLarge.pixels());  // It has been reduced.
   for (const auto& entry : fs::directory_iterator(cache.path())) {
     std::string bytes = read_file(entry);
-    bytes[bytes.size() / 2] ^= 1;
+    if (!bytes.empty()) bytes[bytes.size() / 2] ^= 1;
     write_file(entry, bytes);
   }
   EXPECT_EQ(seen(scan(options), 0).levels, want.levels);
@@ -75,15 +84,33 @@ TEST_F(Cached, AnImageIsTheSameKeptDamagedOrNotKept) {
   EXPECT_EQ(count_files(folder.path()), 2);
 }
 
-TEST_F(Cached, AChangedFileIsReadAgainEvenDuringARun) {
-  const data::Dataset dataset = scan({.size = Extent{50, 60}});
+TEST_F(Cached, ARunNeverGetsOtherContentThanItBeganWithButALaterOneDoes) {
+  const data::DataOptions options{.size = Extent{50, 60}};
+  const data::Dataset cached = scan(options);
+  const data::Dataset uncached = scan({.size = options.size, .cache = {.budget = 0}});
+  const Seen before = seen(cached, 0);
+  put_png("images/a.png", kLarge, 3, noise);
+  EXPECT_EQ(seen(uncached, 0).levels, before.levels);
+
   put_png("images/a.png", kLarge, 3, [](auto...) { return 77; });
-  EXPECT_THAT(seen(dataset, 0).levels, testing::Each(testing::FloatNear(77, 0.01)));
+  EXPECT_THAT(message_of<InputError>([&] { seen(uncached, 0); }),
+              HasSubstr("a.png: the file has changed"));
+  EXPECT_EQ(seen(cached, 0).levels, before.levels);
+  EXPECT_THAT(cached.cache->take_warnings(), ElementsAre(HasSubstr("a.png has changed")));
+  EXPECT_THAT(seen(scan(options), 0).levels, testing::Each(testing::FloatNear(77, 0.01)));
+}
+
+TEST_F(Cached, EntriesThatVanishAreDecodedAgainWithAWarning) {
+  const data::Dataset dataset = scan({.size = Extent{50, 60}});
+  const Seen before = seen(dataset, 0);
+  fs::remove_all(cache.path());
+  EXPECT_EQ(seen(dataset, 0).levels, before.levels);
+  EXPECT_THAT(dataset.cache->take_warnings(), ElementsAre(HasSubstr("removed from the cache")));
 }
 
 TEST_F(Cached, AWindowComesFromTheCacheAndNotFromTheFile) {
   const data::Dataset dataset = scan({.size = Extent{32, 32}, .resize = ResizeMode::kTile});
-  std::vector<std::string> stamps;
+  std::vector<uint64_t> stamps;
   for (const auto& entry : fs::directory_iterator(cache.path()))
     stamps.push_back(file_stamp(entry));
   data::ItemStore store(dataset);

@@ -60,8 +60,12 @@ TEST(Metrics, MatchSumsWorkedOutByHand) {
                                    0, 0, 0, 0, 0,  //
                                    0, 0, 0, 0, 0,  //
                                    0, 0, 0, 0, 0}};
+  ConfusionCounts counts(5);
+  counts.add(matrix);
+  EXPECT_EQ(counts.matrix().counts, matrix.counts);
+  EXPECT_THAT(counts.row(1), ElementsAre(2, 3, 0, 0, 1));
   const auto score = [&](const std::string& name) {
-    return metric_named(name, classes).score({matrix});
+    return metric_named(name, classes).score({counts});
   };
   EXPECT_DOUBLE_EQ(score("accuracy"), 9.0 / 14);
   EXPECT_DOUBLE_EQ(score("error_rate"), 5.0 / 14);

@@ -85,7 +85,7 @@ TEST_P(OwnOptimizer, GoesOnFromACheckpoint) {
   const TempFolder folder;
   Line first(context());
   for (int step = 0; step < 2; ++step) first.step();
-  save_checkpoint(folder / "checkpoint", first.stepper, {"line", {{"y"}}, {{1, 1}}}, {});
+  CheckpointWriter(first.stepper, {"line", {{"y"}}, {{1, 1}}}, {}).write(folder / "checkpoint", {});
   EXPECT_TRUE(SafetensorsReader(folder / "checkpoint")
                   .entries()
                   .contains("optimizer.velocity.slope.weight"));

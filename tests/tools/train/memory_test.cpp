@@ -98,9 +98,9 @@ TEST_F(Memory, AResumedRunKeepsItsPlanIfThatFits) {
   EXPECT_EQ(kept["micro_batches"], 2);
   EXPECT_EQ(kept["recomputed"], json::array({"encoder"}));
 
+  const int64_t arena = kept["peak_bytes"].get<int64_t>() - kept["snapshot_bytes"].get<int64_t>();
   const Outcome tighter =
-      run(train(constant + Words{"--epochs", "3", "--memory-limit",
-                                 std::to_string(kept["peak_bytes"].get<int64_t>() - 1)}));
+      run(train(constant + Words{"--epochs", "3", "--memory-limit", std::to_string(arena - 1)}));
   ASSERT_EQ(tighter.status, 0) << tighter.err;
   EXPECT_THAT(tighter.err, HasSubstr("does not fit here"));
   EXPECT_LT(plan_taken()["peak_bytes"], kept["peak_bytes"]);

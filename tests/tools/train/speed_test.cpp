@@ -13,7 +13,7 @@ using nlohmann::json;
 
 class Traffic : public Shapes, public testing::Test {};
 
-TEST_F(Traffic, IsAtMost6100BytesAPixelOutsideTheConvolutions) {
+TEST_F(Traffic, IsAtMost5200BytesAPixelOutsideTheProductsIn500Launches) {
   std::filesystem::remove_all(data);
   tools::write_shapes(data, {.count = 16, .size = {24, 24}});
   std::string codes;
@@ -25,7 +25,8 @@ TEST_F(Traffic, IsAtMost6100BytesAPixelOutsideTheConvolutions) {
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   const json plan = json::parse(outcome.out);
   ASSERT_GE(plan["train_items"], 16);
-  EXPECT_LE(plan["kernel_bytes"], int64_t{6100} * 16 * 800 * 800);
+  EXPECT_LE(plan["kernel_bytes"], int64_t{5200} * 16 * 800 * 800);
+  EXPECT_LE(plan["launches"], 500);
 }
 
 class Speed : public Shapes, public testing::TestWithParam<Target> {
@@ -69,11 +70,22 @@ TEST_P(Speed, AProfileAccountsForAllOfAStepAndChangesNothing) {
     ends.push_back(end);
     const std::string name = event["name"];
     if (name == "step") step_flops += event["args"]["flops"].get<int64_t>();
-    if (name.starts_with("conv ")) conv_flops += event["args"]["flops"].get<int64_t>();
+    if (name.starts_with("conv ") || name == "head with cross_entropy")
+      conv_flops += event["args"]["flops"].get<int64_t>();
   }
   const json plan = json::parse(run(train(device + Words{"--dry-run", "--json"})).out);
   EXPECT_EQ(step_flops, 7 * plan["flops"].get<int64_t>());
   EXPECT_EQ(conv_flops, step_flops);
+}
+
+TEST_P(Speed, CompressedGradientsChangeTheLossOnlyByTheirRounding) {
+  const std::string two = device_list(GetParam(), 2);
+  if (two.empty()) GTEST_SKIP() << "it takes two GPUs";
+  const Words options{"--devices", two, "--sync-bn", "--lr", "1e-4"};
+  const std::string plain = trained(options);
+  const double loss = column(out / "history.csv", "train_loss").at(0);
+  EXPECT_TRUE(trained(options + Words{"--compress-gradients"}) != plain);
+  EXPECT_NEAR(column(out / "history.csv", "train_loss").at(0), loss, 0.01 * loss);
 }
 
 TEST_P(Speed, ReplayedCollectivesGiveTheEagerBits) {

@@ -79,18 +79,25 @@ class Download : public testing::Test {
                 const Words& options = {"--download-only"}) const {
     return run(Words{"unet_train", "--arch", "resnet18"} + options,
                environment + Words{"HF_ENDPOINT=" + server.url() + "/", "HF_HOME=" + home.string(),
-                                   "HF_HUB_CACHE=", "HF_TOKEN=", "HF_HUB_OFFLINE=", "no_proxy=*"});
+                                   "HF_HUB_CACHE=", "HF_TOKEN=", "HF_TOKEN_PATH=",
+                                   "HF_HUB_OFFLINE=", "no_proxy=*"});
   }
 
-  void expect_failure(const std::string& canned, int status, const std::string& cause,
+  void expect_failure(const std::string& canned, size_t tries, int status, const std::string& cause,
                       const Words& environment = {}) const {
-    const Outcome outcome = fetch(MockHub({canned}), environment);
+    const Outcome outcome = fetch(MockHub(Words(tries, canned)), environment);
     EXPECT_EQ(outcome.status, status);
     EXPECT_THAT(outcome.err,
                 AllOf(HasSubstr(cause), HasSubstr("--pretrained none"), HasSubstr("HF_ENDPOINT")));
     EXPECT_EQ(count_files(home), 0);
   }
 
+  std::string damaged() const { return weights.substr(0, weights.size() - 1) + 'x'; }
+
+  /// By sha256sum.
+  const std::string linked =
+      "\r\nX-Linked-ETag: "
+      "\"c5cb52736008e5526aa3f617c6adc8cc971c84a577e38806f51fdf35015fe522\"";
   TempFolder folder;
   std::filesystem::path home = folder / "home";
   std::string weights;
@@ -116,11 +123,11 @@ TEST_F(Download, FillsTheHubsUsualCacheAndThenNeedsNoNetwork) {
 
 TEST_F(Download, OtherRanksWaitForItBeyondTheirTimeout) {
   tools::write_shapes(folder / "data", {.count = 2, .size = {8, 8}});
-  MockHub server({"", ""});
-  const Outcome outcome = fetch(server, {"HF_HUB_DOWNLOAD_TIMEOUT=4"},
+  MockHub server({"", "", ""});
+  const Outcome outcome = fetch(server, {"HF_HUB_DOWNLOAD_TIMEOUT=2"},
                                 {folder / "data", "--devices", "cpu,cpu", "--timeout", "2"});
   EXPECT_THAT(outcome.err, HasSubstr("error: rank 0: cannot download"));
-  EXPECT_EQ(server.requests().size(), 1U);
+  EXPECT_EQ(server.requests().size(), 2U);
 }
 
 TEST_F(Download, HeadersCannotNameAPathOutsideTheCache) {
@@ -129,13 +136,55 @@ TEST_F(Download, HeadersCannotNameAPathOutsideTheCache) {
 }
 
 TEST_F(Download, AFailureNamesTheCauseAndLeavesNoFile) {
-  const std::string whole = answer("200 OK", weights);
-  expect_failure(answer("404 Not Found"), 2, "HTTP 404");
-  expect_failure(answer("503 Busy"), 1, "503");
-  expect_failure(whole.substr(0, whole.size() - 2), 1, "2 bytes");
-  expect_failure(answer("200 OK", "<html>Please log in</html>"), 1, "not a whole safetensors");
-  expect_failure("", 1, "1 seconds", {"HF_HUB_DOWNLOAD_TIMEOUT=1"});
-  expect_failure(whole, 2, "HF_HUB_OFFLINE", {"HF_HUB_OFFLINE=true"});
+  const std::string whole = answer("200 OK\r\nRetry-After: 0", weights);
+  expect_failure(answer("404 Not Found"), 1, 2, "HTTP 404");
+  expect_failure(answer("503 Busy\r\nRetry-After: 0"), 6, 1, "503");
+  expect_failure(whole.substr(0, whole.size() - 2), 6, 1, "2 bytes");
+  expect_failure(answer("200 OK", "<html>Please log in</html>"), 2, 1, "not a whole safetensors");
+  expect_failure(answer("200 OK" + linked, damaged()), 2, 1, "SHA-256");
+  expect_failure("", 2, 1, "1 seconds", {"HF_HUB_DOWNLOAD_TIMEOUT=1"});
+  expect_failure(whole, 1, 2, "HF_HUB_OFFLINE", {"HF_HUB_OFFLINE=true"});
+}
+
+TEST_F(Download, GoesOnFromWhatHasArrivedAlsoInALaterProcess) {
+  const auto from = [&](size_t first, size_t lacking) {
+    const std::string all = answer(fmt::format("206 Partial\r\nContent-Range: bytes {}-{}/{}{}",
+                                               first, weights.size() - 1, weights.size(), linked),
+                                   weights.substr(first));
+    return all.substr(0, all.size() - lacking);
+  };
+  const std::string whole = answer("200 OK" + linked, weights);
+  const size_t size = weights.size();
+  MockHub first({answer("429 Later\r\nRetry-After: 0"), whole.substr(0, whole.size() - 30),
+                 from(size - 30, 10), answer("400 Enough")});
+  EXPECT_EQ(fetch(first).status, 1);
+  EXPECT_THAT(first.requests().at(2), HasSubstr(fmt::format("Range: bytes={}-", size - 30)));
+
+  MockHub second({whole, from(size - 10, 0)});
+  EXPECT_EQ(read_file(split(fetch(second).out, '\n').at(0)), weights);
+  EXPECT_THAT(second.requests().at(1), HasSubstr(fmt::format("Range: bytes={}-", size - 10)));
+}
+
+TEST_F(Download, ADamagedCopyInTheCacheIsReplaced) {
+  const MockHub server(Words(2, answer("200 OK" + linked, weights)));
+  const std::filesystem::path file = split(fetch(server).out, '\n').at(0);
+  write_file(canonical(file), damaged());
+  const Outcome offline = fetch(server, {"HF_HUB_OFFLINE=1"});
+  EXPECT_EQ(offline.status, 2);
+  EXPECT_THAT(offline.err, HasSubstr("is damaged"));
+  EXPECT_EQ(fetch(server).status, 0);
+  EXPECT_EQ(read_file(file), weights);
+}
+
+TEST_F(Download, ReadsTheTokensFileAndExpandsPaths) {
+  write_file(home / "token", "hf_kept\n");
+  MockHub server(Words(2, answer("200 OK", weights)));
+  const Words in_home{"HOME=" + folder.path().string(), "PART=b"};
+  EXPECT_THAT(fetch(server, in_home + Words{"HUGGINGFACE_HUB_CACHE=~/a/${PART}/$PART"}).out,
+              HasSubstr(folder / "a/b/b/models--"));
+  fetch(server, {"HF_HUB_DISABLE_IMPLICIT_TOKEN=1"});
+  EXPECT_THAT(server.requests(),
+              ElementsAre(HasSubstr("Bearer hf_kept\r\n"), testing::Not(HasSubstr("Bearer"))));
 }
 
 }  // namespace

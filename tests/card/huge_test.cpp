@@ -3,18 +3,20 @@
 #include "kernels/concat.h"
 #include "kernels/max_pool.h"
 #include "kernels/pixel_shuffle.h"
+#include "tests/card/card.h"
 #include "tests/support/array.h"
-#include "tests/support/target.h"
 
 namespace unet::test {
 namespace {
 
-// It takes minutes and 9 GiB, so only `make test-full` runs it. All values are small integers,
-// which bf16 holds exactly.
-TEST(HugeTensor, OurKernelsReachPastElement2To31) {
+// On the simulator it takes minutes and 9 GiB. All values are small integers, which bf16 holds
+// exactly.
+TEST_P(Card, OurKernelsReachPastElement2To31) {
+  if (!full_size() || GetParam().precision != Precision::kBf16)
+    GTEST_SKIP() << "it needs UNET_FULL_SIZE=1, and bf16";
   constexpr Shape kShape{1, 5794, 5794, 64};
   static_assert(kShape.pixels() * kShape.c > int64_t{1} << 31);
-  const auto context = Target{{0}, Precision::kBf16}.open({.check_memory = false});
+  const auto context = open();
   Stream& stream = context->stream();
   const auto last_pixel = [](const Tensor& t) {
     return t.slice((t.shape().pixels() - 1) * t.view().pitch, Shape::vector(t.channels()));
