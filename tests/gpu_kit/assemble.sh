@@ -10,15 +10,16 @@ rm -rf "$kit"
 mkdir -p "$kit"/{bench,bin,lib,tests}
 install -s "$build"/bin/unet_* "$kit/bin"
 install -s "$build/tests/unet_tests" "$build/bench/unet_bench" "$kit/tests"
-install "$source/tests/gpu_kit/run.sh" "$kit"
-cp "$source"/bench/{measure,peers,pytorch_networks,pytorch_training}.py "$kit/bench"
+install "$source"/tests/gpu_kit/{parts,run}.sh "$kit"
+cp "$source"/bench/{measure,pytorch_networks,pytorch_training}.py "$kit/bench"
 
 # NVIDIA's libraries are too large, and the C library must be the machine's own.
 ldd "$kit"/bin/* "$kit"/tests/* | awk '$2 == "=>" {print $3}' | sort -u |
   grep -vE '/lib(cu(dnn|blas|dart)|nccl|nv)[^/]*$|/lib(c|m|dl|rt|pthread|resolv)\.so' |
   xargs cp -L -t "$kit/lib"
-tar -czf "$kit/programs.tar.gz" -C "$kit" --remove-files bin lib tests
+# The programs share most of their code, which a long window finds.
+XZ_OPT=--lzma2=preset=3,dict=64MiB tar -cJf "$kit/programs.tar.xz" -C "$kit" --remove-files bin lib tests
 
-megabytes=$(du -s --block-size=1MB "$kit" | cut -f1)
-echo "$kit has $megabytes MB. Copy it to a machine with a GPU, and run its run.sh."
-[ "$megabytes" -lt 50 ] || { echo "It should stay under 50 MB." >&2; exit 1; }
+mib=$(du -s --block-size=1M "$kit" | cut -f1)
+echo "$kit has $mib MiB. Copy it to a machine with a GPU, and run its run.sh."
+[ "$mib" -le 50 ] || { echo "With the repository beside it, it should stay under 60." >&2; exit 1; }

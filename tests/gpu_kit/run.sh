@@ -1,79 +1,84 @@
 #!/usr/bin/env bash
-# Checks and times libunet's CUDA path, with no network or packages.
+# Checks and times libunet's CUDA path on one card, with no network or packages.
+#
+#   run.sh FOLDER [PART...]      writes FOLDER/gpu-kit.tar.gz, with summary.txt and every log
+#
+# The parts, with the most valuable first, are steps, ops, ranks, engines, memory and extras; by default all.
+# None takes over eight minutes. A later call adds to the archive.
+#
 # It needs NVIDIA's driver, cuBLAS, cuDNN 9 and NCCL for the same CUDA as the build: installed, on LD_LIBRARY_PATH,
-# or inside PyTorch. Usage: run.sh [FOLDER_FOR_LOGS]
+# or inside PyTorch. With UNET_REHEARSE=BUILD/sim it takes the simulator's programs, and small sizes.
 set -uo pipefail
 kit=$(cd "$(dirname "$0")" && pwd)
-logs=${1:-$kit/logs}
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-export XDG_CACHE_HOME=$work/cache
-mkdir -p "$logs"
-tar -xzf "$kit/programs.tar.gz" -C "$work" || exit 1
+# shellcheck source=parts.sh
+. "$kit/parts.sh"
 
-# The machine's own libraries come first, since they suit its C library.
-installed=$(PATH=$PATH:/sbin ldconfig -p)
-for library in "$work"/lib/*; do
-  ! grep -qF "${library##*/} " <<<"$installed" || rm "$library"
+[ $# -gt 0 ] || { sed -n '2,10s/^# \?//p' "$0" >&2; exit 2; }
+mkdir -p "$1" || exit 2
+archive=$(realpath "$1")/gpu-kit.tar.gz
+shift
+[ $# -gt 0 ] || set -- "${parts[@]}"
+for part; do
+  [[ " ${parts[*]} " = *" $part "* ]] || { echo "There is no part '$part', only: ${parts[*]}." >&2; exit 2; }
 done
-wheels=$(python3 -c 'import glob, nvidia
+
+work=$(mktemp -d)
+results=$work/gpu-kit
+mkdir "$results"
+[ ! -f "$archive" ] || tar -xzf "$archive" -C "$work"
+pack() { tar -czf "$archive.new" -C "$work" gpu-kit && mv "$archive.new" "$archive"; }
+trap 'pack; rm -rf "$work"' EXIT
+export XDG_CACHE_HOME=$work/cache PYTHONUNBUFFERED=1
+
+if [ -n "${UNET_REHEARSE:-}" ]; then
+  ln -s "$(realpath "$UNET_REHEARSE")"/{bin,tests} "$work"
+  tests=$work/tests/unet_sim_tests bench=$kit/../../bench
+  rehearse
+else
+  tar -xJf "$kit/programs.tar.xz" -C "$work" || exit 1
+  tests=$work/tests/unet_tests bench=$kit/bench
+  # The machine's own libraries come first, since they suit its C library.
+  installed=$(PATH=$PATH:/sbin ldconfig -p)
+  for library in "$work"/lib/*; do
+    ! grep -qF "${library##*/} " <<<"$installed" || rm "$library"
+  done
+  wheels=$(python3 -c 'import glob, nvidia
 print(":".join(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")))' 2>/dev/null)
-export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$work/lib${wheels:+:$wheels}
+  export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$work/lib${wheels:+:$wheels}
+fi
+PATH=$work/bin:$PATH:/usr/local/cuda/bin
 
 failed=0
-# step NAME SECONDS COMMAND...
+say() { printf '%s\n' "$*" | tee -a "$results/summary.txt"; }
+skip() { say "skipped $part/$1: $2"; }
+
+# step NAME SECONDS COMMAND...: a program, or a function of parts.sh. Status 77 means that it was skipped.
 step() {
-  local start=$SECONDS
-  if timeout "$2" "${@:3}" >"$logs/$1.log" 2>&1; then
-    echo "ok      $1 ($((SECONDS - start)) s)"
-  else
-    echo "FAILED  $1 (status $?)"
-    grep -m 20 -E 'FAILED|[Ee]rror' "$logs/$1.log"
-    failed=1
-  fi
-  tail -n 3 "$logs/$1.log" | sed 's/^/        /'
+  local log=$results/$part/$1.log start=$SECONDS left=$((deadline - SECONDS)) status=0
+  [ $left -gt 5 ] || { skip "$1" "the part's time is up"; return; }
+  timeout -k 5 $(($2 < left ? $2 : left)) bash -c 'set -eo pipefail; "$@"' - "${@:3}" >"$log" 2>&1 || status=$?
+  case $status in
+    0) say "ok      $part/$1 ($((SECONDS - start)) s)" ;;
+    77) skip "$1" "$(tail -n 1 "$log")"; return ;;
+    124 | 137) say "FAILED  $part/$1: not done after $((SECONDS - start)) s"; failed=1 ;;
+    *) say "FAILED  $part/$1 (status $status)"; say "$(grep -m 20 -E 'FAILED|[Ee]rror' "$log")"; failed=1 ;;
+  esac
+  say "$(tail -n 3 "$log" | sed 's/^/        /')"
+  pack
 }
 
-nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv,noheader 2>/dev/null
-"$work/bin/unet_shapes" "$work/shapes" --count 256 --size 256 || exit 1
-train=("$work/bin/unet_train" "$work/shapes" --devices 0 --pretrained none)
-step gpu 10 "${train[@]}" --arch tiny --epochs 0 --out "$work/probe"
-[ $failed = 0 ] || exit 1
-
-step doctor 30 "$work/bin/unet_doctor"
-step tests 300 "$work/tests/unet_tests" --gtest_filter='*gpu_*' --gtest_brief=1
-
-sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
-for tool in memcheck racecheck; do
-  if [ -z "$sanitizer" ]; then
-    echo "skipped $tool: there is no compute-sanitizer"
-  else
-    step $tool 90 "$sanitizer" --tool $tool --error-exitcode 1 "$work/tests/unet_tests" --gtest_brief=1 \
-      --gtest_filter='*gpu_bf16-Conv/*:Training*:Infer.Tiles*:Infer.Flips*'
-  fi
+export work results tests bench
+# shellcheck disable=SC2046
+export -f $(compgen -A function)
+say "== $(date -u +%FT%TZ): $(nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv,noheader 2>/dev/null ||
+  echo "no card${UNET_REHEARSE:+; a rehearsal on the simulator, whose times mean nothing}")"
+unet_shapes "$work/shapes" --count "$images" --size "$small" >/dev/null || exit 1
+train probe --arch tiny --epochs 0 >"$results/probe.log" 2>&1 || { say "FAILED: $(tail -n 1 "$results/probe.log")"; exit 1; }
+for part; do
+  deadline=$((SECONDS + 465))
+  mkdir -p "$results/$part"
+  "part_$part"
 done
-
-for precision in auto fp16 fp32; do
-  step train-$precision 60 "${train[@]}" --arch resnet34 --epochs 2 --steps-per-epoch 50 --lr 3e-4 --precision $precision \
-    --out "$work/$precision"
-done
-for option in no-graph tune profile; do
-  step train-$option 60 "${train[@]}" --arch resnet34 --epochs 2 --steps-per-epoch 50 --lr 3e-4 --$option --out "$work/$option"
-done
-for arch in resnet34 convnext_atto efficientnet_b0; do
-  step smp-$arch 60 "${train[@]}" --decoder smp --arch $arch --epochs 2 --steps-per-epoch 50 --profile --out "$work/$arch"
-done
-step replay-is-exact 5 cmp "$work"/{auto,no-graph}/model.safetensors
-step kernels 180 "$work/tests/unet_bench" --devices 0 --benchmark_min_time=0.05
-step predict 20 "$work/bin/unet_predict" "$work/auto" "$work/shapes/images" --devices 0 --out "$work/masks"
-step eval 20 "$work/bin/unet_eval" "$work/auto" "$work/shapes" --devices 0 --tile 160 --tta
-
-step restore 60 "$work/bin/unet_train" "$work/shapes/images" --devices 0 --pretrained none --task restore \
-  --scale 2 --size 128 --arch xresnet18 --blur --norm spectral --self-attention --epochs 1 --out "$work/restore"
-
-if python3 -c 'import torch' 2>/dev/null; then
-  step against-pytorch 580 python3 -B "$kit/bench/peers.py" --gpu --bin "$work/bin"
-else
-  echo "skipped against-pytorch: there is no PyTorch"
-fi
+say "$(grep -c '^ok' "$results/summary.txt") ok, $(grep -c '^skipped' "$results/summary.txt") skipped and" \
+  "$(grep -c '^FAILED' "$results/summary.txt") failed so far, in $archive"
 exit $failed
