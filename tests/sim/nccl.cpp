@@ -225,7 +225,9 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* status) {
 }
 
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
-  return guarded_nccl([&](Machine& m) { m.scheduler.synchronize(comm->last); });
+  return guarded_nccl([&](Machine& m) {
+    if (!comm->last.capture) m.scheduler.synchronize(comm->last);
+  });
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
