@@ -27,7 +27,8 @@ def test_the_example_trains_twice_on_two_ranks():
     last, counts = (
         eval(output["data"]["text/plain"]) for output in outputs if output["output_type"] == "execute_result"
     )
-    assert last["epoch"] == 18 and last["dice"] > 0.5 and last["worst_recall"] > 0
+    # All background scores 0.23. At a constant rate, neighbouring epochs score from 0.41 to 0.67.
+    assert last["epoch"] == 18 and last["dice"] > 0.35 and last["worst_recall"] > 0
     assert sum(counts.values()) == 64 * 64 > counts["background"]
 
 
