@@ -19,16 +19,18 @@ def tools_on_the_path(monkeypatch, tmp_path):
 
 def test_the_example_trains_twice_on_two_ranks():
     notebook = nbformat.read(Path(__file__).parents[2] / "examples/notebook.ipynb", 4)
+    notebook.cells.append(nbformat.v4.new_code_cell("max(epoch['dice'] for epoch in run.history[-3:])"))
     NotebookClient(notebook, timeout=300).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("<iframe" in output.get("data", {}).get("text/html", "") for output in outputs) == 2
     text = "".join(output.get("text", "") for output in outputs)
     assert "2 ranks" in text and "resuming after 4 epochs" in text
-    last, counts = (
+    last, counts, best_of_last_three = (
         eval(output["data"]["text/plain"]) for output in outputs if output["output_type"] == "execute_result"
     )
     # All background scores 0.23. At a constant rate, neighbouring epochs score from 0.41 to 0.67.
     assert last["epoch"] == 18 and last["dice"] > 0.35 and last["worst_recall"] > 0
+    assert best_of_last_three > 0.5
     assert sum(counts.values()) == 64 * 64 > counts["background"]
 
 
