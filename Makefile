@@ -82,6 +82,7 @@ bench: configure-tests
 	tests/peers/python bench/cpu_training.py --feature-loss
 	tests/peers/python bench/two_ranks.py
 	tests/peers/python bench/loading.py
+	tests/peers/python bench/shapes.py
 	$(PYTHON) bench/saving.py
 
 lint: configure-python

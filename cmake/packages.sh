@@ -5,8 +5,9 @@ set -euo pipefail
 
 declare -A packages=(
   [tools]="g++ cmake ninja-build ccache pkg-config ca-certificates libcli11-dev libcurl4-openssl-dev
-           libfmt-dev libgloo-dev libhwy-dev libjpeg-dev libonnx-dev libpng-dev libprotobuf-dev
-           libssl-dev libstb-dev libtiff-dev libutf8proc-dev libzip-dev nlohmann-json3-dev zlib1g-dev"
+           libexpat1-dev libfmt-dev libgloo-dev libhwy-dev libjpeg-dev libonnx-dev libpng-dev
+           libproj-dev libprotobuf-dev libssl-dev libstb-dev libtiff-dev libutf8proc-dev libwebp-dev
+           libyaml-cpp-dev libzip-dev nlohmann-json3-dev zlib1g-dev"
   [python]="python3 python3-dev python3-venv"
   [package]="dpkg-dev file"
   [tests]="libbenchmark-dev libboost-context-dev libgmock-dev libgtest-dev

@@ -1,29 +1,39 @@
 unet_layer(unet_data
   SOURCES cache/cached_raster.cpp cache/store.cpp
           decode/absent.cpp decode/encoded_file.cpp decode/exif.cpp decode/header.cpp
-          decode/open.cpp decode/stb.cpp
+          decode/netpbm.cpp decode/npy.cpp decode/open.cpp decode/stb.cpp decode/stored_number.cpp
           encode/png.cpp
-          image/canvas.cpp image/degrade.cpp image/levels.cpp image/mask.cpp image/raster.cpp
-          image/reduce.cpp
+          image/canvas.cpp image/degrade.cpp image/drawn_mask.cpp image/levels.cpp image/mask.cpp
+          image/no_data.cpp image/raster.cpp image/reduce.cpp
           load/augmentation.cpp load/loader.cpp load/packer.cpp load/staged_batch.cpp
-          scan/mask_histogram.cpp
-  COLD dataset.cpp
+          scan/mask_histogram.cpp scan/patches.cpp scan/sample_histogram.cpp
+          shapes/annotation.cpp shapes/json_file.cpp shapes/outline.cpp
+          targets/multilabel.cpp
+  COLD dataset.cpp item.cpp
        cache/cache.cpp cache/lease.cpp
-       discover/codes.cpp discover/csv.cpp discover/files.cpp discover/labels_file.cpp
-       discover/layout.cpp discover/paired.cpp discover/pairing.cpp discover/text_file.cpp
-       discover/unpaired.cpp
+       decode/formats.cpp
+       discover/advice.cpp discover/class_files.cpp discover/class_list_file.cpp
+       discover/class_table.cpp discover/codes.cpp discover/csv.cpp discover/files.cpp
+       discover/labels_file.cpp discover/layout.cpp discover/listed.cpp discover/name_rules.cpp
+       discover/names.cpp discover/paired.cpp discover/pairing.cpp discover/stacks.cpp
+       discover/text_file.cpp discover/unpaired.cpp discover/xml_file.cpp
        image/georeference.cpp
        load/dump.cpp load/requests.cpp load/sampler.cpp
-       scan/class_counts.cpp scan/classes.cpp scan/scan_result.cpp scan/scanner.cpp scan/sizing.cpp
+       scan/class_counts.cpp scan/classes.cpp scan/mask_kinds.cpp scan/scales.cpp
+       scan/scan_result.cpp scan/scanner.cpp scan/sizing.cpp
+       shapes/coco.cpp shapes/cvat.cpp shapes/export_files.cpp shapes/exports.cpp shapes/geojson.cpp
+       shapes/image_finder.cpp shapes/labelme.cpp shapes/projection.cpp shapes/shape_mask.cpp
+       shapes/via.cpp shapes/yolo.cpp
        targets/images.cpp targets/labels.cpp targets/masks.cpp targets/targets.cpp
   PUBLIC unet_kernels
-  PRIVATE PkgConfig::Stb ZLIB::ZLIB)
+  PRIVATE EXPAT::EXPAT OpenSSL::Crypto PkgConfig::Proj PkgConfig::Stb PkgConfig::Yaml ZLIB::ZLIB)
 
 set(JPEG_sources decode/jpeg.cpp)
 set(PNG_sources decode/png.cpp)
-set(TIFF_sources decode/tiff.cpp decode/tiff_handle.cpp decode/tiff_planes.cpp
-                 decode/tiff_samples.cpp encode/geotiff.cpp)
-foreach(format JPEG PNG TIFF)
+set(TIFF_sources decode/tiff.cpp decode/tiff_handle.cpp decode/tiff_pages.cpp decode/tiff_planes.cpp
+                 encode/geotiff.cpp)
+set(WEBP_sources decode/webp.cpp)
+foreach(format JPEG PNG TIFF WEBP)
   if(UNET_IMAGE_LIBRARIES AND ${format}_FOUND)
     target_sources(unet_data PRIVATE ${${format}_sources})
     target_link_libraries(unet_data PRIVATE ${format}::${format})

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/checksum.h"
 #include "core/error.h"
 #include "core/random.h"
 #include "core/thread_pool.h"
-#include "data/discover/pairing.h"
+#include "data/discover/listed.h"
+#include "data/discover/stacks.h"
+#include "data/image/drawn_mask.h"
 #include "data/targets/targets.h"
 
 namespace unet::data {
@@ -52,7 +53,20 @@ fs::path DataOptions::file_in_root(const char* name) const {
   return root.empty() || !fs::exists(fs::symlink_status(path)) ? fs::path() : path;
 }
 
-Dataset find_items(const DataOptions& options, uint64_t seed, const Notice& warn) {
+DataOptions DataOptions::with_mask_folder() const {
+  DataOptions options = *this;
+  if (root.empty() || !images.empty() || targets.empty()) return options;
+  if (is_regular_file(root / targets)) {
+    options.targets = root / targets;
+  } else if (!is_regular_file(targets)) {
+    const fs::path folder = std::exchange(options.targets, {});
+    options.labels.mask_folder = (folder.has_filename() ? folder : folder.parent_path()).filename();
+  }
+  return options;
+}
+
+Dataset find_items(const DataOptions& given, uint64_t seed, const Notice& warn) {
+  const DataOptions options = given.with_mask_folder();
   if (options.root.empty() && options.images.empty())
     throw InputError("no data: name a folder, or give --images and --targets (see --help)");
   Dataset dataset{.task = options.task, .degradations = options.degradations};
@@ -74,22 +88,28 @@ Dataset find_dataset(const DataOptions& options, uint64_t seed, int threads, con
   if (dataset.train.empty())
     throw InputError("{}: it leaves no images to train on",
                      options.file_in_root("valid.txt").string());
-  targets_of(options.task).find_codes(options, dataset, warn);
   dataset.cache = std::make_shared<Cache>(options.cache);
 
   ThreadPool(threads).for_each(2 * dataset.size(), [&](int64_t index, int /*thread*/) {
     Item& item = dataset.item(index / 2);
-    ItemFile& file = item.file(index % 2 == 0 ? Side::kInput : Side::kTarget);
-    if (file.path.empty()) file.checksum = item.label;
-    if (file.path.empty() || (dataset.makes_inputs && &file == &item.image)) return;
-    file.stamp = file_stamp(file.path);
-    try {
-      const InputFile content(file.path);
-      file.checksum = checksum(content, content.size());
-    } catch (const InputError&) {
-      // Reported by the scan, with all other faults.
+    if (index % 2 == 0) {
+      if (!dataset.makes_inputs) item.image.take_checksum();
+    } else if (item.drawn) {
+      item.target.checksum = item.drawn->take_checksum();
+    } else if (item.target.path.empty()) {
+      item.target.checksum = item.label;
+    } else {
+      item.target.take_checksum();
     }
   });
+  const bool one_file = dataset.size() == 1;
+  split_stacks(dataset);
+  if (one_file && dataset.size() > 1 && options.valid_share > 0) {
+    warn(fmt::format(
+        "{} is the only stack, and neighbouring slices are too alike to be split, so there "
+        "is no validation; name another with --valid-images and --valid-targets",
+        dataset.train[0].image.path.string()));
+  }
   return dataset;
 }
 

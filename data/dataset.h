@@ -9,6 +9,7 @@
 
 #include "core/image/framing.h"
 #include "core/image/image_format.h"
+#include "core/image/label_options.h"
 #include "core/image/normalization.h"
 #include "core/image/task.h"
 #include "core/notice.h"
@@ -35,7 +36,13 @@ struct DataOptions {
   TaskKind task = TaskKind::kSegment;
   int64_t scale = 0;  ///< 0: from the pairs.
   SetOf<Degradation> degradations;
+  LabelOptions labels;
+  /// A trained model's, the background among them. They take the place of any codes.
+  std::vector<std::string> model_classes;
 
+  /// Beside DATA alone, `targets` is the name of the masks' folder, or a file of shapes.
+  DataOptions with_mask_folder() const;
+  const std::filesystem::path& folder() const { return images.empty() ? root : images; }
   /// Empty if the data set's folder has no file of that name.
   std::filesystem::path file_in_root(const char* name) const;
 };
@@ -57,6 +64,9 @@ struct DatasetStats {
   std::vector<int64_t> class_pixels;  ///< Over both parts. In classification, these are images.
   std::vector<int64_t> train_pixels;
   std::vector<std::vector<Place>> places;  ///< For tiles: some of each class's pixels.
+  int64_t labelled_pixels = 0;             ///< Those that a drawn mask gives some class.
+  int64_t overlapped_pixels = 0;           ///< Those that it gives several.
+  int64_t pixels = 0;                      ///< What the classes' are shares of.
   bool scores_validation = true;  ///< False if every pixel of the validation set is ignored.
 
   Extent network_size() const { return framing.size * scale; }
@@ -72,6 +82,9 @@ struct Dataset {
   /// Of pairing. They wait to be reported with those of decoding.
   std::vector<std::string> faults;
   Codes codes;
+  bool all_drawn = false;          ///< Every mask is drawn, and so has the classes' numbers.
+  bool pages_are_bands = false;    ///< See ImageFormat.
+  std::vector<std::string> notes;  ///< For the summary: how the labels were found.
   std::shared_ptr<Cache> cache;
   DatasetStats stats;
 
@@ -85,10 +98,11 @@ struct Dataset {
   }
 };
 
-/// Finds, pairs and splits the files, without opening an image.
+/// Finds, pairs and splits the files. A stack of slices is still one item.
 Dataset find_items(const DataOptions& options, uint64_t seed, const Notice& warn);
 
-/// That, with the codes, the cache and the files' checksums: all that each rank does for itself.
+/// That, with the cache, the files' checksums and an item for each slice: all that each rank does
+/// for itself.
 Dataset find_dataset(const DataOptions& options, uint64_t seed, int threads, const Notice& warn);
 
 }  // namespace unet::data

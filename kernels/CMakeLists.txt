@@ -1,9 +1,9 @@
 # Each has NAME.cpp here and cuda/NAME.cu.
 set(kernels activation adam argmax attention augment batch_norm bias blend cast concat confusion
             copy_samples cross_entropy depthwise dice distance dropout filter_norm global_pool
-            head_loss image_quality layer_norm layer_scale max_pool mean_pool non_finite per_image
-            pixel_shuffle reduce_image resize_conv resize_image resize_nearest scalar step_status
-            upsample upscale)
+            head_loss image_quality layer_norm layer_scale max_pool mean_pool multilabel non_finite
+            per_image pixel_shuffle reduce_image resize_conv resize_image resize_nearest scalar
+            step_status upsample upscale)
 list(TRANSFORM kernels APPEND .cpp OUTPUT_VARIABLE host_sources)
 unet_layer(unet_kernels
   SOURCES ${host_sources} conv.cpp matmul.cpp

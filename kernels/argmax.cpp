@@ -14,4 +14,8 @@ void probabilities(Stream& stream, ConstView logits, const Stretch& stretch, Vie
                                 y);
 }
 
+void sigmoids(Stream& stream, ConstView logits, const Stretch& stretch, View y) {
+  Map<math::Sigmoids>::run(stream, {y.shape, logits.dtype}, logits, stretch, y);
+}
+
 }  // namespace unet::kernels

@@ -20,4 +20,8 @@ void augment_masks(Stream& stream, ConstView packed, View labels, const BatchPar
   Map<math::AugmentMasks>::run(stream, Domain::of(labels), part, packed, labels);
 }
 
+void augment_class_bits(Stream& stream, ConstView packed, View bits, const BatchPart& part) {
+  Map<math::GatherClassBits>::run(stream, Domain::pixels_of(bits), part, packed, bits);
+}
+
 }  // namespace unet::kernels

@@ -18,4 +18,7 @@ void augment(Stream& stream, ConstView packed, ConstView levels, ConstView norma
 /// resize_masks with the same movement, by the nearest pixel.
 void augment_masks(Stream& stream, ConstView packed, View labels, const BatchPart& part = {});
 
+/// The same for the class bits, whose bytes follow an item's labels as planes.
+void augment_class_bits(Stream& stream, ConstView packed, View bits, const BatchPart& part = {});
+
 }  // namespace unet::kernels

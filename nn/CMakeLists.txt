@@ -5,7 +5,7 @@ unet_layer(unet_nn
           infer/transfer.cpp
           layers/batch_norm.cpp layers/conv.cpp layers/depthwise.cpp layers/module.cpp
           layers/parameter.cpp layers/parameter_store.cpp
-          losses/cross_entropy.cpp losses/dice.cpp losses/distance.cpp losses/loss.cpp
+          losses/cross_entropy.cpp losses/dice.cpp losses/distance.cpp losses/loss.cpp losses/multilabel.cpp
           metrics/confusion.cpp metrics/image_quality.cpp
           ops/across_shards.cpp ops/activation.cpp ops/attention.cpp ops/batch_norm.cpp ops/bias.cpp
           ops/concat.cpp ops/conv.cpp ops/depthwise.cpp ops/dropout.cpp ops/epilogue.cpp

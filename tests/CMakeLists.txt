@@ -33,7 +33,7 @@ add_library(unet_test_cases OBJECT
   data/discover/codes_test.cpp data/discover/names_test.cpp
   data/image/levels_test.cpp
   data/load/augmentation_test.cpp data/load/loader_test.cpp
-  data/scan/classes_test.cpp
+  data/scan/classes_test.cpp data/scan/patches_test.cpp
   data/targets/targets_test.cpp
   dist/launcher_test.cpp dist/ranks_test.cpp dist/spatial_test.cpp
   kernels/cast_test.cpp kernels/division_test.cpp kernels/reduce_image_test.cpp

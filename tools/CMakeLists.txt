@@ -1,14 +1,15 @@
 unet_layer(unet_tools
   SOURCES shapes.cpp
           eval/class_scorers.cpp eval/image_scorer.cpp
-          predict/image_files.cpp predict/mask_files.cpp predict/npy.cpp
+          predict/image_files.cpp predict/mask_files.cpp predict/no_data.cpp predict/npy.cpp
           report/pictures.cpp
   COLD doctor.cpp
-       cli/command_line.cpp cli/console.cpp cli/launch.cpp cli/option_kinds.cpp
+       cli/command_line.cpp cli/console.cpp cli/label_options.cpp cli/launch.cpp
+       cli/option_kinds.cpp
        cpp/program.cpp
        eval/eval.cpp eval/eval_items.cpp eval/scores.cpp
        predict/class_table.cpp predict/inference.cpp predict/inference_options.cpp
-       predict/predict.cpp
+       predict/predict.cpp predict/world_file.cpp predict/stack_files.cpp
        report/chart.cpp report/csv.cpp report/history.cpp report/html.cpp report/report.cpp
        report/reporter.cpp report/tensorboard.cpp
        train/listener.cpp train/lr_find_files.cpp train/presets.cpp train/profile.cpp

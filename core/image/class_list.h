@@ -30,6 +30,8 @@ struct MaskReading {
   bool one_bit_is_white = false;  ///< The 1 of a 1-bit grey mask counts as 255.
   bool threshold = false;         ///< Class 1 is from 128 up, and class 0 below.
   std::vector<int> ignored;       ///< Stored values.
+  bool one_is_white = false;      ///< So does the 1 of any mask.
+  int background = 0;  ///< Its stored value, where classes overlap and it is none of them.
 
   bool operator==(const MaskReading&) const = default;
 };

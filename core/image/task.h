@@ -7,18 +7,20 @@
 namespace unet {
 
 enum class TaskKind : uint8_t {
-  kSegment,   ///< A class for each pixel.
-  kRestore,   ///< An image for each image.
-  kClassify,  ///< A class for each image.
+  kSegment,     ///< A class for each pixel.
+  kRestore,     ///< An image for each image.
+  kClassify,    ///< A class for each image.
+  kMultilabel,  ///< Any number of classes for each pixel.
 };
 
 template <>
-inline constexpr std::array kNames<TaskKind>{"segment", "restore", "classify"};
+inline constexpr std::array kNames<TaskKind>{"segment", "restore", "classify", "multilabel"};
 
 /// How a network's output channels are read.
 enum class Decode : uint8_t {
-  kArgmax,  ///< They are the logits of classes that exclude each other.
-  kLevels,  ///< They are a normalised image, with the input's bands.
+  kArgmax,   ///< They are the logits of classes that exclude each other.
+  kLevels,   ///< They are a normalised image, with the input's bands.
+  kSigmoid,  ///< They are the logits of classes that may overlap. None is the background.
 };
 
 /// What a task's network gives. It is all that prediction, files and reports know of a task.
@@ -29,6 +31,7 @@ struct OutputSpec {
   constexpr bool is_image() const { return decode == Decode::kLevels; }
   constexpr bool has_classes() const { return !is_image(); }
   constexpr bool is_mask() const { return per_pixel && has_classes(); }
+  constexpr bool is_multilabel() const { return decode == Decode::kSigmoid; }
 };
 
 constexpr OutputSpec output_of(TaskKind task) {
@@ -36,6 +39,7 @@ constexpr OutputSpec output_of(TaskKind task) {
     case TaskKind::kSegment: return {true, Decode::kArgmax};
     case TaskKind::kRestore: return {true, Decode::kLevels};
     case TaskKind::kClassify: return {false, Decode::kArgmax};
+    case TaskKind::kMultilabel: return {true, Decode::kSigmoid};
   }
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 namespace unet::data {
@@ -17,6 +18,7 @@ struct Preamble {
   int64_t bits;
   int64_t alpha;
   int64_t colours;
+  double no_data;  ///< NaN if it has none.
   std::array<Colour, 256> palette;
 };
 constexpr int64_t kPreambleBytes = sizeof(Preamble);
@@ -35,8 +37,13 @@ int64_t offset_in_band(const Rect& block, int64_t y) {
 
 CachedRasterWriter::CachedRasterWriter(Cache& cache, const std::string& key, const RasterInfo& info)
     : info_(info), draft_(cache, key, kPreambleBytes + info.bytes()) {
-  Preamble preamble{info.extent, info.bands, static_cast<int64_t>(info.sample),
-                    info.bits,   info.alpha, std::ssize(info.palette)};
+  Preamble preamble{info.extent,
+                    info.bands,
+                    static_cast<int64_t>(info.sample),
+                    info.bits,
+                    info.alpha,
+                    std::ssize(info.palette),
+                    info.no_data.value_or(NAN)};
   std::ranges::copy(info.palette, preamble.palette.begin());
   draft_.write(std::as_bytes(std::span(&preamble, 1)));
 }
@@ -67,6 +74,7 @@ CachedRaster::CachedRaster(Cache::Entry entry) : entry_(std::move(entry)) {
            .bits = static_cast<int>(preamble.bits),
            .alpha = preamble.alpha != 0,
            .palette = {preamble.palette.begin(), preamble.palette.begin() + preamble.colours}};
+  if (!std::isnan(preamble.no_data)) info_.no_data = static_cast<float>(preamble.no_data);
 }
 
 Raster CachedRaster::read(const Rect& part) const {

@@ -4,7 +4,6 @@
 #include <limits>
 #include <optional>
 
-#include "core/checksum.h"
 #include "core/error.h"
 #include "core/format.h"
 #include "core/packing.h"
@@ -15,13 +14,12 @@
 
 namespace unet::data {
 
-UNET_PACKED(LevelSums, sums, squares)
-UNET_PACKED(SampleRange, min, max)
+UNET_PACKED(LevelSums, sums, squares, translucent)
 
 namespace {
 
 /// Raise it with any change to what an entry holds.
-constexpr int kEntryVersion = 1;
+constexpr int kEntryVersion = 2;
 /// Smaller images are decoded in less than a millisecond.
 constexpr int64_t kMinPixelsKept = int64_t{256} * 256;
 
@@ -44,23 +42,18 @@ void add_row(const RasterInfo& info, const std::byte* row, LevelSums& total) {
   add(reinterpret_cast<const uint16_t*>(row));
 }
 
-/// A file that was only touched, or copied over with the same bytes, has not.
-bool has_changed(const ItemFile& file) {
-  if (file.stamp == 0 || file_stamp(file.path) == file.stamp) return false;
-  try {
-    const InputFile content(file.path);
-    return checksum(content, content.size()) != file.checksum;
-  } catch (const InputError&) {
-    return true;
-  }
-}
-
-void require_unchanged(const ItemFile& file) {
-  if (!has_changed(file)) return;
-  throw InputError(
-      "{}: the file has changed or gone since the run began; put it back and pass --resume, or "
-      "start a new run, with --init to keep what was learnt",
-      file.path.string());
+/// Notes whether a file's alpha varies.
+Rows watching_alpha(Rows samples, bool& translucent) {
+  const RasterInfo info = samples->info();
+  return watched(std::move(samples), [info, &translucent, first = std::optional<float>()](
+                                         const std::byte* row) mutable {
+    with_type(info.sample, [&]<class T>(T) {
+      const T* alpha = reinterpret_cast<const T*>(row) + info.bands - 1;
+      if (!first) first = *alpha;
+      for (int64_t x = 0; x < info.extent.w; ++x)
+        translucent = translucent || alpha[x * info.bands] != *first;
+    });
+  });
 }
 
 }  // namespace
@@ -68,9 +61,9 @@ void require_unchanged(const ItemFile& file) {
 std::string ItemStore::key(const Item& item, const ItemFile& file, const std::string& what) const {
   if ((item.extent * scale_).pixels() <= kMinPixelsKept && framing_.mode != ResizeMode::kTile)
     return "";
-  return fmt::format("{} {} {} {:08x} {}", kEntryVersion,
+  return fmt::format("{} {} {} {:08x} {} {}", kEntryVersion,
                      std::filesystem::absolute(file.path).lexically_normal().string(), file.stamp,
-                     file.checksum, what);
+                     file.checksum, joined(file.pages), what);
 }
 
 std::string ItemStore::canvas_key(const Item& item, Side side) const {
@@ -83,7 +76,7 @@ ItemStore::Obtained ItemStore::obtain(const EntrySpec& spec, const Rect& part) {
   const auto find = [&]() -> std::optional<Obtained> {
     std::optional<Cache::Entry> entry = cache_.find(spec.key);
     if (!entry) return std::nullopt;
-    if (has_changed(spec.file)) {
+    if (spec.file.has_changed()) {
       cache_.warn(
           fmt::format("{} has changed or gone; the run goes on with its copy in the cache, but "
                       "--resume will need the file as it was",
@@ -112,7 +105,7 @@ ItemStore::Obtained ItemStore::obtain(const EntrySpec& spec, const Rect& part) {
       std::copy_n(row + part.left * info.pixel_bytes(), info.row_bytes(),
                   made.part.row(y - part.top));
   }
-  require_unchanged(spec.file);
+  spec.file.require_unchanged();
   made.notes = spec.notes();
   if (writer) writer->commit(made.notes);
   return made;
@@ -121,11 +114,17 @@ ItemStore::Obtained ItemStore::obtain(const EntrySpec& spec, const Rect& part) {
 ItemStore::Obtained ItemStore::obtain_levels(const Item& item, Side side, const Rect& part) {
   const ItemFile& file = item.file(side);
   std::string what = fmt::format("levels {} {}", canvas_key(item, side), format_.bands);
-  if (const auto [min, max] = format_.floats.value_or(ImageFormat::Range{}); file.wide)
-    what += fmt::format(" {} {} {}", format_.bits, min, max);
+  for (int64_t band = 0; file.wide && band < format_.bands; ++band) {
+    const auto [min, max] = format_.floats ? format_.floats_of(band) : ImageFormat::Range{};
+    what += fmt::format(" {} {} {} {}", format_.bits_of(band), min, max, joined(format_.fills));
+  }
   LevelSums total;
   const auto open = [&] {
-    Rows levels = to_levels(open_image(file.path), format_, file.path);
+    Rows samples = open_image(file.path, file.pages);
+    if (const RasterInfo& stored = samples->info();
+        stored.alpha && bands_read(stored, format_) < stored.bands)
+      samples = watching_alpha(std::move(samples), total.translucent);
+    Rows levels = to_levels(std::move(samples), format_, file.path);
     const Extent extent = item.extent * scale_of(side);
     if (fits_images_) levels = fitted(std::move(levels), extent, scale_ - 1);
     const RasterInfo info = levels->info();
@@ -133,7 +132,8 @@ ItemStore::Obtained ItemStore::obtain_levels(const Item& item, Side side, const 
       throw InputError("{}: the file has changed its size or depth since the run began",
                        file.path.string());
     if (info.bands != 3) {
-      total = {std::vector<double>(info.bands), std::vector<double>(info.bands)};
+      total.sums.resize(info.bands);
+      total.squares.resize(info.bands);
       levels = watched(std::move(levels),
                        [&total, info](const std::byte* row) { add_row(info, row, total); });
     }
@@ -144,30 +144,35 @@ ItemStore::Obtained ItemStore::obtain_levels(const Item& item, Side side, const 
 
 ItemStore::Obtained ItemStore::obtain_mask(const Item& item, const Rect& part) {
   // The histogram depends on the framing even if the canvas does not; all tiles' are alike.
-  const std::string what =
-      fmt::format("mask {} {} {}", item.extent, name_of(framing_.mode),
-                  framing_.mode == ResizeMode::kTile ? Extent{} : framing_.size);
+  std::string what = fmt::format("mask {} {} {}", item.extent, name_of(framing_.mode),
+                                 framing_.mode == ResizeMode::kTile ? Extent{} : framing_.size);
+  // One file may have the shapes of all images, and an image's own says where they lie.
+  if (item.drawn)
+    what += fmt::format(" {} {:08x} {} {:08x}", drawn_classes_, item.target.checksum,
+                        item.image.path.string(), item.image.checksum);
   MaskHistogram histogram;
   const auto open = [&] {
+    Rows mask = !item.drawn           ? open_mask(item.target.path, item.target.pages)
+                : drawn_classes_ == 0 ? draw_labels(item, &histogram.overlap)
+                                      : draw_class_bits(item, drawn_classes_);
     return Canvas(item.extent, framing_)
-        .fit_mask(with_histogram(open_mask(item.target.path), item.target.path, item.extent,
-                                 framing_, histogram));
+        .fit_mask(with_histogram(std::move(mask), item.mask_path(), item.extent, framing_,
+                                 histogram, drawn_classes_ > 0));
   };
-  return obtain(
-      {item.target, key(item, item.target, what), open, [&] { return histogram.serialize(); }},
-      part);
+  const ItemFile& file = item.target.path.empty() ? item.image : item.target;
+  return obtain({file, key(item, file, what), open, [&] { return histogram.serialize(); }}, part);
 }
 
-SampleRange ItemStore::scan_range(const Item& item, Side side) {
-  SampleRange range;
+SampleHistogram ItemStore::scan_samples(const Item& item, Side side) {
+  const ItemFile& file = item.file(side);
+  SampleHistogram histogram;
   const auto open = [&] {
-    range = find_range(*open_image(item.file(side).path), format_);
+    histogram = SampleHistogram::of(*open_image(file.path, file.pages), format_);
     return rows_of({});
   };
-  const EntrySpec spec{item.file(side),
-                       key(item, item.file(side), fmt::format("range {}", format_.bands)), open,
-                       [&] { return to_packed(range); }};
-  return from_packed<SampleRange>(obtain(spec, {}).notes);
+  const EntrySpec spec{file, key(item, file, fmt::format("samples {}", format_.bands)), open,
+                       [&] { return histogram.serialize(); }};
+  return SampleHistogram::parse(obtain(spec, {}).notes);
 }
 
 LevelSums ItemStore::scan_image(const Item& item, Side side) {

@@ -15,6 +15,7 @@
 #include "data/image/levels.h"
 #include "data/item.h"
 #include "data/scan/mask_histogram.h"
+#include "data/scan/sample_histogram.h"
 
 namespace unet::data {
 
@@ -22,6 +23,7 @@ namespace unet::data {
 struct LevelSums {
   std::vector<double> sums;
   std::vector<double> squares;
+  bool translucent = false;  ///< Its alpha, which is dropped, varies.
 };
 
 /// Gives parts of items' canvases, and what a scan wants to know of their files.
@@ -36,20 +38,23 @@ class ItemStore {
         fits_images_(output_of(dataset.task).is_image()),
         format_(dataset.stats.format),
         framing_(dataset.stats.framing),
-        scale_(dataset.stats.scale) {}
+        scale_(dataset.stats.scale),
+        drawn_classes_(dataset.all_drawn && output_of(dataset.task).is_multilabel()
+                           ? std::ssize(dataset.codes.names) - 1
+                           : 0) {}
 
   Canvas canvas(const Item& item, Side side) const {
     return Canvas(item.extent, framing_).enlarged(scale_of(side));
   }
 
   /// It does not depend on the format's scales.
-  SampleRange scan_range(const Item& item, Side side);
-  /// Empty for three bands, which have ImageNet's statistics.
+  SampleHistogram scan_samples(const Item& item, Side side);
+  /// It has no sums for three bands, which have ImageNet's statistics.
   LevelSums scan_image(const Item& item, Side side);
   MaskHistogram scan_mask(const Item& item);
 
   Raster read_levels(const Item& item, Side side, const Rect& part);
-  /// As its file has it.
+  /// As its file has it, or as it is drawn: with class bits, if all are drawn and classes overlap.
   Raster read_mask(const Item& item, const Rect& part);
 
  private:
@@ -78,6 +83,7 @@ class ItemStore {
   ImageFormat format_;
   Framing framing_;
   int64_t scale_;
+  int64_t drawn_classes_;                // 0 unless masks are drawn as class bits.
   std::array<std::mutex, 1024> making_;  // By key, so that two threads do not decode one file.
 };
 

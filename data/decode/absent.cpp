@@ -20,8 +20,21 @@ Rows open_jpeg(OwnedFile file, Header header) {
 }
 #endif
 
+#ifndef UNET_HAS_WEBP
+Rows open_webp(OwnedFile file, int& /*orientation*/) {
+  file->refuse("a WebP cannot be decoded, since this libunet was built without libwebp");
+}
+#endif
+
 #ifndef UNET_HAS_TIFF
-Rows open_tiff(OwnedFile file, int& /*orientation*/) {
+Stack read_tiff_stack(const EncodedFile& /*file*/) { return {}; }
+
+void write_tiff_stack(const std::filesystem::path& path,
+                      std::span<const std::filesystem::path> /*slices*/) {
+  throw Error("{}: this libunet was built without libtiff", path.string());
+}
+
+Rows open_tiff(OwnedFile file, const Pages& /*pages*/, int& /*orientation*/) {
   file->refuse("a TIFF cannot be decoded, since this libunet was built without libtiff");
 }
 

@@ -12,6 +12,7 @@ namespace {
 
 RasterInfo turned(RasterInfo info, int orientation) {
   if (orientation >= 5) std::swap(info.extent.h, info.extent.w);
+  info.orientation = orientation;
   info.working_bytes += info.bytes();
   info.georeference.clear();  // It speaks of the stored rows.
   return info;

@@ -1,3 +1,5 @@
+#include "data/decode/tiff.h"
+
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -7,14 +9,13 @@
 
 #include "core/format.h"
 #include "data/decode/decoders.h"
+#include "data/decode/stored_number.h"
 #include "data/decode/tiff_handle.h"
 #include "data/decode/tiff_planes.h"
-#include "data/decode/tiff_samples.h"
 
 namespace unet::data {
 namespace {
 
-constexpr uint32_t kNoDataTag = 42113;  // GDAL's.
 /// Up to this, a planar file's strips for all bands are decoded at once.
 constexpr int64_t kMaxStripBytes = int64_t{4} << 20;
 
@@ -31,7 +32,7 @@ struct Storage {
   Unit unit = kScanline;
   Extent block;
   int64_t planes = 1;
-  TiffNumber number;
+  StoredNumber number;
   bool inks = false;
 };
 
@@ -128,16 +129,6 @@ class TiffReader final : public RowReader {
   std::vector<std::byte> rows_;
 };
 
-/// Goes to the first page that is neither a reduced copy of another nor its transparency.
-void choose_page(const TiffHandle& tiff) {
-  while ((tiff.field<uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) !=
-         0) {
-    if (TIFFReadDirectory(tiff.get()) == 1) continue;
-    TIFFSetDirectory(tiff.get(), 0);
-    return;
-  }
-}
-
 void read_colour_map(const EncodedFile& file, const TiffHandle& tiff, RasterInfo& info) {
   std::array<const uint16_t*, 3> map{};
   if (info.sample != Sample::kU8 || info.bands != 1 ||
@@ -184,14 +175,14 @@ Storage read_storage(const EncodedFile& file, const TiffHandle& tiff, RasterInfo
                                 ? info.bands
                                 : 1,
                   .number = {.bits = tiff.field<uint16_t>(TIFFTAG_BITSPERSAMPLE)}};
-  if (format == SAMPLEFORMAT_INT) storage.number.kind = TiffNumber::kSigned;
-  if (format == SAMPLEFORMAT_IEEEFP) storage.number.kind = TiffNumber::kFloat;
+  if (format == SAMPLEFORMAT_INT) storage.number.kind = StoredNumber::kSigned;
+  if (format == SAMPLEFORMAT_IEEEFP) storage.number.kind = StoredNumber::kFloat;
   if (format > SAMPLEFORMAT_VOID || !storage.number.is_supported()) {
     file.refuse(fmt::format("it cannot be decoded: its samples have {} bits of format {}",
                             storage.number.bits, format));
   }
   info.sample = storage.number.sample();
-  info.bits = storage.number.kind == TiffNumber::kFloat ? 0 : storage.number.bits;
+  info.bits = storage.number.kind == StoredNumber::kFloat ? 0 : storage.number.bits;
 
   if (TIFFIsTiled(tiff.get()) != 0) {
     storage.unit = Storage::kTile;
@@ -238,6 +229,16 @@ int64_t check_blocks(const EncodedFile& file, const TiffHandle& tiff, Extent ext
   return static_cast<int64_t>(largest);
 }
 
+bool is_sparse(const TiffHandle& tiff) {
+  TIFF* handle = tiff.get();
+  const uint32_t blocks =
+      TIFFIsTiled(handle) != 0 ? TIFFNumberOfTiles(handle) : TIFFNumberOfStrips(handle);
+  for (uint32_t index = 0; index < blocks; ++index) {
+    if (TIFFGetStrileByteCount(handle, index) == 0) return true;
+  }
+  return false;
+}
+
 Rows without_inks(Rows rows) {
   const RasterInfo in = rows->info();
   RasterInfo out = in;
@@ -259,13 +260,7 @@ Rows without_inks(Rows rows) {
 
 }  // namespace
 
-Rows open_tiff(OwnedFile file, int& orientation) {
-  // Not mapped, or all that has been read would count as this process's memory.
-  auto tiff = std::make_unique<TiffHandle>(file->path(), "rm");
-  if (tiff->get() == nullptr)
-    file->refuse(
-        fmt::format("truncated or corrupt: it cannot be decoded ({})", tiff->take_error()));
-  choose_page(*tiff);
+Rows open_tiff_page(OwnedFile file, std::unique_ptr<TiffHandle> tiff, int& orientation) {
   orientation = tiff->field<uint16_t>(TIFFTAG_ORIENTATION, 1);
 
   RasterInfo info{.extent = {tiff->field<uint32_t>(TIFFTAG_IMAGELENGTH),
@@ -289,6 +284,8 @@ Rows open_tiff(OwnedFile file, int& orientation) {
     // The lowest float, printed with too few digits, may round to below itself.
     constexpr double kMax = std::numeric_limits<float>::max();
     info.no_data = static_cast<float>(std::clamp(value, -kMax, kMax));
+  } else if (is_sparse(*tiff)) {
+    info.no_data = storage.number.kind == StoredNumber::kFloat ? NAN : 0;
   }
   for (const GeoField& field : kGeoFields) {
     std::string bytes = tiff->foreign_field(field.tag, field.type);

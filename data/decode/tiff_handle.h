@@ -11,6 +11,8 @@
 
 namespace unet::data {
 
+inline constexpr uint32_t kNoDataTag = 42113;  // GDAL's.
+
 /// GeoTIFF's tags, and that of rational polynomial coefficients, with their types.
 struct GeoField {
   uint32_t tag;

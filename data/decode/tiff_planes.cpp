@@ -26,7 +26,8 @@ TiffPlanes::TiffPlanes(const EncodedFile& file, const TiffHandle& tiff, int64_t 
     : file_(file), tiff_(tiff) {
   for (int64_t plane = 0; plane < planes && !is_raw(tiff); ++plane) {
     TiffHandle& own = *decoders_.emplace_back(std::make_unique<TiffHandle>(file.path(), "rm"));
-    if (own.get() == nullptr || TIFFSetDirectory(own.get(), TIFFCurrentDirectory(tiff.get())) != 1)
+    if (own.get() == nullptr ||
+        TIFFSetSubDirectory(own.get(), TIFFCurrentDirOffset(tiff.get())) != 1)
       file.refuse(fmt::format("it cannot be opened for each band ({})", own.take_error()));
     own.take_error();  // Of tags that are not needed.
   }

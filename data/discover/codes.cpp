@@ -113,7 +113,8 @@ void take_numbers(Codes& codes) {
   const bool headed = is_header(codes.lines[0]);
   const auto lines = std::span(codes.lines).subspan(headed ? 1 : 0);
   const bool names_first = headed && title_words(codes.lines[0]).back() != "name" &&
-                           title_words(codes.lines[0])[0] != "id";
+                           title_words(codes.lines[0])[0] != "id" &&
+                           title_words(codes.lines[0])[0] != "pixel";
   for (const Codes::Form form : {Codes::kColours, Codes::kValues}) {
     const std::vector<Entry> entries = cut_all(lines, form, names_first);
     if (entries.empty()) continue;
@@ -131,6 +132,21 @@ void drop_ids(Codes& codes) {
   constexpr std::array<NumberPlace, 2> kColumns{{{true, true}, {false, true}}};
   const std::vector<Entry> entries = cut_all(codes.names, Codes::kValues, kColumns);
   for (size_t i = 0; i < entries.size(); ++i) codes.names[i] = entries[i].name;
+}
+
+/// CVAT's lines are `name:r,g,b:parts:actions`, below a comment. They become `name,r,g,b`.
+void take_label_map(std::vector<std::string>& lines) {
+  std::vector<std::string> plain;
+  for (const std::string& line : lines) {
+    if (line.starts_with('#')) continue;
+    if (std::ranges::count(line, ':') < 3) return;
+    const size_t after_colour = line.rfind(':', line.rfind(':') - 1);
+    const size_t after_name = line.rfind(':', after_colour - 1);
+    const std::string colour = line.substr(after_name + 1, after_colour - after_name - 1);
+    if (!colour.empty() && !parse_colour(colour)) return;
+    plain.push_back(line.substr(0, after_name) + (colour.empty() ? "" : ",") + colour);
+  }
+  if (!plain.empty()) lines = plain;
 }
 
 }  // namespace
@@ -155,6 +171,7 @@ Codes parse_codes(std::string_view text) {
     throw InputError("the codes are not UTF-8 text; save them as that");
   Codes codes{.lines = lines_of(text)};
   const bool one_line = codes.lines.size() == 1;
+  if (!one_line) take_label_map(codes.lines);
   if (one_line) codes.lines = pieces(codes.lines[0], ",");
   std::erase_if(codes.lines, [](const std::string& line) {
     return trimmed(line, kSeparators).empty();

@@ -5,10 +5,10 @@
 
 namespace unet::data {
 
-/// Whether the options name a set that has targets in files of their own.
+/// Whether the options name a set that has targets in image files of their own.
 bool has_pairs(const DataOptions& options);
 
-/// Fills in `train`, and `valid` if that has a folder.
-void find_pairs(const DataOptions& options, Dataset& dataset, const Notice& warn);
+/// If so, it fills in `train`, and `valid` if that has a folder. The codes must be there already.
+bool find_pairs(const DataOptions& options, Dataset& dataset, const Notice& warn);
 
 }  // namespace unet::data

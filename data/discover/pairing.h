@@ -1,26 +1,28 @@
 #pragma once
 
-#include <filesystem>
-#include <span>
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "core/notice.h"
-#include "data/discover/layout.h"
-#include "data/item.h"
+#include "data/discover/files.h"
+#include "data/discover/names.h"
 
 namespace unet::data {
 
-/// Pairs each image with its one mask, in byte order of the images' names. An image that has none,
-/// or several, adds a line to `faults` instead.
-std::vector<Item> pair_files(const FolderPair& folders, std::vector<std::string>& faults,
-                             const Notice& warn);
+/// Which masks the names give to which images.
+struct Pairing {
+  std::vector<Paths> masks_of;  ///< For each image.
+  Paths orphans;                ///< The masks of no image.
+  int64_t owned = 0;            ///< The other masks.
 
-/// Which of `names`, paths from a folder of images, a file lists: a line each, extension optional,
-/// by the whole path, by its last parts, or with folders before it. Lines that name none are added
-/// to `unknown`.
-std::vector<bool> listed_in(const std::filesystem::path& list,
-                            std::span<const std::filesystem::path> names,
-                            std::vector<std::string>& unknown);
+  bool pairs_most() const { return owned > std::ssize(orphans); }
+};
+
+/// By the rule; or else a mask has its image's stem, perhaps with a usual ending such as `_mask`.
+/// Under a rule, a mask that it does not describe is no orphan.
+Pairing pair_names(const Paths& images, const Paths& masks,
+                   const std::optional<NameRule>& rule = {});
+
+/// Whether the stem ends in one of those.
+bool has_mask_ending(const std::filesystem::path& name);
 
 }  // namespace unet::data

@@ -1,6 +1,8 @@
 #include "data/discover/text_file.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/file.h"
@@ -39,6 +41,14 @@ std::vector<std::string> lines_of(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   return pieces(text, "\r\n");
+}
+
+std::optional<double> parse_finite(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() && std::isfinite(value) ? std::optional(value)
+                                                                           : std::nullopt;
 }
 
 }  // namespace unet::data

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,5 +21,8 @@ std::vector<std::string> pieces(std::string_view text, std::string_view separato
 
 /// The same for the lines of a text, which may start with a byte order mark.
 std::vector<std::string> lines_of(std::string_view text);
+
+/// A whole text that is a finite number.
+std::optional<double> parse_finite(std::string_view text);
 
 }  // namespace unet::data

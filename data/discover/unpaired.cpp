@@ -64,14 +64,10 @@ void unify_labels(std::vector<Found>& all) {
   }
 }
 
-const fs::path& root_of(const DataOptions& options) {
-  return options.images.empty() ? options.root : options.images;
-}
-
 }  // namespace
 
 void find_classified(const DataOptions& options, Dataset& dataset, const Notice& warn) {
-  const fs::path& root = root_of(options);
+  const fs::path& root = options.folder();
   const Parts parts = find_parts(root);
   std::vector<Found> all;
   if (const fs::path file = root / "labels.csv"; fs::exists(fs::symlink_status(file))) {
@@ -114,9 +110,9 @@ void find_good_images(const DataOptions& options, Dataset& dataset) {
     if (items.empty()) throw InputError("{}: the folder has no images", folder.string());
     return items;
   };
-  const Parts parts = find_parts(root_of(options));
+  const Parts parts = find_parts(options.folder());
   dataset.makes_inputs = true;
-  dataset.train = items_in(parts.train.value_or(root_of(options)));
+  dataset.train = items_in(parts.train.value_or(options.folder()));
   if (!options.valid_images.empty()) {
     dataset.valid = items_in(options.valid_images);
   } else if (parts.train && parts.valid) {

@@ -2,14 +2,20 @@
 
 #include <filesystem>
 #include <memory>
+#include <span>
 
 #include "data/encode/row_writer.h"
 #include "data/image/raster.h"
 
 namespace unet::data {
 
-/// Takes what png_writer() does, in any number of bands, and keeps `info`'s georeference.
+/// Takes what png_writer() does, in any number of bands, and keeps `info`'s georeference and
+/// no-data value.
 std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path,
                                           const RasterInfo& info);
+
+/// Joins image files of one form as the pages of a TIFF.
+void write_tiff_stack(const std::filesystem::path& path,
+                      std::span<const std::filesystem::path> slices);
 
 }  // namespace unet::data

@@ -1,13 +1,15 @@
 #include "data/image/levels.h"
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <utility>
 #include <vector>
 
 #include "core/error.h"
+#include "data/image/no_data.h"
 
 namespace unet::data {
 namespace {
@@ -20,14 +22,10 @@ bool fills_three(const RasterInfo& info, const ImageFormat& format) {
   return format.bands == 3 && bands_of(info) - int{info.alpha} == 1;
 }
 
-bool counts(float sample, const RasterInfo& info) {
-  return std::isfinite(sample) && sample != info.no_data;
-}
-
-/// Rows of level_of(sample), for the kept bands.
+/// Rows of level_of(sample, band), for the kept bands.
 template <class In, class LevelOf>
 Rows mapped(Rows samples, const ImageFormat& format, LevelOf level_of) {
-  using Level = std::invoke_result_t<LevelOf, In>;
+  using Level = std::invoke_result_t<LevelOf, In, int64_t>;
   const RasterInfo& in = samples->info();
   const RasterInfo out{.extent = in.extent,
                        .bands = format.bands,
@@ -40,20 +38,36 @@ Rows mapped(Rows samples, const ImageFormat& format, LevelOf level_of) {
     auto* level = reinterpret_cast<Level*>(to);
     const Level flip = invert ? std::numeric_limits<Level>::max() : 0;
     for (int64_t x = 0; x < width; ++x, pixel += pitch) {
-      for (int64_t band = 0; band < bands; ++band) *level++ = level_of(pixel[band * step]) ^ flip;
+      for (int64_t band = 0; band < bands; ++band)
+        *level++ = level_of(pixel[band * step], band) ^ flip;
     }
   };
   return converted(std::move(samples), out, std::move(convert));
 }
 
 Rows through_palette(Rows indices) {
-  const RasterInfo in = indices->info();
+  RasterInfo in = indices->info();
+  for (size_t index = 0; index < in.palette.size(); ++index) {
+    if (in.no_data == static_cast<float>(index)) in.palette[index] = {};
+  }
   return converted(std::move(indices), {.extent = in.extent, .bands = 3},
                    [in](const std::byte* from, std::byte* to) {
                      for (int64_t x = 0; x < in.extent.w; ++x)
                        std::ranges::copy(in.palette[static_cast<size_t>(from[x])],
                                          reinterpret_cast<uint8_t*>(to) + 3 * x);
                    });
+}
+
+Rows narrow_levels(Rows samples, const ImageFormat& format, const NoData& no_data) {
+  const RasterInfo& info = samples->info();
+  const int white = info.white > 0 ? info.white : (1 << info.bits) - 1;
+  if (info.bands == format.bands && white == 255 && !info.white_is_zero && !no_data.is_possible())
+    return samples;
+  std::array<uint8_t, 256> table{};
+  for (int value = 0; value <= white; ++value)
+    table[value] = no_data(static_cast<float>(value)) ? 0 : (value * 255 + white / 2) / white;
+  return mapped<uint8_t>(std::move(samples), format,
+                         [table](uint8_t sample, int64_t /*band*/) { return table[sample]; });
 }
 
 uint16_t wide_level(double share) {
@@ -89,45 +103,8 @@ ImageFormat choose_bands(std::span<const RasterInfo> files, int64_t asked) {
   return {.bands = ordinary ? 3 : commonest, .all_bands = true};
 }
 
-SampleRange find_range(RowReader& samples, const ImageFormat& format) {
-  const RasterInfo& info = samples.info();
-  const int64_t bands = fills_three(info, format) ? 1 : std::min(format.bands, info.bands);
-  SampleRange range;
-  with_type(info.sample, [&]<class T>(T) {
-    for (int64_t y = 0; y < info.extent.h; ++y) {
-      const auto* pixel = reinterpret_cast<const T*>(samples.next_row());
-      for (int64_t x = 0; x < info.extent.w; ++x, pixel += info.bands) {
-        for (const T sample : std::span(pixel, bands)) {
-          if (std::is_integral_v<T> || counts(sample, info))
-            range = {std::min<double>(range.min, sample), std::max<double>(range.max, sample)};
-        }
-      }
-    }
-  });
-  return range;
-}
-
-void choose_scales(std::span<const RasterInfo> files, std::span<const SampleRange> ranges,
-                   ImageFormat& format) {
-  std::optional<SampleRange> sixteen;
-  std::optional<SampleRange> floats;
-  bool floats_are_sixteen = true;  // Signed, but with nothing negative.
-  const auto widen = [](std::optional<SampleRange>& all, const SampleRange& one) {
-    all = {std::min(all.value_or(one).min, one.min), std::max(all.value_or(one).max, one.max)};
-  };
-  for (size_t i = 0; i < files.size(); ++i) {
-    if (files[i].sample == Sample::kU16) widen(sixteen, ranges[i]);
-    if (files[i].sample != Sample::kF32) continue;
-    widen(floats, ranges[i]);
-    floats_are_sixteen = floats_are_sixteen && files[i].bits == 16 && ranges[i].min >= 0;
-  }
-  if (floats && floats->min > floats->max) floats = {0, 0};  // No sample counts.
-  if (floats && floats_are_sixteen) widen(sixteen, *floats);
-  if (sixteen)
-    format.bits =
-        std::max(static_cast<int>(std::bit_width(static_cast<unsigned>(sixteen->max))), 8);
-  if (floats && floats_are_sixteen) floats = {0, std::exp2(format.bits) - 1};
-  if (floats) format.floats = {floats->min, floats->max};
+int64_t bands_read(const RasterInfo& info, const ImageFormat& format) {
+  return fills_three(info, format) ? 1 : std::min(format.bands, info.bands);
 }
 
 Rows to_levels(Rows samples, const ImageFormat& format, const std::filesystem::path& path) {
@@ -135,38 +112,39 @@ Rows to_levels(Rows samples, const ImageFormat& format, const std::filesystem::p
     throw InputError("{}: {}", path.string(), *fault);
   if (!samples->info().palette.empty()) samples = through_palette(std::move(samples));
   const RasterInfo info = samples->info();
-
-  if (info.sample == Sample::kU8) {
-    if (info.bands == format.bands && info.bits == 8 && !info.white_is_zero) return samples;
-    std::array<uint8_t, 256> table{};
-    for (int value = 0, max = (1 << info.bits) - 1; value <= max; ++value)
-      table[value] = (value * 255 + max / 2) / max;
-    return mapped<uint8_t>(std::move(samples), format,
-                           [table](uint8_t sample) { return table[sample]; });
-  }
-  if (info.sample == Sample::kU16) {
-    return mapped<uint16_t>(std::move(samples), format,
-                            [unit = 1 / (std::exp2(format.bits) - 1)](uint16_t sample) {
-                              return wide_level(sample * unit);
-                            });
-  }
-  if (!format.floats) {
+  const NoData no_data(info, format);
+  if (info.sample == Sample::kU8) return narrow_levels(std::move(samples), format, no_data);
+  if (info.sample == Sample::kF32 && !format.floats) {
     throw InputError(
         "{}: its samples are floating-point or signed, but the training images' were not, so there "
         "is no scale for them",
         path.string());
   }
-  const auto [min, max] = *format.floats;
-  return mapped<float>(std::move(samples), format,
-                       [info, min = min, unit = max > min ? 1 / (max - min) : 0](float sample) {
-                         return wide_level(counts(sample, info) ? (sample - min) * unit : 0);
-                       });
+
+  struct Scale {
+    double zero;
+    double unit;
+  };
+  std::vector<Scale> scales;
+  for (int64_t band = 0; band < format.bands; ++band) {
+    const auto [min, max] = info.sample == Sample::kF32
+                                ? format.floats_of(band)
+                                : ImageFormat::Range{0, std::exp2(format.bits_of(band)) - 1};
+    scales.push_back({min, max > min ? 1 / (max - min) : 0});
+  }
+  const auto level_of = [no_data, scales](float sample, int64_t band) {
+    return wide_level(no_data(sample) ? 0 : (sample - scales[band].zero) * scales[band].unit);
+  };
+  return info.sample == Sample::kU16 ? mapped<uint16_t>(std::move(samples), format, level_of)
+                                     : mapped<float>(std::move(samples), format, level_of);
 }
 
 void to_input_depth(std::span<uint16_t> levels, Sample input, const ImageFormat& format) {
   if (input != Sample::kU16) return;
-  const int64_t white = (1 << format.bits) - 1;
-  for (uint16_t& level : levels) level = (level * white + 32767) / 65535;
+  for (int64_t i = 0; i < std::ssize(levels); ++i) {
+    const int64_t white = (1 << format.bits_of(i % format.bands)) - 1;
+    levels[i] = (levels[i] * white + 32767) / 65535;
+  }
 }
 
 Rows to_picture(Rows levels) {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <limits>
+
 #include <optional>
 #include <span>
 #include <string>
@@ -25,19 +25,11 @@ std::optional<std::string> band_fault(const RasterInfo& info, const ImageFormat&
 /// The bands of a set whose files are these. `asked` is 0 for auto.
 ImageFormat choose_bands(std::span<const RasterInfo> files, int64_t asked);
 
-/// Of the samples that count, in the kept bands.
-struct SampleRange {
-  double min = std::numeric_limits<double>::infinity();
-  double max = -std::numeric_limits<double>::infinity();
-};
-SampleRange find_range(RowReader& samples, const ImageFormat& format);
+/// How many of a file's own bands become levels.
+int64_t bands_read(const RasterInfo& info, const ImageFormat& format);
 
-/// Sets the scales from each file's range. Those of 8-bit files are not read.
-void choose_scales(std::span<const RasterInfo> files, std::span<const SampleRange> ranges,
-                   ImageFormat& format);
-
-/// 8-bit samples stay 8-bit levels, and all others become 16-bit ones, clipped to the scale. Throws
-/// InputError, with `path`, if the file does not suit the format.
+/// 8-bit samples stay 8-bit levels, and all others become 16-bit ones, clipped to the scale. No
+/// data becomes 0. Throws InputError, with `path`, if the file does not suit the format.
 Rows to_levels(Rows samples, const ImageFormat& format, const std::filesystem::path& path);
 
 /// Undoes that for a restored image's 16-bit levels, if its input had samples of that type.

@@ -49,6 +49,8 @@ struct RasterInfo {
   std::optional<float> no_data;
   std::vector<GeoTag> georeference;
   int64_t working_bytes = 0;  ///< What its decoder holds at once, besides a few rows.
+  int white = 0;              ///< The 8-bit sample that stands for 1, if the file names one.
+  int orientation = 1;        ///< EXIF's, which has been applied.
 
   int64_t pixel_bytes() const { return bands * size_of(sample); }
   int64_t row_bytes() const { return extent.w * pixel_bytes(); }

@@ -16,13 +16,17 @@ namespace fs = std::filesystem;
 
 /// A name for each item, training ones first: its stem, and a number if that is taken.
 std::vector<std::string> distinct_names(const std::vector<Item>& items) {
+  const auto stem_of = [](const Item& item) {
+    const std::string stem = item.image.path.stem();
+    return item.slice < 0 ? stem : fmt::format("{}_{:03}", stem, item.slice);
+  };
   std::multiset<std::string> stems;
-  for (const Item& item : items) stems.insert(item.image.path.stem());
+  for (const Item& item : items) stems.insert(stem_of(item));
 
   std::set<std::string> taken;
   std::vector<std::string> names;
   for (const Item& item : items) {
-    const std::string stem = item.image.path.stem();
+    const std::string stem = stem_of(item);
     std::string name = stem;
     for (int copy = 2; (name != stem && stems.contains(name)) || !taken.insert(name).second;
          ++copy) {
@@ -68,8 +72,8 @@ void dump_items(const Dataset& dataset, int threads, const fs::path& folder) {
     const Batch batch = loader.next();
     write_png(folder / "images" / names[i],
               picture_of(batch.images, 0, dataset.stats.normalization));
-    write_png(folder / "targets" / names[i],
-              targets_of(dataset.task).picture(dataset, items[i], batch));
+    for (const auto& [below, picture] : targets_of(dataset.task).pictures(dataset, items[i], batch))
+      write_png(folder / "targets" / below / names[i], picture);
     if (i >= dataset.train.size()) valid_list += names[i] + '\n';
   }
   write_file(folder / "valid.txt", valid_list);

@@ -38,6 +38,13 @@ Tensor StagedBatch::make_labels(ConstView packed, LabelKernel kernel) const {
   return labels;
 }
 
+Tensor StagedBatch::make_class_bits(Interval images, int64_t bytes) const {
+  Tensor bits = shard(images.size(), bytes, DType::kU8);
+  kernels::augment_class_bits(context_.stream(), inputs(), bits.mutable_view(),
+                              place_of(bits, images.first));
+  return bits;
+}
+
 Batch StagedBatch::part(Interval images) const {
   const Span span(context_.stream(), "resizing and augmenting");
   Batch batch{make_images(inputs(), images, dataset_.stats.scale), labels_.images(images)};

@@ -10,7 +10,7 @@ namespace unet::data {
 struct Batch {
   Tensor images;   ///< Normalised, in the activations' type.
   Tensor labels;   ///< Beside targets, they only say which pixels count.
-  Tensor targets;  ///< Like the images, if those are to be restored.
+  Tensor targets;  ///< Like the images, if those are to be restored; or the class bits.
   Tensor seeds;    ///< I64 [N], if the images are to be classified.
 };
 
@@ -35,6 +35,7 @@ class StagedBatch {
   Batch all() const { return part({0, size()}); }
 
   // For the Targets.
+  const Dataset& dataset() const { return dataset_; }
   Context& context() const { return context_; }
   bool augments() const { return contents_.augments; }
   /// The packed bytes, from the table of the inputs or from the Targets' header on.
@@ -44,6 +45,7 @@ class StagedBatch {
   using LabelKernel = void (*)(Stream&, ConstView packed, View labels, const kernels::BatchPart&);
   Tensor make_labels(ConstView packed, LabelKernel kernel) const;
   Tensor make_images(ConstView packed, Interval images, int64_t scale) const;
+  Tensor make_class_bits(Interval images, int64_t bytes) const;
 
  private:
   /// An unwritten shard of so many images.

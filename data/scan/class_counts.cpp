@@ -1,7 +1,9 @@
 #include "data/scan/class_counts.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <numeric>
 
 #include "core/error.h"
 #include "core/format.h"
@@ -12,45 +14,125 @@
 
 namespace unet::data {
 
-void count_pixels(Dataset& dataset, std::span<const ScannedMask> masks, const Notice& warn) {
-  DatasetStats& stats = dataset.stats;
-  const auto& [classes, reading] = stats.labelling;
-  const Labeller labeller(classes, reading);
-  stats.class_pixels.resize(classes.size());
-  stats.train_pixels.resize(classes.size());
-  stats.places.resize(classes.size());
-  std::vector<int64_t> masks_with(classes.size());
-  std::vector<std::vector<int64_t>> erased_in(classes.size());
-  bool scores_validation = dataset.valid.empty();
+namespace {
 
-  for (int64_t item = 0; item < dataset.size(); ++item) {
-    std::map<int, bool> survives;
-    for (const auto& [stored, use] : masks[item].stored(reading)) {
-      const std::optional<int> index = labeller.class_of(stored);
-      if (!index) continue;
-      stats.class_pixels[*index] += use->pixels;
-      if (labeller.label_of(stored) == kIgnoredLabel) continue;
-      survives[*index] |= use->survives;
-      if (item >= std::ssize(dataset.train)) {
-        scores_validation |= use->survives || stats.framing.mode == ResizeMode::kTile;
-        continue;
-      }
-      stats.train_pixels[*index] += use->pixels;
-      for (const int64_t pixel : use->places) stats.places[*index].push_back({item, pixel});
-    }
-    for (const auto& [index, seen] : survives) {
-      ++masks_with[index];
-      if (!seen && stats.framing.mode != ResizeMode::kTile) erased_in[index].push_back(item);
+/// What shrinking to the network's size does to one class.
+struct Shrinkage {
+  int64_t masks = 0;  ///< That have it.
+  int64_t lost = 0;   ///< Of those, the ones that lose all of it.
+  PatchCounts patches;
+  int64_t pieces = 0;
+  const ScannedMask* worst = nullptr;
+  int64_t worst_damage = 0;
+
+  void add(const ScannedMask& mask, const MaskHistogram::Use& use) {
+    ++masks;
+    lost += int{!use.survives};
+    patches += use.patches;
+    pieces += use.pieces;
+    const int64_t damage = int{!use.survives} + use.patches.erased + use.pieces - use.patches.seen;
+    if (damage > worst_damage) {
+      worst = &mask;
+      worst_damage = damage;
     }
   }
 
+  /// Empty if it does little harm.
+  std::string harm(const std::string& name) const {
+    if (worst == nullptr) return "";
+    if (4 * lost >= masks)
+      return fmt::format("erases the class {} from {} of the {} masks that have it", name, lost,
+                         masks);
+    if (10 * patches.erased >= std::max<int64_t>(patches.objects, 1))
+      return fmt::format("erases {} of the {} objects of the class {}", patches.erased,
+                         patches.objects, name);
+    if (pieces >= patches.seen + std::max<int64_t>(patches.objects, 4))
+      return fmt::format(
+          "breaks the {} objects of the class {} into {} pieces, as it does thin lines",
+          patches.seen, name, pieces);
+    return "";
+  }
+};
+
+void warn_of_shrinkage(const Dataset& dataset, const std::vector<Shrinkage>& by_class,
+                       const Notice& warn) {
+  const DatasetStats& stats = dataset.stats;
+  if (stats.framing.mode == ResizeMode::kTile) return;
+  constexpr int kMaxNamed = 3;
+  const auto commonest = std::ranges::max_element(stats.class_pixels) - stats.class_pixels.begin();
+  std::vector<std::string> harms;
+  for (int64_t index = 0; index < std::ssize(by_class); ++index) {
+    const std::string harm = by_class[index].harm(stats.labelling.classes[index].name);
+    if (!harm.empty() && index != commonest)
+      harms.push_back(fmt::format("{}, such as in {}", harm, by_class[index].worst->path.string()));
+  }
+  if (std::ssize(harms) > kMaxNamed + 1) {
+    harms[kMaxNamed] = fmt::format("does the like to {} more classes", harms.size() - kMaxNamed);
+    harms.resize(kMaxNamed + 1);
+  }
+  for (const std::string& harm : harms)
+    warn(fmt::format("shrinking to {} {}; try a larger --size, or --resize tile",
+                     stats.framing.size, harm));
+}
+
+/// The uses of one mask's values, added up for each class that is not ignored.
+std::map<int, MaskHistogram::Use> count_mask(const ScannedMask& mask, const Labelling& labelling,
+                                             const Labeller& labeller, DatasetStats& stats) {
+  std::map<int, MaskHistogram::Use> by_class;
+  for (const auto& [stored, use] : mask.stored(labelling.reading)) {
+    const std::optional<int> index = labeller.class_of(stored);
+    if (!index) continue;
+    stats.class_pixels[*index] += use->pixels;
+    if (labeller.label_of(stored) == kIgnoredLabel) continue;
+    MaskHistogram::Use& sum = by_class[*index];
+    sum.pixels += use->pixels;
+    sum.survives = sum.survives || use->survives;
+    sum.places.insert(sum.places.end(), use->places.begin(), use->places.end());
+    // Soft edges and noise fall into patches by themselves.
+    if (labelling.reading.threshold) continue;
+    sum.patches += use->patches;
+    sum.pieces += use->pieces;
+  }
+  return by_class;
+}
+
+}  // namespace
+
+void count_pixels(Dataset& dataset, std::span<const ScannedMask> masks, const Notice& warn) {
+  DatasetStats& stats = dataset.stats;
+  const size_t classes = stats.labelling.classes.size();
+  const std::array labellings{stats.labelling, stats.labelling.numbered()};
+  const std::array labellers{Labeller(labellings[0]), Labeller(labellings[1])};
+  stats.class_pixels.resize(classes);
+  stats.train_pixels.resize(classes);
+  stats.places.resize(classes);
+  std::vector<Shrinkage> shrinkage(classes);
+  stats.scores_validation = dataset.valid.empty();
+
+  for (int64_t item = 0; item < dataset.size(); ++item) {
+    const ScannedMask& mask = masks[item];
+    stats.labelled_pixels += mask.histogram.overlap.labelled;
+    stats.overlapped_pixels += mask.histogram.overlap.overlapped;
+    for (const auto& [index, use] :
+         count_mask(mask, labellings[mask.drawn], labellers[mask.drawn], stats)) {
+      shrinkage[index].add(mask, use);
+      if (item >= std::ssize(dataset.train)) {
+        stats.scores_validation |= use.survives || stats.framing.mode == ResizeMode::kTile;
+        continue;
+      }
+      stats.train_pixels[index] += use.pixels;
+      for (const int64_t pixel : use.places) stats.places[index].push_back({item, pixel});
+    }
+  }
+  stats.pixels = std::reduce(stats.class_pixels.begin(), stats.class_pixels.end());
+
   const std::string folder = masks[0].path.parent_path();
-  const auto counted = std::ranges::count_if(masks_with, [](int64_t count) { return count > 0; });
+  const auto counted =
+      std::ranges::count_if(shrinkage, [](const Shrinkage& one) { return one.masks > 0; });
   if (counted == 0) throw InputError("{}: every pixel of every mask is ignored", folder);
   if (std::ranges::max(stats.train_pixels) == 0)
     throw InputError("{}: every pixel of every training mask is ignored", folder);
-  stats.scores_validation = scores_validation;
-  if (!scores_validation) {
+  if (!stats.scores_validation) {
     warn(fmt::format(
         "the validation masks, such as {}, have no pixel that is not ignored, so there is no "
         "validation; choose other images for it",
@@ -59,15 +141,7 @@ void count_pixels(Dataset& dataset, std::span<const ScannedMask> masks, const No
   if (counted == 1)
     warn(fmt::format("the masks in {}, such as {}, have only one class", folder,
                      masks[0].path.filename().string()));
-  for (size_t index = 0; index < classes.size(); ++index) {
-    const std::vector<int64_t>& erased = erased_in[index];
-    if (erased.empty() || 4 * std::ssize(erased) < masks_with[index]) continue;
-    warn(
-        fmt::format("shrinking to {} erases the class {} from {} of the {} masks that have it, "
-                    "such as {}; try a larger --size, or --resize tile",
-                    stats.framing.size, classes[index].name, erased.size(), masks_with[index],
-                    masks[erased[0]].path.string()));
-  }
+  warn_of_shrinkage(dataset, shrinkage, warn);
 }
 
 void count_images(Dataset& dataset, const Notice& warn) {
@@ -78,6 +152,7 @@ void count_images(Dataset& dataset, const Notice& warn) {
   for (const Item& item : dataset.train) ++stats.train_pixels[item.label];
   stats.class_pixels = stats.train_pixels;
   for (const Item& item : dataset.valid) ++stats.class_pixels[item.label];
+  stats.pixels = dataset.size();
 
   if (names.size() == 1)
     warn(fmt::format("all images, such as {}, have the one class {}",

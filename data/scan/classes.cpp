@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <set>
@@ -11,6 +12,8 @@
 #include "core/format.h"
 #include "core/image/labels.h"
 #include "core/unicode.h"
+#include "data/discover/text_file.h"
+#include "data/scan/mask_kinds.h"
 
 namespace unet::data {
 namespace {
@@ -19,12 +22,6 @@ using Masks = std::span<const ScannedMask>;
 
 constexpr int kWhite = 255;
 
-struct ValueUse {
-  int64_t pixels = 0;
-  bool fills_square = false;
-};
-using ValueCounter = std::map<int, ValueUse>;
-
 bool is_one_bit(const ScannedMask& mask) { return mask.histogram.colours[0].pixel.one_bit; }
 bool is_lossy(const ScannedMask& mask) { return mask.histogram.lossy; }
 
@@ -32,7 +29,7 @@ bool only_alpha_varies(Masks masks) {
   std::set<int> colours;
   std::set<int> alphas;
   bool within_one = false;
-  for (const auto& [path, histogram] : masks) {
+  for (const auto& [path, histogram, drawn] : masks) {
     if (histogram.colours.size() > 1) return false;
     colours.insert(histogram.colours[0].pixel.colour);
     alphas.insert(histogram.alphas[0].pixel.value);
@@ -48,12 +45,12 @@ MaskReading::Source choose_source(Masks masks, const Codes& codes) {
   bool has_colours = false;
   bool all_grey = true;
   std::map<int, int> colour_of_index;
-  for (const auto& [path, histogram] : masks) {
+  for (const auto& [path, histogram, drawn] : masks) {
     has_colours = has_colours || histogram.rgb;
     for (const MaskHistogram::Use& use : histogram.colours) {
       const MaskPixel& pixel = use.pixel;
-      all_grey = all_grey && pixel.grey >= 0;
-      if (histogram.palette &&
+      all_grey = all_grey && pixel.grey != kNotGrey;
+      if (histogram.palette && pixel.value != kNoDataValue &&
           colour_of_index.try_emplace(pixel.value, pixel.colour).first->second != pixel.colour)
         has_colours = true;
     }
@@ -62,40 +59,30 @@ MaskReading::Source choose_source(Masks masks, const Codes& codes) {
   return all_grey ? MaskReading::kGrey : MaskReading::kColour;
 }
 
+bool can_be_class(int stored, const MaskReading& reading) {
+  return stored >= 0 && (stored <= UINT16_MAX || reading.source == MaskReading::kColour);
+}
+
 ValueCounter count_values(Masks masks, const MaskReading& reading, bool with_one_bit) {
   ValueCounter values;
   for (const ScannedMask& mask : masks) {
     if (is_one_bit(mask) && !with_one_bit) continue;
     for (const auto& [stored, use] : mask.stored(reading)) {
-      values[stored].pixels += use->pixels;
-      values[stored].fills_square |= use->fills_square;
+      if (can_be_class(stored, reading)) values[stored].add(*use);
     }
   }
   return values;
 }
 
-bool is_black_and_white(const ValueCounter& values) {
-  return values.contains(kWhite) && values.size() == 1 + values.count(0);
-}
-
-/// Black and white but for soft edges or a JPEG's noise, with no sign of a third class.
-bool is_soft(const ValueCounter& values, bool lossy) {
-  constexpr int kNoise = 8;
-  int64_t all = 0;
-  int64_t extreme = 0;
-  bool has_light = false;
-  for (const auto& [value, use] : values) {
-    const bool between = value > kNoise && value < kWhite - kNoise;
-    if (between && use.fills_square) return false;
-    all += use.pixels;
-    extreme += between || value > kWhite + kNoise ? 0 : use.pixels;
-    has_light = has_light || (value >= 128 && value < kWhite);
-  }
-  return (values.size() > 16 || lossy) && 2 * extreme > all && has_light;
-}
-
 bool has_name(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::count(names, composed(name), composed) > 0;
+}
+
+std::optional<int> parse_signed(std::string_view word) {
+  const double value = parse_finite(word).value_or(kOddColours);
+  return std::abs(value) < kOddColours && value == std::floor(value)
+             ? std::optional(static_cast<int>(value))
+             : std::nullopt;
 }
 
 /// The words of `--ignore` that are not in the codes, as stored values.
@@ -105,9 +92,9 @@ std::vector<int> ignored_values(const std::vector<std::string>& ignore, const Co
   for (const std::string& word : ignore) {
     if (has_name(codes.names, word) || has_name(codes.lines, word)) continue;
     constexpr int kGrey = 0x010101;
-    const std::optional<int> value = parse_value(word);
+    const std::optional<int> value = parse_signed(word);
     const std::optional<int> colour = parse_colour(word);
-    if (source == MaskReading::kColour && (colour || (value && *value <= kWhite))) {
+    if (source == MaskReading::kColour && (colour || (value && *value >= 0 && *value <= kWhite))) {
       values.push_back(colour ? *colour : *value * kGrey);
     } else if (source != MaskReading::kColour && (value || (colour && *colour % kGrey == 0))) {
       values.push_back(value ? *value : *colour / kGrey);
@@ -174,22 +161,42 @@ const ScannedMask& first_beyond_limit(Masks masks, const MaskReading& reading) {
   return *last_to_add;
 }
 
-void check_coverage(Masks masks, const Labelling& labelling, const Codes& codes,
-                    std::vector<std::string>& faults) {
-  const Labeller labeller(labelling.classes, labelling.reading);
+const ScannedMask& with_most_values(Masks masks, const MaskReading& reading) {
+  return *std::ranges::max_element(
+      masks, {}, [&](const ScannedMask& mask) { return mask.stored(reading).size(); });
+}
+
+/// Ignoring the value after the last class would hide that all names may be off by one.
+std::string uncovered_cause(int stored, const Labelling& labelling, const Codes& codes,
+                            const ValueCounter& values) {
   const bool by_colour = labelling.reading.source == MaskReading::kColour;
+  if (!can_be_class(stored, labelling.reading))
+    return fmt::format(
+        "classes are numbered from 0 to 65535; if it marks unlabelled pixels, pass --ignore={}",
+        stored);
+  const std::string cause = codes.form == Codes::kNames
+                                ? fmt::format("the codes name only {} classes, 0 to {}",
+                                              codes.names.size(), codes.names.size() - 1)
+                                : "the codes do not list it";
+  if (by_colour) return fmt::format("{}; add to them, or pass --ignore '#{:06x}'", cause, stored);
+  if (stored != std::ranges::max(labelling.classes, {}, &ClassInfo::mask_value).mask_value + 1)
+    return fmt::format("{}; add to them, or pass --ignore {}", cause, stored);
+  if (!values.contains(0))
+    return fmt::format("{}; no mask has 0, so give each name its value, as in `1 {}`", cause,
+                       codes.names[0]);
+  return fmt::format(
+      "{}; they lack one name: add it first if 0 is the background, and otherwise last", cause);
+}
+
+void check_coverage(Masks masks, const Labelling& labelling, const Codes& codes,
+                    const ValueCounter& values, std::vector<std::string>& faults) {
+  const Labeller labeller(labelling);
   for (const ScannedMask& mask : masks) {
     for (const auto& [stored, use] : mask.stored(labelling.reading)) {
       if (labeller.label_of(stored)) continue;
-      const std::string listed = codes.form == Codes::kNames
-                                     ? fmt::format("name only {} classes, 0 to {}",
-                                                   codes.names.size(), codes.names.size() - 1)
-                                     : "do not list it";
-      const std::string word =
-          by_colour ? fmt::format("'#{:06x}'", stored) : std::to_string(stored);
-      faults.push_back(fmt::format(
-          "{}: it has the {}, but the codes {}; add to them, or pass --ignore {}",
-          mask.path.string(), describe_stored(stored, labelling.reading), listed, word));
+      faults.push_back(fmt::format("{}: it has the {}, but {}", mask.path.string(),
+                                   describe_stored(stored, labelling.reading),
+                                   uncovered_cause(stored, labelling, codes, values)));
       break;
     }
   }
@@ -198,7 +205,7 @@ void check_coverage(Masks masks, const Labelling& labelling, const Codes& codes,
 /// Colours mean nothing to codes that list none.
 void refuse_colours(Masks masks, std::vector<std::string>& faults) {
   for (const ScannedMask& mask : masks) {
-    const auto coloured = std::ranges::find(mask.histogram.colours, -1,
+    const auto coloured = std::ranges::find(mask.histogram.colours, kNotGrey,
                                             [](const auto& use) { return use.pixel.grey; });
     if (coloured == mask.histogram.colours.end()) continue;
     faults.push_back(fmt::format(
@@ -233,6 +240,10 @@ Labelling choose_labelling(Masks masks, const Codes& codes, const std::vector<st
       by_value && (is_black_and_white(deep) || is_soft(deep, lossy) ||
                    (deep.size() == deep.count(0) && std::ranges::count(codes.values, kWhite) >
                                                         std::ranges::count(codes.values, 1)));
+  const bool may_be_binary =
+      by_value && codes.form == Codes::kNames && (codes.names.empty() || codes.names.size() == 2);
+  if (may_be_binary && !reading.one_bit_is_white && reading.ignored.empty())
+    reading.one_is_white = mixes_one_and_white(masks, reading, warn);
   const ValueCounter values = count_values(masks, reading, true);
   const bool two_levels =
       by_value && (is_black_and_white(values) || values.size() == values.count(0));
@@ -254,7 +265,6 @@ Labelling choose_labelling(Masks masks, const Codes& codes, const std::vector<st
 
   std::vector<int> class_values = codes.values;
   if (codes.form == Codes::kNames) {
-    const bool may_be_binary = by_value && (codes.names.empty() || codes.names.size() == 2);
     reading.threshold = may_be_binary && soft;
     if (reading.threshold || (may_be_binary && is_black_and_white(values))) {
       class_values = {0, kWhite};
@@ -263,22 +273,40 @@ Labelling choose_labelling(Masks masks, const Codes& codes, const std::vector<st
                                          : first_numbers(codes.names.size());
     }
   }
-  if (std::ssize(class_values) > kMaxClasses) {
-    faults.push_back(fmt::format(
-        "{}: with this mask there would be {} classes, and the limit is {}",
-        first_beyond_limit(masks, reading).path.string(), class_values.size(), kMaxClasses));
+  const auto is_class = [&](int value) { return std::ranges::count(class_values, value) > 0; };
+  const bool all_named = !codes.names.empty() &&
+                         std::ranges::all_of(values, is_class, &ValueCounter::value_type::first);
+  if (!reading.threshold && !all_named && has_blended_edges(values)) {
+    faults.push_back(
+        fmt::format("{}: the masks have {} values, most of them only along the edges between "
+                    "classes, which were "
+                    "blended by resizing; resize masks by the nearest pixel",
+                    with_most_values(masks, reading).path.string(), values.size()));
     return labelling;
   }
+  const bool numbered =
+      codes.names.empty() && !reading.threshold && numbers_objects(masks, reading);
+  if (std::ssize(class_values) > kMaxClasses) {
+    faults.push_back(fmt::format(
+        "{}: with this mask there would be {} classes, and the limit is {}{}",
+        first_beyond_limit(masks, reading).path.string(), class_values.size(), kMaxClasses,
+        numbered ? "; the values look like numbered objects, which --instances reads" : ""));
+    return labelling;
+  }
+  if (numbered) {
+    warn(fmt::format(
+        "the values in {} and the other masks are each one patch, like numbered objects, but "
+        "are taken as {} classes; pass --instances, or name the classes with --codes",
+        with_most_values(masks, reading).path.string(), class_values.size()));
+  }
   if (reading.threshold) {
-    const auto noisiest = std::ranges::max_element(
-        masks, {}, [&](const ScannedMask& mask) { return mask.stored(reading).size(); });
     warn(
         fmt::format("{} has soft edges or JPEG noise; in all masks, values from 128 up are class "
                     "1, and the rest class 0",
-                    noisiest->path.string()));
+                    with_most_values(masks, reading).path.string()));
   }
   labelling.classes = name_classes(class_values, codes, reading, ignore);
-  check_coverage(masks, labelling, codes, faults);
+  check_coverage(masks, labelling, codes, values, faults);
   return labelling;
 }
 

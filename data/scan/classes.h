@@ -17,14 +17,10 @@ namespace unet::data {
 struct ScannedMask {
   std::filesystem::path path;
   MaskHistogram histogram;
+  bool drawn = false;
 
   /// Its uses, by their stored values.
   std::vector<std::pair<int, const MaskHistogram::Use*>> stored(const MaskReading& reading) const;
-};
-
-struct Labelling {
-  ClassList classes;
-  MaskReading reading;
 };
 
 /// The one reading of a set's masks, by the rules in docs/data.md. `ignore` has class names or

@@ -8,16 +8,17 @@ UNET_PACKED(Framing, size, mode)
 UNET_PACKED(ImageFormat::Range, min, max)
 UNET_PACKED(Normalization, mean, deviation)
 UNET_PACKED(ClassInfo, name, mask_value, ignored)
-UNET_PACKED(MaskReading, source, one_bit_is_white, threshold, ignored)
+UNET_PACKED(MaskReading, source, one_bit_is_white, threshold, ignored, one_is_white, background)
 
-UNET_PACKED(ImageFormat, bands, all_bands, bits, floats)
+UNET_PACKED(ImageFormat, bands, all_bands, bits, floats, band_bits, band_floats, fills,
+            pages_are_bands)
 
 namespace data {
 
 UNET_PACKED(Labelling, classes, reading)
 UNET_PACKED(Place, item, pixel)
 UNET_PACKED(DatasetStats, framing, scale, format, normalization, labelling, class_pixels,
-            train_pixels, places, scores_validation)
+            train_pixels, places, labelled_pixels, overlapped_pixels, pixels, scores_validation)
 
 UNET_PACKED(ScanResult::Item, extent, wide_image, wide_target)
 

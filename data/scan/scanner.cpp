@@ -8,6 +8,7 @@
 #include "core/format.h"
 #include "core/thread_pool.h"
 #include "data/decode/open.h"
+#include "data/scan/scales.h"
 #include "data/scan/sizing.h"
 #include "data/targets/targets.h"
 
@@ -17,6 +18,8 @@ namespace {
 /// Fewer threads decode if their decoders would hold more than this together.
 constexpr int64_t kDecodingBytes = int64_t{5} << 29;
 
+}  // namespace
+
 RasterInfo header_of(const Rows& rows) {
   RasterInfo info = rows->info();
   info.georeference = {};
@@ -24,8 +27,6 @@ RasterInfo header_of(const Rows& rows) {
   if (!info.palette.empty()) info.palette = std::vector<Colour>(1);
   return info;
 }
-
-}  // namespace
 
 void scan_files(Dataset& dataset, const DataOptions& options, int threads, const Notice& warn,
                 const ScanProgress& progress) {
@@ -49,7 +50,7 @@ void Scanner::run() {
   choose_format();
   choose_framing();
   if (stats_.framing.mode == ResizeMode::kTile) require_room_for_tiles();
-  find_ranges();
+  find_scales();
   decode();
   targets.scan_contents(*this);
   require_no_faults();
@@ -98,16 +99,15 @@ void Scanner::require_no_faults() const {
 void Scanner::add_images(Side side) {
   pictures_.push_back(side);
   pass(side, [&](int64_t /*index*/, Item& item, File& one) {
-    one.info = header_of(open_image(item.file(side).path));
+    one.info = header_of(open_image(item.file(side).path, item.file(side).pages));
     item.file(side).wide = one.info.sample != Sample::kU8;
     if (dataset_.makes_inputs) item.image.wide = item.target.wide;
     if (side == Side::kInput) item.extent = one.info.extent;
   });
 }
 
-void Scanner::match_targets(const std::function<Rows(const std::filesystem::path&)>& open) {
+void Scanner::match_targets() {
   pass(Side::kTarget, [&](int64_t index, Item& item, File& one) {
-    if (open) one.info = header_of(open(item.target.path));
     if (!file(Side::kInput, index).sound()) item.extent = one.info.extent;
     require_same_aspect(item.extent, one.info.extent, item.target.path);
   });
@@ -129,6 +129,7 @@ void Scanner::choose_format() {
     }
   }
   stats_.format = choose_bands(sound, options_.bands);
+  stats_.format.pages_are_bands = dataset_.pages_are_bands;
   const int64_t bands = stats_.format.bands;
   for (const Side side : pictures_) {
     pass(side, [&](int64_t /*index*/, Item& item, File& one) {
@@ -190,25 +191,48 @@ void Scanner::require_room_for_tiles() {
       format_bytes(bytes), cache.folder().string(), format_bytes(cache.budget()));
 }
 
-void Scanner::find_ranges() {
+void Scanner::find_scales() {
   ItemStore store(dataset_);
   std::mutex mutex;
-  std::vector<RasterInfo> infos;
-  std::vector<SampleRange> ranges;
+  WideSamples samples;
+  std::array<std::vector<SampleHistogram>, 2> extremes;  // By side.
   for (const Side side : pictures_) {
     if (std::ranges::all_of(files(side),
                             [](const File& one) { return one.info.sample == Sample::kU8; }))
       continue;
-    const auto measure = [&](int64_t /*index*/, Item& item, File& one) {
+    extremes[static_cast<size_t>(side)].resize(dataset_.size());
+    const auto measure = [&](int64_t index, Item& item, File& one) {
       if (!item.file(side).wide) return;
-      const SampleRange range = store.scan_range(item, side);
+      const SampleHistogram histogram = store.scan_samples(item, side);
+      extremes[static_cast<size_t>(side)][index] = histogram.extremes();
       const std::lock_guard lock(mutex);
-      ranges.push_back(range);
-      infos.push_back(one.info);
+      samples.add(one.info, histogram);
     };
     pass(side, measure, true);
   }
-  choose_scales(infos, ranges, stats_.format);
+  choose_scales(std::move(samples), stats_.format);
+
+  for (const Side side : pictures_) {
+    const std::vector<SampleHistogram>& of = extremes[static_cast<size_t>(side)];
+    if (of.empty()) continue;
+    const auto path = [&](int64_t i) { return dataset_.item(i).file(side).path.string(); };
+    for (const float fill : stats_.format.fills) {
+      warn_of_first([&](int64_t i) { return of[i].has(fill); },
+                    [&](int64_t i) {
+                      return fmt::format(
+                          "{} has the value {}, far from all others, which is taken as no data; a "
+                          "GDAL_NODATA tag would say so",
+                          path(i), fill);
+                    });
+    }
+    warn_of_first([&](int64_t i) { return is_clipped(file(side, i).info, of[i], stats_.format); },
+                  [&](int64_t i) {
+                    return fmt::format(
+                        "{} has a few samples far beyond the rest, such as hot pixels; they are "
+                        "clipped, and do not set the scale",
+                        path(i));
+                  });
+  }
 }
 
 void Scanner::decode() {
@@ -218,6 +242,13 @@ void Scanner::decode() {
       one.sums = store.scan_image(item, side);
     };
     pass(side, visit, true);
+    warn_of_first([&](int64_t i) { return options_.bands == 0 && file(side, i).sums.translucent; },
+                  [&](int64_t i) {
+                    return fmt::format(
+                        "{} is partly transparent, but alpha is dropped, so the network sees the "
+                        "colours under it; --bands {} keeps it",
+                        dataset_.item(i).file(side).path.string(), file(side, i).info.bands);
+                  });
   }
 }
 

@@ -19,6 +19,9 @@ using ScanProgress = std::function<void(int64_t done, int64_t count)>;
 void scan_files(Dataset& dataset, const DataOptions& options, int threads, const Notice& warn,
                 const ScanProgress& progress = {});
 
+/// What a scan keeps of a header.
+RasterInfo header_of(const Rows& rows);
+
 /// The passes over a set's files, each of which needs what the one before has found for the whole
 /// set. Its public methods are for the Targets, which add passes of their own.
 class Scanner {
@@ -48,8 +51,8 @@ class Scanner {
 
   /// Reads the headers of a side that has images, which the later passes then decode.
   void add_images(Side side);
-  /// Checks each target's shape against its input's, after reading its header if given `open`.
-  void match_targets(const std::function<Rows(const std::filesystem::path&)>& open = {});
+  /// Checks each target's shape against its input's, once both headers have been read.
+  void match_targets();
 
   /// One warning stands for all the items that it is about.
   void warn_of_first(const std::function<bool(int64_t)>& concerns,
@@ -71,7 +74,7 @@ class Scanner {
   void choose_format();
   void choose_framing();
   void require_room_for_tiles();
-  void find_ranges();
+  void find_scales();
   void decode();
   void choose_normalization();
   void check_cache() const;

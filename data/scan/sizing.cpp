@@ -66,9 +66,13 @@ Rows fitted(Rows levels, Extent extent, int64_t slack) {
   return rows_of(resample(*levels, Rect::all(stored), extent, Filter::bicubic()));
 }
 
+bool has_same_aspect(Extent image, Extent mask) {
+  return std::abs(image.h * mask.w - image.w * mask.h) <=
+         std::max({image.h, image.w, mask.h, mask.w});
+}
+
 void require_same_aspect(Extent image, Extent mask, const std::filesystem::path& path) {
-  if (std::abs(image.h * mask.w - image.w * mask.h) <= std::max({image.h, image.w, mask.h, mask.w}))
-    return;
+  if (has_same_aspect(image, mask)) return;
   throw InputError("{}: its size, {}, has another aspect ratio than its image's, {}", path.string(),
                    mask, image);
 }

@@ -12,8 +12,9 @@ namespace unet::data {
 /// The median of these, shrunk to about 512² pixels if it has more.
 Extent typical_extent(std::vector<Extent> extents);
 
-/// Throws InputError, with `path`, unless one is the other scaled, to within a pixel of the
-/// smaller.
+/// Whether one is the other scaled, to within a pixel of the smaller.
+bool has_same_aspect(Extent image, Extent mask);
+/// Throws InputError, with `path`, if not.
 void require_same_aspect(Extent image, Extent mask, const std::filesystem::path& path);
 
 /// The whole number nearest to how many times larger a target is than its input; at least 1.

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "data/discover/advice.h"
 #include "data/discover/paired.h"
 #include "data/discover/unpaired.h"
 #include "data/image/degrade.h"
@@ -19,19 +20,32 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Whether a set to be restored has only good images.
-bool is_unpaired(const DataOptions& options) {
+bool is_unpaired(const DataOptions& options, const Notice& warn) {
   const bool paired = has_pairs(options);
   const fs::path& folder = options.images.empty() ? options.root : options.images;
   if (paired && options.degradations.any())
     throw InputError("{} has inputs of its own; --degrade makes them of one folder of good images",
                      folder.string());
-  if (!paired && fs::exists(folder) && options.scale <= 1 && !options.degradations.any()) {
-    throw InputError(
-        "{} has no images/ beside targets/; name two folders with --images and --targets, "
-        "or make the inputs with --scale or --degrade",
-        folder.string());
+  if (paired || !fs::exists(folder)) return !paired;
+
+  const bool makes_inputs = options.scale > 1 || options.degradations.any();
+  const std::optional<PairAdvice> advice = advise_on_pairs(folder, options.scale);
+  if (advice && (advice->is_sure || !makes_inputs)) {
+    throw InputError("{} holds pairs, and not only good images; pass {}{}", folder.string(),
+                     advice->options,
+                     advice->is_sure ? "" : ", or the reverse if the first are the good ones");
   }
-  return !paired;
+  if (advice) {
+    warn(
+        fmt::format("all images in {} are taken as good ones, though its folders have the same "
+                    "names in them; if those are pairs, pass {}",
+                    folder.string(), advice->options));
+  }
+  if (makes_inputs) return true;
+  throw InputError(
+      "{} has no images/ beside targets/; name two folders with --images and --targets, or if "
+      "all its images are good ones, make the inputs with --scale or --degrade",
+      folder.string());
 }
 
 void choose_scale(Scanner& scanner) {
@@ -94,7 +108,9 @@ void make_input_of_target(Packer& packer, const Request& request, const Packer::
 class Images final : public Targets {
  public:
   void find(const DataOptions& options, Dataset& dataset, const Notice& warn) const override {
-    if (is_unpaired(options)) return find_good_images(options, dataset);
+    if (options.labels.missing_masks == MissingMasks::kBackground)
+      throw InputError("--missing-masks background does not go with --task restore; skip does");
+    if (is_unpaired(options, warn)) return find_good_images(options, dataset);
     find_pairs(options, dataset, warn);
   }
 
@@ -136,8 +152,9 @@ class Images final : public Targets {
     batch.targets = staged.make_images(staged.header(), images, 1);
   }
 
-  Raster picture(const Dataset& dataset, const Item& /*item*/, const Batch& batch) const override {
-    return picture_of(batch.targets, 0, dataset.stats.normalization);
+  Pictures pictures(const Dataset& dataset, const Item& /*item*/,
+                    const Batch& batch) const override {
+    return {{"", picture_of(batch.targets, 0, dataset.stats.normalization)}};
   }
 };
 

@@ -43,9 +43,11 @@ class Labels final : public Targets {
     batch.seeds = numbers_in(staged, staged.size() + images.first, Shape::vector(images.size()));
   }
 
-  Raster picture(const Dataset& /*dataset*/, const Item& item, const Batch& batch) const override {
+  Pictures pictures(const Dataset& /*dataset*/, const Item& item,
+                    const Batch& batch) const override {
     const Extent size = batch.images.extent();
-    return Raster::of(size, 1, std::vector(size.pixels(), static_cast<uint8_t>(item.label)));
+    return {
+        {"", Raster::of(size, 1, std::vector(size.pixels(), static_cast<uint8_t>(item.label)))}};
   }
 };
 

@@ -9,6 +9,7 @@ const Targets& targets_of(TaskKind task) {
     case TaskKind::kSegment: return mask_targets();
     case TaskKind::kRestore: return image_targets();
     case TaskKind::kClassify: return label_targets();
+    case TaskKind::kMultilabel: return multilabel_targets();
   }
   throw Error("there is no task {}", static_cast<int>(task));
 }

@@ -16,11 +16,8 @@ class Targets {
  public:
   virtual ~Targets() = default;
 
-  /// Fills in `train`, and `valid` if that has a folder, without opening an image.
+  /// Fills in `train`, and `valid` if that has a folder; and the codes, if anything names classes.
   virtual void find(const DataOptions& options, Dataset& dataset, const Notice& warn) const = 0;
-  /// For training, whatever else names the classes.
-  virtual void find_codes(const DataOptions& /*options*/, Dataset& /*dataset*/,
-                          const Notice& /*warn*/) const {}
 
   /// Reads the headers of all files, and settles each item's extent.
   virtual void scan_headers(Scanner& scanner) const = 0;
@@ -49,11 +46,14 @@ class Targets {
   virtual Tensor unpack_labels(const StagedBatch& staged) const = 0;
   virtual void unpack(const StagedBatch& /*staged*/, Interval /*images*/, Batch& /*batch*/) const {}
 
-  /// The target of a batch of one item, in 8 bits, to be looked at.
-  virtual Raster picture(const Dataset& dataset, const Item& item, const Batch& batch) const = 0;
+  /// The target of a batch of one item, in 8 bits, to be looked at. Each picture has a folder of
+  /// its own, unless it is the only one.
+  using Pictures = std::vector<std::pair<std::filesystem::path, Raster>>;
+  virtual Pictures pictures(const Dataset& dataset, const Item& item, const Batch& batch) const = 0;
 };
 
 const Targets& mask_targets();
+const Targets& multilabel_targets();
 const Targets& image_targets();
 const Targets& label_targets();
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "kernels/argmax.h"
+#include "kernels/math/exponential.h"
 #include "kernels/math/pack.h"
 
 namespace unet::kernels::math {
@@ -102,6 +103,20 @@ struct Probabilities {
     }
     for (int64_t c = 0; c < logits.shape.c; c += kPackSize) {
       store<float>(y, site.pixel, c, load<float>(y, site.pixel, c) * (1 / sum));
+    }
+  }
+};
+
+struct Sigmoids {
+  template <class T>
+  static UNET_HOST_DEVICE void at(const Site& site, const ConstView& logits, const Stretch& stretch,
+                                  const View& y) {
+    const Pack logit = StretchedPixel<T>::at(site, logits, stretch).pack(site.c);
+    const int64_t classes = y.shape.c - site.c;
+    if (y.dtype == DType::kF32) return store<float>(y, site, first_lanes(sigmoid(logit), classes));
+    UNET_VECTOR_LOOP
+    for (int i = 0; i < kPackSize; ++i) {
+      if (i < classes) y.as<uint8_t>()[site.pixel * y.pitch + site.c + i] = logit[i] > 0 ? 255 : 0;
     }
   }
 };

@@ -60,6 +60,23 @@ struct AugmentMasks {
   }
 };
 
+struct GatherClassBits {
+  static constexpr bool kManyRegisters = true;
+
+  static UNET_HOST_DEVICE void at(const Site& site, const BatchPart& part, const ConstView& packed,
+                                  const View& bits) {
+    const Site place = in_batch(site, part);
+    const Extent whole = part.whole(bits.shape);
+    const auto [down, across] =
+        Origin::of(place, packed.as<PackedItem>()[place.n].augmentation, whole);
+    for (int64_t byte = 0; byte < bits.shape.c; ++byte) {
+      const MaskRow row(packed, place.n, static_cast<int64_t>(std::rint(down)), whole, 1 + byte);
+      bits.as<uint8_t>()[site.pixel * bits.pitch + byte] =
+          row[static_cast<int64_t>(std::rint(across))];
+    }
+  }
+};
+
 template <class Levels>
 struct Augment {
   static constexpr bool kManyRegisters = true;

@@ -135,17 +135,18 @@ struct ResizeImages {
   }
 };
 
-/// One row of an item's labels, at the size `out`.
+/// One row of an item's labels, at the size `out`; or of one of the planes that follow them.
 class MaskRow {
  public:
-  UNET_HOST_DEVICE MaskRow(const ConstView& packed, int64_t n, int64_t y, Extent out)
+  UNET_HOST_DEVICE MaskRow(const ConstView& packed, int64_t n, int64_t y, Extent out,
+                           int64_t plane = 0)
       : y_(y), width_(out.w) {
     const PackedItem& item = packed.as<PackedItem>()[n];
     window_ = item.window;
     scored_ = item.scored;
     in_width_ = item.extent.w;
     if (item.mask == 0) return;
-    row_ = packed.as<uint8_t>() + item.mask +
+    row_ = packed.as<uint8_t>() + item.mask + plane * item.extent.pixels() +
            mirrored(window_.top + source(y, window_.h, out.h), item.extent.h) * in_width_;
   }
 

@@ -16,11 +16,13 @@ Predictor with_weights(const SharedModel& model, DeviceId device, std::unique_pt
   return {std::move(context), model.info(), options, std::move(weights)};
 }
 
-void deliver_rows(const OutputRows& rows, FramePredictor::Result result, const Samples& whole) {
+void deliver_rows(const OutputRows& rows, FramePredictor::Result result, Decode decode,
+                  const Samples& whole) {
   using enum FramePredictor::Result;
   const Samples place = whole.rows({rows.top, rows.top + rows.extent.h});
   if (result == kRestored) return rows.deliver_levels(place);
-  deliver(result == kLabels ? rows.labels_on_device() : rows.probabilities_on_device(), place);
+  deliver(result == kLabels ? rows.labels_on_device(decode) : rows.probabilities_on_device(decode),
+          place);
 }
 
 }  // namespace
@@ -51,7 +53,8 @@ Shape FramePredictor::shape_of(Result result, const Shape& input) const {
                                         : "only probabilities");
   }
   const Extent size = predictor_.result_extent(input.extent());
-  return input.with_extent(size).with_channels(result == Result::kLabels ? 1 : model.outputs());
+  return input.with_extent(size).with_channels(result == Result::kLabels ? model.mask_channels()
+                                                                         : model.outputs());
 }
 
 void FramePredictor::predict(const Samples& input, Result result, const Samples& output,
@@ -82,7 +85,9 @@ void FramePredictor::predict(const Samples& input, Result result, const Samples&
 void FramePredictor::plan_and_run(const Samples& input, Result result, const Samples& output) {
   const InputImage image{input};
   const auto consume = [&](size_t /*image*/, const Predictor::Output& produce) {
-    produce([&](const OutputRows& rows) { deliver_rows(rows, result, output); });
+    produce([&](const OutputRows& rows) {
+      deliver_rows(rows, result, info().output().decode, output);
+    });
   };
   const Predictor::Job job = result == Result::kLogits
                                  ? predictor_.logits_job(input, output)

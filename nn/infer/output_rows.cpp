@@ -7,15 +7,22 @@
 
 namespace unet {
 
-Tensor OutputRows::labels_on_device() const {
-  Tensor result = Tensor::empty(logits.context(), {1, extent.h, extent.w, 1}, DType::kU8);
-  kernels::argmax(logits.context().stream(), logits.view(), stretch, result.mutable_view());
+Tensor OutputRows::labels_on_device(Decode decode) const {
+  const int64_t channels = decode == Decode::kSigmoid ? logits.channels() : 1;
+  Tensor result = Tensor::empty(logits.context(), {1, extent.h, extent.w, channels}, DType::kU8);
+  Stream& stream = logits.context().stream();
+  if (decode == Decode::kSigmoid) {
+    kernels::sigmoids(stream, logits.view(), stretch, result.mutable_view());
+  } else {
+    kernels::argmax(stream, logits.view(), stretch, result.mutable_view());
+  }
   return result;
 }
 
-Tensor OutputRows::probabilities_on_device() const {
+Tensor OutputRows::probabilities_on_device(Decode decode) const {
   Tensor result = Tensor::empty(logits.context(), logits.shape().with_extent(extent), DType::kF32);
-  kernels::probabilities(logits.context().stream(), logits.view(), stretch, result.mutable_view());
+  (decode == Decode::kSigmoid ? kernels::sigmoids : kernels::probabilities)(
+      logits.context().stream(), logits.view(), stretch, result.mutable_view());
   return result;
 }
 
@@ -27,8 +34,8 @@ void OutputRows::deliver_levels(const Samples& to) const {
   deliver(levels, to, white);
 }
 
-std::vector<float> OutputRows::probabilities() const {
-  return channels_first(probabilities_on_device());
+std::vector<float> OutputRows::probabilities(Decode decode) const {
+  return channels_first(probabilities_on_device(decode));
 }
 
 int64_t rows_at_once(int64_t width, int64_t classes) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <vector>
+#include "core/image/task.h"
 #include "core/tensor.h"
 #include "kernels/argmax.h"
 #include "nn/infer/transfer.h"
@@ -18,16 +19,19 @@ struct OutputRows {
   kernels::Stretch stretch;  ///< From the logits to these rows.
   Tensor normalization;      ///< Of a restored image.
 
-  Tensor labels_on_device() const;
-  Tensor probabilities_on_device() const;
+  /// One channel of classes; or where those may overlap, a channel of 0 and 255 for each.
+  Tensor labels_on_device(Decode decode = Decode::kArgmax) const;
+  Tensor probabilities_on_device(Decode decode = Decode::kArgmax) const;
 
   /// A restored image, as levels that go up to 255 in U8 and to 65535 in U16.
   void deliver_levels(const Samples& to) const;
 
-  /// H × W.
-  std::vector<uint8_t> labels() const { return labels_on_device().read<uint8_t>(); }
+  /// H × W, or H × W × C.
+  std::vector<uint8_t> labels(Decode decode = Decode::kArgmax) const {
+    return labels_on_device(decode).read<uint8_t>();
+  }
   /// C × H × W.
-  std::vector<float> probabilities() const;
+  std::vector<float> probabilities(Decode decode = Decode::kArgmax) const;
 };
 
 /// Takes an image's rows from the top. Their logits last only through the call.

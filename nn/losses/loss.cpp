@@ -6,6 +6,7 @@
 #include "nn/losses/cross_entropy.h"
 #include "nn/losses/dice.h"
 #include "nn/losses/distance.h"
+#include "nn/losses/multilabel.h"
 #include "nn/ops/gram.h"
 
 namespace unet {
@@ -31,6 +32,22 @@ std::vector<float> dice_weights(const Loss::Options& options) {
   return weights;
 }
 
+/// They make the loss a mean over the classes that are not ignored.
+Tensor binary_weights(Context& context, const Loss::Options& options) {
+  const ClassList& classes = options.classes;
+  const auto counted = static_cast<float>(std::ranges::count(classes, false, &ClassInfo::ignored));
+  const int64_t pitch = padded(std::ssize(classes));
+  std::vector<float> weights(2 * pitch);
+  for (size_t c = 0; c < classes.size(); ++c) {
+    if (classes[c].ignored) continue;
+    weights[c] = 1 / counted;
+    weights[pitch + c] = (options.class_weights.empty() ? 1 : options.class_weights[c]) / counted;
+  }
+  Tensor tensor = Tensor::empty(context, Shape::matrix(2, std::ssize(classes)), DType::kF32);
+  tensor.write(weights);
+  return tensor;
+}
+
 Tensor pixel_distance(const Tensor& output, const Truth& truth, bool squared) {
   return distance(output, truth.images, {squared, 1 / static_cast<float>(output.channels())},
                   truth.labels, truth.count);
@@ -51,7 +68,11 @@ std::vector<std::string> part_names(LossKind kind) {
 
 Loss::Loss(Context& context, const Options& options, bool recomputes_features)
     : kind_(options.kind), own_(options.own) {
-  if (!options.class_weights.empty()) class_weights_ = on_device(context, options.class_weights);
+  if (options.multilabel) {
+    binary_weights_ = binary_weights(context, options);
+  } else if (!options.class_weights.empty()) {
+    class_weights_ = on_device(context, options.class_weights);
+  }
   if (kind_ == LossKind::kDice || kind_ == LossKind::kCrossEntropyAndDice)
     dice_weights_ = on_device(context, dice_weights(options));
   if (kind_ == LossKind::kFeature) features_.emplace(context, options.bands, recomputes_features);
@@ -73,12 +94,18 @@ Loss::Value Loss::operator()(const Tensor& output, Truth truth) const {
   if (kind_ == LossKind::kL1 || kind_ == LossKind::kMse)
     return {pixel_distance(output, truth, kind_ == LossKind::kMse)};
 
+  const bool multilabel = binary_weights_.defined();
   const auto dice = [&] {
-    return dice_loss(output, truth.labels, dice_weights_, 1 / static_cast<float>(truth.batch_size));
+    const float share = 1 / static_cast<float>(truth.batch_size);
+    return multilabel ? sigmoid_dice_loss(output, truth.labels, truth.images, dice_weights_, share)
+                      : dice_loss(output, truth.labels, dice_weights_, share);
   };
   if (kind_ == LossKind::kDice) return {dice()};
+  const bool focal = kind_ == LossKind::kFocal;
   const Tensor by_pixel =
-      cross_entropy(output, truth.labels, truth.count, class_weights_, kind_ == LossKind::kFocal);
+      multilabel ? binary_cross_entropy(output, truth.labels, truth.images, truth.count,
+                                        binary_weights_, focal)
+                 : cross_entropy(output, truth.labels, truth.count, class_weights_, focal);
   return {kind_ == LossKind::kCrossEntropyAndDice ? add_losses(by_pixel, dice()) : by_pixel};
 }
 
@@ -94,7 +121,8 @@ Tensor Loss::for_backward(const Tensor& output, const Truth& truth,
 }
 
 bool Loss::is_fused() const {
-  return !own_ && (kind_ == LossKind::kCrossEntropy || kind_ == LossKind::kFocal);
+  return !own_ && !binary_weights_.defined() &&
+         (kind_ == LossKind::kCrossEntropy || kind_ == LossKind::kFocal);
 }
 
 Tensor Loss::for_backward(const OpenHead& head, const Truth& truth,

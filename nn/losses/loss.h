@@ -31,8 +31,8 @@ std::vector<std::string> part_names(LossKind kind);
 
 /// What a network's output should be, for some part of a batch.
 struct Truth {
-  Tensor labels;  ///< Beside images, they only say which pixels count.
-  Tensor images;
+  Tensor labels;           ///< Beside images, they only say which pixels count.
+  Tensor images;           ///< To be restored; or the class bits, where classes may overlap.
   int64_t batch_size = 0;  ///< Over all ranks.
   Tensor
       count;  ///< Loss::count(). It may be undefined if this is all that the rank has of the batch.
@@ -51,6 +51,8 @@ class Loss : Immovable {
     std::vector<float> class_weights;  ///< Empty if all count alike.
     int64_t bands = 3;
     OwnLoss own;  ///< Replaces `kind`.
+    /// Each class has a sigmoid of its own, and a class weight is PyTorch's `pos_weight`.
+    bool multilabel = false;
   };
 
   struct Value {
@@ -91,7 +93,8 @@ class Loss : Immovable {
   LossKind kind_;
   OwnLoss own_;
   Tensor class_weights_;
-  Tensor dice_weights_;  // They add up to 1.
+  Tensor dice_weights_;    // They add up to 1.
+  Tensor binary_weights_;  // Defined if classes may overlap.
   std::optional<FeatureNetwork> features_;
 };
 

@@ -23,6 +23,15 @@ void ConfusionCounts::add(int64_t truth, int64_t predicted, int64_t count) {
   true_.at(truth) += count;
   predicted_.at(predicted) += count;
   cells_[{truth, predicted}] += count;
+  pixels_ += count;
+}
+
+void ConfusionCounts::add(int64_t c, const Decisions& decisions) {
+  multilabel_ = true;
+  true_.at(c) += decisions.truths;
+  predicted_.at(c) += decisions.predictions;
+  cells_[{c, c}] += decisions.hits;
+  pixels_ += decisions.pixels;
 }
 
 void ConfusionCounts::add(const ConfusionMatrix& matrix) {

@@ -30,6 +30,18 @@ class ConfusionCounts {
 
   void add(int64_t truth, int64_t predicted, int64_t count = 1);
   void add(const ConfusionMatrix& matrix);
+  /// Where classes may overlap, each is a question of its own, and only the diagonal has cells.
+  struct Decisions {
+    int64_t hits = 0;
+    int64_t truths = 0;
+    int64_t predictions = 0;
+    int64_t pixels = 0;
+  };
+  void add(int64_t c, const Decisions& decisions);
+
+  bool is_multilabel() const { return multilabel_; }
+  /// All that were counted.
+  int64_t pixels() const { return multilabel_ ? pixels_ / classes() : pixels_; }
 
   int64_t classes() const { return std::ssize(true_); }
   const Cells& cells() const { return cells_; }
@@ -43,6 +55,8 @@ class ConfusionCounts {
  private:
   Cells cells_;
   std::vector<int64_t> true_, predicted_;
+  int64_t pixels_ = 0;  // Once for each class, where they may overlap.
+  bool multilabel_ = false;
 };
 
 /// Builds a ConfusionMatrix on the device.

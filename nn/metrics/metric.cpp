@@ -32,6 +32,19 @@ int64_t both_sizes(const ConfusionCounts& matrix, int64_t c) {
   return matrix.true_pixels(c) + matrix.predicted_pixels(c);
 }
 
+/// Where classes may overlap, it is the share of right decisions, over the pixels and the classes.
+double accuracy(const ConfusionCounts& matrix, const ClassList& classes) {
+  if (!matrix.is_multilabel()) return accuracy_from(matrix, 0);
+  int64_t wrong = 0;
+  int64_t all = 0;
+  for (int64_t c = 0; c < matrix.classes(); ++c) {
+    if (classes[c].ignored) continue;
+    wrong += both_sizes(matrix, c) - 2 * matrix.at(c, c);
+    all += matrix.pixels();
+  }
+  return 1 - ratio(static_cast<double>(wrong), all);
+}
+
 double dice(const ConfusionCounts& matrix, int64_t c) {
   return ratio(2 * static_cast<double>(matrix.at(c, c)), both_sizes(matrix, c));
 }
@@ -44,7 +57,7 @@ template <double (*kOfClass)(const ConfusionCounts&, int64_t), int64_t kFirstCla
 double class_mean(const ConfusionCounts& matrix, const ClassList& classes) {
   double sum = 0;
   int64_t count = 0;
-  for (int64_t c = kFirstClass; c < matrix.classes(); ++c) {
+  for (int64_t c = matrix.is_multilabel() ? 0 : kFirstClass; c < matrix.classes(); ++c) {
     if (classes[c].ignored || both_sizes(matrix, c) == 0) continue;
     sum += kOfClass(matrix, c);
     ++count;
@@ -58,9 +71,9 @@ struct Pooled {
 };
 
 constexpr std::array<Pooled, 6> kPooled{{
-    {"accuracy", [](const ConfusionCounts& m, const ClassList&) { return accuracy_from(m, 0); }},
+    {"accuracy", accuracy},
     {"error_rate",
-     [](const ConfusionCounts& m, const ClassList&) { return 1 - accuracy_from(m, 0); }},
+     [](const ConfusionCounts& m, const ClassList& classes) { return 1 - accuracy(m, classes); }},
     {"foreground_acc",
      [](const ConfusionCounts& m, const ClassList&) { return accuracy_from(m, 1); }},
     {"dice", class_mean<dice>},
@@ -86,6 +99,15 @@ ClassScores class_scores(const ConfusionCounts& matrix, int64_t c) {
   const auto right = static_cast<double>(matrix.at(c, c));
   return {{dice(matrix, c), iou(matrix, c), ratio(right, matrix.predicted_pixels(c)),
            ratio(right, matrix.true_pixels(c))}};
+}
+
+std::vector<std::string> never_predicted(const ConfusionCounts& matrix, const ClassList& classes) {
+  std::vector<std::string> names;
+  for (int64_t c = 0; c < matrix.classes(); ++c) {
+    if (!classes[c].ignored && matrix.true_pixels(c) > 0 && matrix.predicted_pixels(c) == 0)
+      names.push_back(classes[c].name);
+  }
+  return names;
 }
 
 Metric metric_named(const std::string& name, const ClassList& classes,

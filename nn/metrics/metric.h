@@ -33,8 +33,9 @@ struct OwnMetric {
 
 /// `accuracy`, `error_rate`, `foreground_acc` (over pixels whose class is not 0), `iou:CLASS`, or
 /// `dice` and `jaccard`: means over the classes, without those that are ignored and those neither
-/// present nor predicted. `foreground_dice` also leaves out class 0. For images, `psnr` and `ssim`:
-/// means of each one's own. Throws InputError for any other name. A program's own come first.
+/// present nor predicted. `foreground_dice` also leaves out the background, class 0. For images,
+/// `psnr` and `ssim`: means of each one's own. Throws InputError for any other name. A program's
+/// own come first.
 Metric metric_named(const std::string& name, const ClassList& classes,
                     std::span<const OwnMetric> own = {});
 
@@ -47,5 +48,8 @@ struct ClassScores {
 };
 
 ClassScores class_scores(const ConfusionCounts& matrix, int64_t c);
+
+/// The classes that the truth has and no prediction does. A mean over the classes hides them.
+std::vector<std::string> never_predicted(const ConfusionCounts& matrix, const ClassList& classes);
 
 }  // namespace unet

@@ -9,6 +9,7 @@
 #include "dist/collectives.h"
 #include "dist/signals.h"
 #include "nn/train/checkpoint/saver.h"
+#include "nn/train/classes/warnings.h"
 #include "nn/train/examples.h"
 
 namespace unet {
@@ -175,6 +176,9 @@ class Fit {
     group_.pause_watchdog(true);
     FinishedEpoch finished{result};
     const bool last = is_finished(config_, state_);
+    if (last && validation)
+      warn_of_unpredicted(config_, validation->metric_state.confusion,
+                          std::bind_front(&Observer::on_warning, &observer_));
     if (validation && (group_.is_root() || config_.options.parallel == Parallel::kSpatial))
       finished.report = examples_.report(std::move(*validation), result.epoch, last);
     give_warnings(result);

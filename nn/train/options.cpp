@@ -26,6 +26,11 @@ void refuse_for_other_tasks(const TrainOptions& options) {
   for (const Rule& rule : std::initializer_list<Rule>{
            {"--codes", !data.codes.empty(), output.is_mask(), no_masks},
            {"--ignore", !data.ignore.empty(), output.is_mask(), no_masks},
+           {"--pair", !data.labels.pair.empty(), output.per_pixel, no_masks},
+           {"--missing-masks", data.labels.missing_masks.has_value(), output.per_pixel, no_masks},
+           {"--class-field", !data.labels.class_field.empty(), output.is_mask(), no_masks},
+           {"--line-width", data.labels.line_width.has_value(), output.is_mask(), no_masks},
+           {"--boxes", data.labels.boxes, output.is_mask(), no_masks},
            {"--scale", data.scale > 0, output.is_image(), not_restored},
            {"--degrade", data.degradations.any(), output.is_image(), not_restored},
            {"--class-weights", options.class_weights.has_value(), output.has_classes(),

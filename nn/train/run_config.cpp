@@ -6,7 +6,8 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "data/targets/targets.h"
-#include "nn/train/class_weights.h"
+
+#include "nn/train/classes/weights.h"
 
 namespace unet {
 namespace {
@@ -28,7 +29,8 @@ ModelInfo describe_model(const TrainOptions& options, const data::Dataset& datas
                   .vertical_flips = options.augmentations->has(data::AugmentationKind::kDihedral),
                   .task = dataset.task,
                   .decoder = options.decoder,
-                  .scale = stats.scale};
+                  .scale = stats.scale,
+                  .labels = options.data.with_mask_folder().labels};
   if (dataset.makes_inputs) model.degradations = dataset.degradations;
   if (options.recipe.network.make)
     model.own_network = std::make_shared<OwnNetwork>(options.recipe.network);
@@ -76,10 +78,14 @@ Loss::Options describe_loss(const TrainOptions& options, const data::DatasetStat
   Loss::Options loss{.kind = options.loss.value(),
                      .classes = stats.labelling.classes,
                      .bands = stats.normalization.bands(),
-                     .own = options.recipe.loss};
-  if (options.class_weights)
-    loss.class_weights =
-        choose_class_weights(*options.class_weights, loss.classes, stats.train_pixels);
+                     .own = options.recipe.loss,
+                     .multilabel = output_of(options.data.task).is_multilabel()};
+  if (!options.class_weights) return loss;
+  loss.class_weights =
+      loss.multilabel
+          ? choose_positive_weights(*options.class_weights, loss.classes, stats.class_pixels,
+                                    stats.pixels)
+          : choose_class_weights(*options.class_weights, loss.classes, stats.train_pixels);
   return loss;
 }
 
@@ -124,6 +130,7 @@ RunConfig resolve(TrainOptions options, data::Dataset dataset, int ranks, const 
   config.monitor = Monitor(options.monitor, options.columns(), options.patience, options.min_delta);
   config.options = std::move(options);
   config.dataset = std::move(dataset);
+
   return config;
 }
 

@@ -6,6 +6,7 @@
 #include "data/scan/scanner.h"
 #include "dist/collectives.h"
 #include "nn/train/checkpoint/resume.h"
+#include "nn/train/classes/warnings.h"
 #include "nn/train/plan/traffic.h"
 
 namespace unet {
@@ -129,7 +130,10 @@ CheckedRun check_run(const TrainOptions& typed, const Surroundings& around) {
                    .saved = saved ? std::optional(saved->strategy) : std::nullopt},
                   group, note, warn);
   record.strategy = plan.strategy;
-  if (!saved) warn_if_short(config, warn);
+  if (!saved) {
+    warn_of_classes(config, warn);
+    warn_if_short(config, warn);
+  }
   return {.config = std::move(config),
           .plan = plan,
           .resumes = saved.has_value(),

@@ -17,20 +17,33 @@ constexpr const char* kEpochKey = "libunet.epoch";
 
 constexpr std::array<std::string_view, 4> kMaskSources{"value", "grey", "colour", "alpha"};
 
+bool has_sound_scales(const ImageFormat& image) {
+  for (const int64_t count : {std::ssize(image.band_bits), std::ssize(image.band_floats)}) {
+    if (count != 0 && count != image.bands) return false;
+  }
+  for (int64_t band = 0; band < image.bands; ++band) {
+    if (image.bits_of(band) < 8 || image.bits_of(band) > 16 ||
+        (image.floats && image.floats_of(band).min > image.floats_of(band).max))
+      return false;
+  }
+  return true;
+}
+
 bool is_sound(const ModelInfo& info) {
   const auto& [mean, deviation] = info.normalization;
   const Extent size = info.framing.size;
-  const ImageFormat& image = info.image_format;
   const OutputSpec output = info.output();
   return info.classes.empty() == output.is_image() &&
          std::ssize(info.classes) <= (output.per_pixel ? kMaxClasses : kMaxImageClasses) &&
          info.scale >= 1 && info.scale <= (output.is_image() ? kMaxScale : 1) &&
          size.h % info.scale == 0 && size.w % info.scale == 0 && std::min(size.h, size.w) > 0 &&
          std::max(size.h, size.w) <= kMaxSide && !mean.empty() && deviation.size() == mean.size() &&
-         std::ranges::all_of(deviation, [](float value) { return value > 0; }) && image.bits >= 8 &&
-         image.bits <= 16 && (!image.floats || image.floats->min <= image.floats->max) &&
+         std::ranges::all_of(deviation, [](float value) { return value > 0; }) &&
+         has_sound_scales(info.image_format) &&
          static_cast<size_t>(info.mask_reading.source) < kMaskSources.size() &&
-         (!info.mask_reading.threshold || info.classes.size() == 2);
+         (!info.mask_reading.threshold ||
+          info.classes.size() == (output.is_multilabel() ? 1 : 2)) &&
+         info.labels.line_width.value_or(1) > 0;
 }
 
 template <Named Enum>
@@ -59,6 +72,56 @@ void write_later_fields(const ModelInfo& info, Json& model) {
   model["validation_items"] = info.validation_items ? Json(*info.validation_items) : Json();
 }
 
+/// The fields that a reader of format 2 would pass over, and so predict wrongly. Most models have
+/// none.
+Json format_3_fields(const ModelInfo& info) {
+  const ImageFormat& image = info.image_format;
+  Json fields = Json::object();
+  if (info.decoder.kind != DecoderKind::kFastai) fields["decoder"] = name_of(info.decoder.kind);
+  if (info.output().is_multilabel()) fields["masks"]["background"] = info.mask_reading.background;
+  if (info.mask_reading.one_is_white) fields["masks"]["one_is_white"] = true;
+  if (!image.band_bits.empty()) fields["images"]["band_bits"] = image.band_bits;
+  for (const auto& [min, max] : image.band_floats)
+    fields["images"]["band_floats"].push_back({min, max});
+  if (!image.fills.empty()) fields["images"]["fills"] = image.fills;
+  if (image.pages_are_bands) fields["images"]["pages_are_bands"] = true;
+  return fields;
+}
+
+void read_format_3_fields(const Json& model, ModelInfo& info) {
+  ImageFormat& image = info.image_format;
+  const Json& images = model.at("images");
+  info.decoder.kind = enum_in<DecoderKind>(model.value("decoder", "fastai"));
+  info.mask_reading.background = model.at("masks").value("background", 0);
+  info.mask_reading.one_is_white = model.at("masks").value("one_is_white", false);
+  image.band_bits = images.value("band_bits", std::vector<int>());
+  for (const Json& range : images.value("band_floats", Json::array()))
+    image.band_floats.push_back({range.at(0), range.at(1)});
+  image.fills = images.value("fills", std::vector<float>());
+  image.pages_are_bands = images.value("pages_are_bands", false);
+}
+
+Json describe_labels(const LabelOptions& labels) {
+  Json fields{{"pair", labels.pair},
+              {"mask_folder", labels.mask_folder},
+              {"class_field", labels.class_field},
+              {"boxes", labels.boxes}};
+  if (labels.missing_masks) fields["missing_masks"] = name_of(*labels.missing_masks);
+  if (labels.line_width) fields["line_width"] = *labels.line_width;
+  return fields;
+}
+
+LabelOptions read_labels(const Json& fields) {
+  LabelOptions labels{.pair = fields.at("pair"),
+                      .mask_folder = fields.at("mask_folder"),
+                      .class_field = fields.at("class_field"),
+                      .boxes = fields.at("boxes")};
+  if (fields.contains("missing_masks"))
+    labels.missing_masks = enum_in<MissingMasks>(fields.at("missing_masks"));
+  if (fields.contains("line_width")) labels.line_width = fields.at("line_width").get<double>();
+  return labels;
+}
+
 /// Format 1 has none of these, and their defaults say what its models are.
 void read_later_fields(const Json& model, ModelInfo& info) {
   const Json& images = model.at("images");
@@ -71,8 +134,7 @@ void read_later_fields(const Json& model, ModelInfo& info) {
   info.mask_reading = {static_cast<MaskReading::Source>(source - kMaskSources.begin()),
                        masks.at("one_bit_is_white"), masks.at("threshold"), masks.at("ignored")};
   info.decoder = {enum_in<Norm>(model.value("norm", "none")), model.value("blur", false),
-                  model.value("self_attention", false),
-                  enum_in<DecoderKind>(model.value("decoder", "fastai"))};
+                  model.value("self_attention", false)};
   info.scale = model.value("scale", int64_t{1});
   if (const Json steps = model.value("degrade", Json()); !steps.is_null()) {
     SetOf<Degradation>& chosen = info.degradations.emplace();
@@ -81,6 +143,7 @@ void read_later_fields(const Json& model, ModelInfo& info) {
   info.vertical_flips = model.at("any_way_up");
   if (const Json& items = model.at("validation_items"); !items.is_null())
     info.validation_items = items.get<std::vector<uint64_t>>();
+  if (model.contains("labels")) info.labels = read_labels(model.at("labels"));
 }
 
 }  // namespace
@@ -99,9 +162,11 @@ Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
              {"deviation", info.normalization.deviation},
              {"precision", name_of(info.precision)}};
   write_later_fields(info, model);
+  if (info.labels != LabelOptions{}) model["labels"] = describe_labels(info.labels);
   // A model that format 2 can hold stays in it, so that it also opens where that is the latest.
-  const int format = info.decoder.kind == DecoderKind::kFastai ? 2 : 3;
-  if (format > 2) model["decoder"] = name_of(info.decoder.kind);
+  const Json latest = format_3_fields(info);
+  const int format = latest.empty() ? 2 : 3;
+  model.merge_patch(latest);
   // Hugging Face's loaders ask for "format".
   return {{"format", "pt"},
           {kFormatKey, std::to_string(format)},
@@ -140,6 +205,7 @@ ModelInfo read_model_info(const SafetensorsReader& file, const OwnNetwork& own) 
     }
     info.image_format.bands = info.normalization.bands();
     if (format > 1) read_later_fields(model, info);
+    if (format > 2) read_format_3_fields(model, info);
     const auto precision = precision_named(model.at("precision").get<std::string>());
     info.framing.mode = enum_in<ResizeMode>(model.at("resize"));
     info.task = enum_in<TaskKind>(model.at("task"));

@@ -8,6 +8,7 @@
 #include "core/image/class_list.h"
 #include "core/image/framing.h"
 #include "core/image/image_format.h"
+#include "core/image/label_options.h"
 #include "core/image/normalization.h"
 #include "core/random.h"
 #include "nn/models/network.h"
@@ -39,6 +40,8 @@ struct ModelInfo {
   /// How its inputs were made, if they were made of the targets.
   std::optional<SetOf<Degradation>> degradations;
 
+  LabelOptions labels;
+
   /// Not stored: only the program that defines it can supply it.
   std::shared_ptr<const OwnNetwork> own_network;
 
@@ -46,6 +49,8 @@ struct ModelInfo {
   int64_t outputs() const {
     return output().is_image() ? normalization.bands() : std::ssize(classes);
   }
+  /// Of a predicted mask.
+  int64_t mask_channels() const { return output().is_multilabel() ? outputs() : 1; }
   Network::Options network() const {
     return {own_network ? Architecture{own_network->name} : architecture_named(architecture),
             normalization.bands(),

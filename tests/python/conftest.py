@@ -13,6 +13,12 @@ def own_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture
+def root(tmp_path):
+    """For a data set that the test writes."""
+    return tmp_path / "data"
+
+
 @pytest.fixture(scope="session")
 def run_tool():
     def run(name, *words, status=0):

@@ -24,7 +24,8 @@ def floats_in(path, mode="r"):
 def options_of(case, root):
     data = [root] if case.task == "classify" else []
     for part, prefix in (("train", "--"), ("valid", "--valid-")) * (case.task != "classify"):
-        data += [prefix + "images", root / part / "images", prefix + "targets", root / part / "targets"]
+        targets = "layers" if case.task == "multilabel" else "targets"
+        data += [prefix + "images", root / part / "images", prefix + "targets", root / part / targets]
     return [
         *(*data, *["--codes", root / "codes.txt"] * (case.task == "segment")),
         *("--task", case.task, "--arch", case.arch, "--norm", case.norm, "--pretrained", "none"),
@@ -32,15 +33,18 @@ def options_of(case, root):
         *["--blur"] * case.blur + ["--self-attention"] * case.attention,
         *("--size", "{}x{}".format(*case.size), "--batch-size", cases.BATCH, "--no-augment", "--no-shuffle"),
         *("--loss", case.loss, "--clip-grad", case.clip, "--schedule", case.schedule),
-        *("--lr", cases.RATE, "--wd", cases.DECAY, "--devices", "cpu"),
+        *("--lr", cases.RATE, "--wd", cases.DECAY),
     ]
 
 
-@pytest.mark.parametrize("name", cases.CASES)
-def test_trains_and_predicts_as_pytorch_did(name, run_tool, tmp_path):
+ON_RANKS = [("multilabel", "--sync-bn"), ("multilabel-dice", "--sync-bn"), ("multilabel-dice", "--parallel=spatial")]
+
+
+@pytest.mark.parametrize(("name", "ranks"), [(name, None) for name in cases.CASES] + ON_RANKS)
+def test_trains_and_predicts_as_pytorch_did(name, ranks, run_tool, tmp_path):
     case, want = cases.CASES[name], np.load(STORED / f"{name}.npz")
     cases.write_data(case, tmp_path / "data")
-    options = options_of(case, tmp_path / "data")
+    options = options_of(case, tmp_path / "data") + (["--devices=cpu,cpu", ranks] if ranks else ["--devices=cpu"])
     first = tmp_path / "first/model.safetensors"
     run_tool("unet_train", *options, "--epochs", 0, "--out", first.parent)
     for key, values in floats_in(first, "r+").items():

@@ -69,6 +69,7 @@ TEST_P(TasksOn, EachRunsOnTwoRanksAsOnOneAndResumesToTheSameBits) {
                                "--feature-weights", folder / "vgg.safetensors", "--degrade",
                                "blur,noise,jpeg", "--norm", "weight", "--blur"}),
         classify(common + Words{"--loss", "focal", "--class-weights", "1,2", "--clip-grad", "0.5"}),
+        train(common + Words{"--multilabel", "--loss", "ce+dice", "--size", "32"}),
         train(common + Words{"--loss", "ce+dice", "--norm", "spectral", "--self-attention",
                              "--size", "32"})}) {
     SCOPED_TRACE(command[1]);

@@ -63,6 +63,7 @@ int32_t task_code(TaskKind task) {
     case TaskKind::kSegment: return UNET_SEGMENT;
     case TaskKind::kRestore: return UNET_RESTORE;
     case TaskKind::kClassify: return UNET_CLASSIFY;
+    case TaskKind::kMultilabel: return UNET_MULTILABEL;
   }
   return -1;
 }
@@ -147,8 +148,10 @@ unet_status unet_predict_frame(unet_predictor* predictor, const unet_frame* inpu
     const ModelInfo& info = required(predictor, "predictor").info();
     const bool restores = info.output().is_image();
     const Samples in = input_of(*predictor, input);
-    predictor->predict(in, restores ? Result::kRestored : Result::kLabels,
-                       read_frame(output, "output", restores ? info.outputs() : 1, false), stream);
+    predictor->predict(
+        in, restores ? Result::kRestored : Result::kLabels,
+        read_frame(output, "output", restores ? info.outputs() : info.mask_channels(), false),
+        stream);
   });
 }
 

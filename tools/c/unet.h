@@ -37,7 +37,7 @@ const char* unet_version(void);
 
 typedef struct unet_model unet_model;
 
-enum { UNET_SEGMENT = 0, UNET_RESTORE = 1, UNET_CLASSIFY = 2 };
+enum { UNET_SEGMENT = 0, UNET_RESTORE = 1, UNET_CLASSIFY = 2, UNET_MULTILABEL = 3 };
 
 /* Structs that start with their size may grow. Start each from its UNET_..._INIT. */
 typedef struct unet_model_info {
@@ -100,7 +100,7 @@ enum {
   UNET_RGBA = 2, /* The fourth byte is neither read nor written. */
   UNET_BGRA = 3,
   UNET_GREY = 4, /* One byte: a mask; or an input, which fills all three bands of a model of RGB. */
-  UNET_BANDS = 5 /* As many bytes as the model has bands. */
+  UNET_BANDS = 5 /* As many bytes as the model has bands, or overlapping classes. */
 };
 
 /* An 8-bit image. */
@@ -126,7 +126,8 @@ typedef struct unet_tensor {
  * The first call with a size plans it and takes its memory; later ones take none. */
 
 /* A frame of any size is resized, or tiled, as in training. The output is a mask of the same size,
- * in UNET_GREY, whose values are the classes; or the restored image. */
+ * in UNET_GREY, whose values are the classes; or the restored image. For UNET_MULTILABEL it is in
+ * UNET_BANDS, with a byte for each class: 255 where the pixel has it, and otherwise 0. */
 unet_status unet_predict_frame(unet_predictor* predictor, const unet_frame* input,
                                const unet_frame* output, void* stream);
 
@@ -141,8 +142,8 @@ unet_status unet_predict_logits(unet_predictor* predictor, const unet_tensor* in
 
 /* A prediction that is NaN or infinite, as after an overflow in fp16, gives UNET_FAILED. A call
  * whose output is UNET_DEVICE cannot know that yet, and leaves 255, which is no class, at such
- * pixels of a mask. This waits for the predictor's work, and fails if any of those outputs was not
- * finite. */
+ * pixels of a UNET_SEGMENT mask. This waits for the predictor's work, and fails if any of those
+ * outputs was not finite. */
 unet_status unet_predictor_synchronize(unet_predictor* predictor);
 
 /* NOLINTEND(modernize-use-using, performance-enum-size, readability-identifier-naming) */

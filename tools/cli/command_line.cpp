@@ -2,7 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include <map>
 #include <new>
+#include <span>
 
 #include "core/error.h"
 #include "core/format.h"
@@ -76,6 +78,29 @@ class WrappingFormatter : public CLI::Formatter {
   static constexpr size_t kWidth = 100;
 };
 
+/// Many files with one cause become one line, with their count and the first few.
+std::vector<std::string> summarized(const std::vector<std::string>& faults) {
+  constexpr size_t kMaxNamed = 3;
+  constexpr size_t kMaxApart = 10;
+  const auto cause_in = [](std::string_view fault) {
+    return fault.substr(std::min(fault.find(": "), fault.size()));
+  };
+  std::map<std::string_view, std::vector<std::string_view>> files;
+  for (const std::string_view fault : faults)
+    files[cause_in(fault)].push_back(fault.substr(0, fault.size() - cause_in(fault).size()));
+  std::vector<std::string> lines;
+  for (const std::string& fault : faults) {
+    const std::vector<std::string_view>& alike = files[cause_in(fault)];
+    if (alike.size() <= kMaxApart) {
+      lines.push_back(fault);
+    } else if (alike[0].data() == fault.data()) {
+      lines.push_back(fmt::format("{} files, such as {}{}", alike.size(),
+                                  joined(std::span(alike).first(kMaxNamed)), cause_in(fault)));
+    }
+  }
+  return lines;
+}
+
 }  // namespace
 
 Settings settings_of(const Command& command, Scope widest) {
@@ -103,7 +128,7 @@ std::string cause_of(const std::exception& error) {
   const auto* files = dynamic_cast<const BadFiles*>(&error);
   if (files == nullptr) return printable(error.what());
   constexpr size_t kMaxLines = 1000;
-  const std::vector<std::string>& causes = files->causes();
+  const std::vector<std::string> causes = summarized(files->causes());
   std::string lines;
   for (size_t i = 0; i < std::min(causes.size(), kMaxLines); ++i)
     lines += (i == 0 ? "" : "\n") + printable(causes[i]);

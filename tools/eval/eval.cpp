@@ -6,6 +6,7 @@
 #include "core/format.h"
 #include "nn/train/tasks/task.h"
 #include "tools/cli/console.h"
+#include "tools/cli/label_options.h"
 #include "tools/cli/option_kinds.h"
 #include "tools/eval/eval_items.h"
 #include "tools/eval/scorers.h"
@@ -19,7 +20,7 @@ void score(const SafetensorsReader& file, const ModelInfo& model, const EvalItem
   Totals totals{ConfusionCounts(std::ssize(model.classes)),
                 std::vector<ImageQuality>(found.items.size())};
   InferenceJob job{.label = "scoring"};
-  for (const data::Item& item : found.items) job.inputs.push_back(item.image.path);
+  for (const data::Item& item : found.items) job.inputs.push_back(item.image);
   if (!model.output().per_pixel) {
     score_labels(found, totals, job);
   } else {
@@ -36,7 +37,7 @@ void score(const SafetensorsReader& file, const ModelInfo& model, const EvalItem
 }
 
 Split split_of(const EvalArguments& arguments) {
-  const bool by_folders = !arguments.data.images.empty() || !arguments.data.targets.empty();
+  const bool by_folders = !arguments.data.images.empty();
   if (arguments.model.empty() || by_folders != arguments.data.root.empty())
     throw InputError("expected a MODEL, and either DATA or --images and --targets (see --help)");
   if (by_folders && !arguments.split.empty() && arguments.split != "all")
@@ -69,8 +70,9 @@ Command eval_command(EvalArguments& arguments) {
               "valid, train or all: the part of DATA, as the run had it. Default: valid."},
              arguments.split, {"valid", "train", "all"}),
          path_option({"--images", "DIR", "The images, in place of DATA."}, arguments.data.images),
-         path_option({"--targets,--masks", "DIR", "Their masks or targets."},
+         path_option({"--targets,--masks", "DIR", "Their masks, shapes or targets."},
                      arguments.data.targets)}},
+       label_options(arguments.data.labels),
        {"Results",
         {metrics_option(arguments.metrics),
          flag("--json", "Print one JSON object, with a key for each metric.", arguments.json),
@@ -98,13 +100,20 @@ int evaluate(const EvalArguments& arguments) {
 
   score(file, model, found, arguments.inference, scores);
   if (scores.images == 0) throw InputError("no image could be scored");
-  if (model.output().is_mask() && scores.metric_state.confusion.cells().empty())
+  if (model.output().is_mask() && scores.metric_state.confusion.pixels() == 0)
     throw InputError("there is nothing to score: every pixel of these masks is ignored");
 
   if (arguments.json) {
     print_result(scores.json());
   } else {
     for (const std::string& line : scores.table()) print_result(line);
+  }
+  if (const auto missed = never_predicted(scores.metric_state.confusion, model.classes);
+      !missed.empty()) {
+    print_warning(
+        fmt::format("{} never predicts {} in these images, which a mean over the classes hides; "
+                    "train for longer, or with --class-weights auto",
+                    path.string(), joined(missed)));
   }
   if (!arguments.csv.empty()) write_file(arguments.csv, scores.csv());
   const size_t left_out = found.items.size() + found.faults.size() - scores.images;

@@ -12,6 +12,7 @@
 #include "core/unicode.h"
 #include "data/discover/codes.h"
 #include "data/discover/paired.h"
+#include "data/discover/stacks.h"
 #include "data/discover/text_file.h"
 #include "tools/cli/console.h"
 
@@ -63,6 +64,26 @@ void part_as_recorded(data::Dataset& dataset, const std::vector<uint64_t>& hashe
   dataset.valid = std::move(valid);
 }
 
+/// With the run's options wherever the user gives none. Other data need not have the run's names,
+/// so without success those are dropped.
+data::Dataset find_as_trained(data::DataOptions options, const LabelOptions& run, uint64_t seed) {
+  LabelOptions& labels = options.labels;
+  if (!labels.missing_masks) labels.missing_masks = run.missing_masks;
+  if (!labels.line_width) labels.line_width = run.line_width;
+  if (labels.class_field.empty()) labels.class_field = run.class_field;
+  labels.boxes = labels.boxes || run.boxes;
+  data::DataOptions named = options;
+  if (labels.pair.empty()) named.labels.pair = run.pair;
+  if (labels.mask_folder.empty() && options.targets.empty())
+    named.labels.mask_folder = run.mask_folder;
+  try {
+    if (named.labels != labels) return data::find_items(named, seed, print_warning);
+  } catch (const InputError&) {
+    // Reported below, if it still holds.
+  }
+  return data::find_items(options, seed, print_warning);
+}
+
 /// From the data set's numbers to the model's, by name.
 void relabel(EvalItems& found, const std::vector<std::string>& names, const ClassList& classes) {
   std::map<std::string, int64_t> numbers;
@@ -92,13 +113,18 @@ EvalItems find_eval_items(const data::DataOptions& data, Split split, const Mode
       found.reading.ignored.push_back(*value);
   }
 
-  data::DataOptions options = data;
+  data::DataOptions options = data.with_mask_folder();
+  if (model.output().is_mask()) {
+    if (model.output().is_multilabel()) options.model_classes = {"background"};
+    for (const ClassInfo& info : model.classes) options.model_classes.push_back(info.name);
+  }
   options.task = model.task;
   options.scale = model.scale;
   if (model.degradations && !data::has_pairs(options)) options.degradations = *model.degradations;
   options.valid_share = old.valid_share;
   options.reads_valid_list = !old.found && split != Split::kAll;
-  data::Dataset dataset = data::find_items(options, old.seed, print_warning);
+  data::Dataset dataset = find_as_trained(options, model.labels, old.seed);
+  data::split_stacks(dataset);
   if (split != Split::kAll && !dataset.has_valid_folder && model.validation_items)
     part_as_recorded(dataset, *model.validation_items, data.root);
 

@@ -69,7 +69,7 @@ class ImageScorer final : public Receiver {
 };
 
 data::Rows levels_of(const ModelInfo& model, const data::ItemFile& file) {
-  return data::to_levels(data::open_image(file.path), model.image_format, file.path);
+  return data::to_levels(data::open_image(file.path, file.pages), model.image_format, file.path);
 }
 
 /// An image to be restored, fitted or made as in training.

@@ -42,7 +42,7 @@ std::vector<std::string> Scores::table() const {
       line += fmt::format("{:>11}", format_score(score));
   }
 
-  if (confusion.classes() > kMaxClassesInMatrix) return lines;
+  if (confusion.is_multilabel() || confusion.classes() > kMaxClassesInMatrix) return lines;
 
   const size_t cell =
       std::max<size_t>(std::to_string(std::ranges::max(confusion.matrix().counts)).size(), 3) + 2;
@@ -73,7 +73,7 @@ std::string Scores::json() const {
     all["classes"].push_back(entry);
   }
   std::string text = dump_json(all);
-  if (classes.empty()) return text;
+  if (classes.empty() || confusion.is_multilabel()) return text;
   // A row at a time: as JSON values, the matrix of thousands of classes would take gigabytes.
   text.back() = ',';
   for (int64_t c = 0; c < confusion.classes(); ++c)
@@ -92,13 +92,14 @@ std::string Scores::csv() const {
   }
   const ConfusionCounts& confusion = metric_state.confusion;
   std::string text = fmt::format("class,count,{}", joined(ClassScores::kNames, ","));
-  for (const ClassInfo& info : classes) text += ',' + csv_field("as " + info.name);
+  for (const ClassInfo& info : classes)
+    text += confusion.is_multilabel() ? "" : ',' + csv_field("as " + info.name);
   for (int64_t c = 0; c < confusion.classes(); ++c) {
     if (classes[c].ignored) continue;
     text += fmt::format("\n{},{}", csv_field(classes[c].name), confusion.true_pixels(c));
     for (const double score : class_scores(confusion, c).values)
       text += std::isnan(score) ? "," : fmt::format(",{:#.9g}", score);
-    text += fmt::format(",{}", fmt::join(confusion.row(c), ","));
+    if (!confusion.is_multilabel()) text += fmt::format(",{}", fmt::join(confusion.row(c), ","));
   }
   return text + '\n';
 }

@@ -15,7 +15,8 @@ namespace unet::tools {
 namespace {
 
 void take_classes(const ImportOptions& options, const Network::Options& found, ModelInfo& info) {
-  const bool binary = found.outputs == 1 && found.decoder.kind == DecoderKind::kSmp;
+  const bool binary = found.outputs == 1 && !info.output().is_multilabel() &&
+                      found.decoder.kind == DecoderKind::kSmp;
   const int64_t outputs = binary ? 2 : found.outputs;
   if (options.codes.empty()) {
     throw InputError(
@@ -35,7 +36,9 @@ void take_classes(const ImportOptions& options, const Network::Options& found, M
   if (info.output().is_mask() && outputs > kMaxClasses)
     throw InputError("masks hold up to {} classes, not {}", kMaxClasses, outputs);
   for (int c = 0; c < outputs; ++c)
-    info.classes.push_back({codes.names[c], codes.values.empty() ? c : codes.values[c]});
+    info.classes.push_back({codes.names[c], codes.values.empty()
+                                                ? c + int{info.output().is_multilabel()}
+                                                : codes.values[c]});
   if (codes.form == data::Codes::kColours) info.mask_reading.source = MaskReading::kColour;
 }
 

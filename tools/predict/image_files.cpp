@@ -5,7 +5,9 @@
 #include "data/encode/png.h"
 #include "data/image/georeference.h"
 #include "data/image/levels.h"
+#include "data/image/no_data.h"
 #include "tools/predict/npy.h"
+#include "tools/predict/world_file.h"
 #include "tools/predict/writer.h"
 
 namespace unet::tools {
@@ -20,6 +22,16 @@ bool needs_tiff(const ModelInfo& model, const data::RasterInfo& image) {
   return !image.georeference.empty() || !suits_png(model.outputs());
 }
 
+/// Where 0 means no data, black becomes 1.
+void lift_from_zero(const std::vector<uint8_t>& no_data, data::Raster& levels) {
+  data::with_type(levels.info.sample, [&]<class T>(T) {
+    auto* const samples = reinterpret_cast<T*>(levels.pixels.data());
+    for (int64_t i = 0; i < std::ssize(no_data) * levels.info.bands; ++i) {
+      if (samples[i] == 0 && no_data[i / levels.info.bands] == 0) samples[i] = 1;
+    }
+  });
+}
+
 class ImageFiles final : public Receiver {
  public:
   ImageFiles(const WorkItem& item, bool with_logits, const ModelInfo& model,
@@ -28,7 +40,11 @@ class ImageFiles final : public Receiver {
     const data::RasterInfo all{.extent = image.extent * model.scale,
                                .bands = model.outputs(),
                                .sample = input_ == Sample::kU8 ? Sample::kU8 : Sample::kU16,
+                               .no_data = data::NoData(image, model.image_format).is_possible()
+                                              ? std::optional(0.0F)
+                                              : std::nullopt,
                                .georeference = data::enlarged(image.georeference, model.scale)};
+    copy_world_file(item.input, item.png, model.scale);
     png_ = data::png_writer(item.png, suits_png(all.bands) ? all : data::RasterInfo{all.extent, 3});
     if (needs_tiff(model, image)) tiff_ = data::geotiff_writer(item.with(".tif"), all);
     if (with_logits) logits_.emplace(item.with(".npy"), all.bands, all.extent);
@@ -42,6 +58,7 @@ class ImageFiles final : public Receiver {
     data::to_input_depth(
         {reinterpret_cast<uint16_t*>(levels.pixels.data()), levels.pixels.size() / 2}, input_,
         model_.image_format);
+    if (tiff_) lift_from_zero(piece.no_data, levels);
     for (int64_t y = 0; y < piece.extent.h; ++y) {
       png_->write_row(picture ? picture->next_row() : levels.row(y));
       if (tiff_) tiff_->write_row(levels.row(y));

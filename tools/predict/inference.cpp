@@ -13,6 +13,7 @@
 #include "data/decode/open.h"
 #include "data/image/canvas.h"
 #include "data/image/levels.h"
+#include "data/image/no_data.h"
 #include "nn/infer/predictor.h"
 #include "nn/infer/tiles.h"
 #include "tools/cli/console.h"
@@ -102,7 +103,7 @@ class Worker {
           .rows = RowSource::sliding(shape, type, [&] { return levels->next_row(); }).rows};
       const auto height = static_cast<double>(predictor_.result_extent(image.extent).h);
       predict({&input, 1}, [&](size_t /*image*/, const Predictor::Output& produce) {
-        const auto receiver = job_.receiver(index, image, image.extent);
+        const auto receiver = receiver_for(index, image, image.extent);
         produce_for(index, produce, [&](const OutputRows& rows) {
           receiver->take(piece_of(rows, type, true));
           counter_.show_part(static_cast<double>(rows.top) / height);
@@ -150,10 +151,28 @@ class Worker {
       data::RasterInfo image = levels->info();
       return {std::move(image), std::move(levels)};
     }
-    data::Rows samples = data::open_image(job_.inputs[index]);
+    data::Rows samples = open_samples(index);
     data::RasterInfo image = samples->info();
     return {std::move(image),
-            data::to_levels(std::move(samples), info_.image_format, job_.inputs[index])};
+            data::to_levels(std::move(samples), info_.image_format, job_.inputs[index].path)};
+  }
+
+  data::Rows open_samples(size_t index) const {
+    return data::open_image(job_.inputs[index].path, job_.inputs[index].pages);
+  }
+
+  /// The file is read again for its no-data, since its levels have lost that.
+  std::unique_ptr<Receiver> receiver_for(size_t index, const data::RasterInfo& image,
+                                         Extent seen) const {
+    std::unique_ptr<Receiver> receiver = job_.receiver(index, image, seen);
+    if (job_.levels || !info_.output().per_pixel ||
+        !data::NoData(image, info_.image_format).is_possible())
+      return receiver;
+    data::Rows no_data = data::no_data_pixels(open_samples(index), info_.image_format);
+    if (!no_data || no_data->info().extent != image.extent)
+      throw InputError("{}: the file changed while it was being read",
+                       job_.inputs[index].path.string());
+    return with_no_data(std::move(receiver), std::move(no_data), info_.scale, info_.output());
   }
 
   Loading start_loading(size_t first, size_t count) {
@@ -208,20 +227,21 @@ class Worker {
     try {
       produce(sink);
     } catch (const NotFinite& error) {
-      throw NotFinite("{}: {}", job_.inputs[index].string(), error.what());
+      throw NotFinite("{}: {}", job_.inputs[index].path.string(), error.what());
     }
   }
 
   void deliver(const std::shared_ptr<Loaded>& loaded, const Predictor::Output& produce) {
     const auto open_receiver = [this, loaded] {
-      return job_.receiver(loaded->index, loaded->image, loaded->framing.size);
+      return receiver_for(loaded->index, loaded->image, loaded->framing.size);
     };
     const auto each_piece = [&](const std::function<void(Piece)>& take) {
       produce_for(loaded->index, produce, [&](const OutputRows& rows) {
         take(piece_of(rows, loaded->canvas.info.sample, rows.top == 0));
       });
     };
-    const int64_t pixel_bytes = job_.wants_probabilities ? 4 * info_.outputs() : 1;
+    const int64_t pixel_bytes =
+        job_.wants_probabilities ? 4 * info_.outputs() : info_.mask_channels();
     if (predictor_.result_extent(loaded->image.extent).pixels() * pixel_bytes > kMaxHeldBytes) {
       return counter_.conclude([&] {
         const auto receiver = open_receiver();
@@ -243,13 +263,13 @@ class Worker {
   Piece piece_of(const OutputRows& rows, Sample depth, bool with_logits) const {
     Piece piece{rows.extent};
     const OutputSpec output = info_.output();
-    if (output.is_mask()) piece.labels = rows.labels();
+    if (output.is_mask()) piece.labels = rows.labels(output.decode);
     if (output.is_image()) {
       piece.levels = {{rows.extent, info_.outputs(), depth}};
       rows.deliver_levels(
           Samples::interleaved(piece.levels.pixels.data(), depth, shape_of(piece.levels.info)));
     }
-    if (job_.wants_probabilities) piece.probabilities = rows.probabilities();
+    if (job_.wants_probabilities) piece.probabilities = rows.probabilities(output.decode);
     if ((job_.wants_logits || !output.per_pixel) && with_logits)
       piece.logits = channels_first(rows.logits);
     return piece;

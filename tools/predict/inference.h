@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 #include "data/image/raster.h"
+#include "data/item.h"
 #include "nn/infer/predictor.h"
 #include "nn/weights/safetensors.h"
 #include "tools/cli/command_line.h"
@@ -31,12 +32,15 @@ std::filesystem::path model_file(const std::filesystem::path& model);
 /// Some whole rows of one image's prediction. They come from the top.
 struct Piece {
   Extent extent;
-  std::vector<uint8_t> labels;  ///< Of a mask.
+  /// Of a mask, with 255 where there is no data. Where classes overlap, each has a channel of 0 and
+  /// 255.
+  std::vector<uint8_t> labels;
   data::Raster levels;  ///< Of a restored image: 8-bit if its input was, and otherwise 16-bit.
   std::vector<float> probabilities;  ///< C × H × W.
   /// C × H × W: the next rows, if any, of the image as the network saw it. A class always has them,
   /// and is one pixel.
   std::vector<float> logits;
+  std::vector<uint8_t> no_data;  ///< 1 where the input has none. Empty if it can lack nothing.
 };
 
 /// Takes one image's pieces, on any one thread.
@@ -48,9 +52,14 @@ class Receiver : Immovable {
 
 std::unique_ptr<Receiver> receiver_of(std::function<void(const Piece&)> take);
 
+/// Passes pieces on, with no result where `no_data` has 1. Each of its pixels covers `scale`² of
+/// theirs.
+std::unique_ptr<Receiver> with_no_data(std::unique_ptr<Receiver> receiver, data::Rows no_data,
+                                       int64_t scale, OutputSpec output);
+
 struct InferenceJob {
   std::string label;  ///< For the progress line.
-  std::vector<std::filesystem::path> inputs;
+  std::vector<data::ItemFile> inputs;
   bool wants_probabilities = false;
   bool wants_logits = false;
   /// For the input of that index, which the network sees at `seen`.

@@ -6,21 +6,44 @@
 
 namespace unet::tools {
 
+namespace {
+
+constexpr std::string_view kNpyMagic("\x93NUMPY\x01\x00", 8);
+
+/// It ends in a newline, and the data starts at a multiple of 64 bytes.
+std::string npy_header(std::string_view shape) {
+  constexpr int64_t kPreamble = kNpyMagic.size() + 2;
+  std::string fields =
+      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}), }}", shape);
+  const int64_t length = round_up(kPreamble + std::ssize(fields) + 1, 64) - kPreamble;
+  fields.resize(length, ' ');
+  fields.back() = '\n';
+  return std::string(kNpyMagic) + static_cast<char>(length) + static_cast<char>(length >> 8) +
+         fields;
+}
+
+}  // namespace
+
 NpyWriter::NpyWriter(const std::filesystem::path& path, int64_t channels, Extent extent)
     : name_(path.filename()), file_(path.parent_path()), channels_(channels), extent_(extent) {
-  constexpr std::string_view kMagic("\x93NUMPY\x01\x00", 8);
-  constexpr int64_t kPreamble = kMagic.size() + 2;
-  std::string header =
-      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}, {}), }}", channels,
-                  extent.h, extent.w);
-  // It ends in a newline, and the data starts at a multiple of 64 bytes.
-  data_start_ = round_up(kPreamble + std::ssize(header) + 1, 64);
-  const auto length = static_cast<uint16_t>(data_start_ - kPreamble);
-  header.resize(length, ' ');
-  header.back() = '\n';
-  file_.write(kMagic);
-  file_.write(std::as_bytes(std::span(&length, 1)));
+  const std::string header = npy_header(fmt::format("{}, {}, {}", channels, extent.h, extent.w));
+  data_start_ = std::ssize(header);
   file_.write(header);
+}
+
+void stack_npy_files(const std::filesystem::path& path,
+                     std::span<const std::filesystem::path> slices) {
+  AtomicFile file(path.parent_path());
+  for (const std::filesystem::path& slice : slices) {
+    const std::string content = read_file(slice);
+    const size_t shape = content.find("': (") + 4;
+    const size_t end = content.find(')', shape);
+    if (&slice == slices.data())
+      file.write(
+          npy_header(fmt::format("{}, {}", slices.size(), content.substr(shape, end - shape))));
+    file.write(std::string_view(content).substr(content.find('\n', end) + 1));
+  }
+  file.commit(path.filename());
 }
 
 void NpyWriter::write_rows(std::span<const float> values) {

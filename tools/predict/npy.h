@@ -26,4 +26,8 @@ class NpyWriter {
   int64_t pixels_done_ = 0;
 };
 
+/// Joins such files, of one shape, along a new first axis.
+void stack_npy_files(const std::filesystem::path& path,
+                     std::span<const std::filesystem::path> slices);
+
 }  // namespace unet::tools

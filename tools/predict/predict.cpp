@@ -1,5 +1,6 @@
 #include "tools/predict/predict.h"
 
+#include <deque>
 #include <map>
 #include <set>
 #include "core/error.h"
@@ -9,6 +10,7 @@
 #include "data/discover/files.h"
 #include "tools/cli/console.h"
 #include "tools/cli/option_kinds.h"
+#include "tools/predict/stack_files.h"
 
 namespace unet::tools {
 namespace {
@@ -17,17 +19,20 @@ namespace fs = std::filesystem;
 
 struct Worklist {
   std::vector<WorkItem> items;
+  std::vector<data::Stack> stacks;  ///< One for each.
   std::vector<std::string> faults;
 };
 
 /// An image that is named twice for the same mask is taken once.
-Worklist list_work(const PredictArguments& arguments) {
+Worklist list_work(const PredictArguments& arguments, const ImageFormat& format) {
   Worklist work;
   std::set<std::pair<fs::path, fs::path>> seen;
   const auto add = [&](const fs::path& input, const fs::path& name) {
     if (!seen.emplace(resolved(input), name).second) return;
+    const data::Stack& stack = work.stacks.emplace_back(data::read_stack(input, format));
     work.items.push_back({input, arguments.inputs.size() == 1 ? name : input,
-                          (arguments.out / name).replace_extension(".png")});
+                          (arguments.out / name).replace_extension(".png"), arguments.out,
+                          stack.slices[0]});
   };
   for (const fs::path& input : arguments.inputs) {
     if (!fs::exists(input)) {
@@ -43,9 +48,9 @@ Worklist list_work(const PredictArguments& arguments) {
   return work;
 }
 
-bool gets_tiff(const Writer& writer, const fs::path& image) {
+bool gets_tiff(const Writer& writer, const WorkItem& item) {
   try {
-    return writer.writes_tiff(data::open_image(image)->info());
+    return writer.writes_tiff(data::open_image(item.input, item.pages)->info());
   } catch (const InputError&) {
     return false;  // Reported when its turn comes.
   }
@@ -73,10 +78,14 @@ void refuse_overwrites(const Worklist& work, const fs::path& model, const Writer
   for (const WorkItem& item : work.items) inputs.insert(resolved(item.input));
 
   std::map<fs::path, fs::path> sources;
-  for (const WorkItem& item : work.items) {
-    std::vector<fs::path> outputs = writer.paths(item);
-    if (inputs.contains(resolved(item.with(".tif"))) && gets_tiff(writer, item.input))
-      outputs.push_back(item.with(".tif"));
+  for (size_t index = 0; const WorkItem& item : work.items) {
+    const bool is_stack = work.stacks[index++].size() > 1;
+    std::vector<fs::path> outputs = is_stack ? StackFiles::paths(item, writer) : writer.paths(item);
+    for (const fs::path& tiff :
+         is_stack ? std::vector<fs::path>() : StackFiles::paths(item, writer)) {
+      if (tiff.extension() == ".tif" && inputs.contains(resolved(tiff)) && gets_tiff(writer, item))
+        outputs.push_back(tiff);
+    }
     for (const fs::path& output : outputs) {
       const fs::path place = resolved(output);
       if (inputs.contains(place)) {
@@ -104,7 +113,8 @@ Command predict_command(PredictArguments& arguments) {
       "unet_predict",
       "Writes a mask for each image: a palette PNG of its size, whose indices are the classes. A "
       "GeoTIFF also gets one as <stem>.tif, in the same place on the earth. Other models write the "
-      "restored image, or predictions.csv.",
+      "restored image, predictions.csv, or for overlapping classes CLASS/<stem>.png. A stack of "
+      "slices gives a stack, <stem>.tif.",
       {{"Files",
         {model_option(arguments.model), inputs,
          path_option({"--out", "DIR", "Where the masks go. Subfolders are mirrored."},
@@ -132,21 +142,35 @@ int predict(const PredictArguments& arguments) {
   const ModelInfo model = read_model_info(file);
   const Outputs& outputs = arguments.outputs;
   refuse_options(outputs, model);
-  const Worklist work = list_work(arguments);
+  const Worklist work = list_work(arguments, model.image_format);
   if (work.items.empty()) throw BadFiles(work.faults);
-  const std::unique_ptr<Writer> writer = writer_for(model, outputs, work.items.size());
+  size_t slices = 0;
+  for (const data::Stack& stack : work.stacks) slices += stack.size();
+  const std::unique_ptr<Writer> writer = writer_for(model, outputs, slices);
   refuse_overwrites(work, model_file(arguments.model), *writer);
   for (const std::string& fault : work.faults) print_error(printable(fault));
 
   InferenceJob job{.label = "predicting",
                    .wants_probabilities = outputs.probabilities || !model.output().per_pixel,
                    .wants_logits = outputs.logits};
-  for (const WorkItem& item : work.items) job.inputs.push_back(item.input);
+  std::deque<StackFiles> stacks;
+  std::vector<WorkItem> items;
+  for (size_t i = 0; i < work.items.size(); ++i) {
+    if (work.stacks[i].size() == 1) {
+      items.push_back(work.items[i]);
+    } else {
+      std::ranges::copy(stacks.emplace_back(work.items[i], work.stacks[i], *writer).slices(),
+                        std::back_inserter(items));
+    }
+  }
+  for (const WorkItem& item : items)
+    job.inputs.push_back({.path = item.input, .pages = item.pages});
   job.receiver = [&](size_t index, const data::RasterInfo& image, Extent seen) {
-    return writer->receiver(index, work.items[index], image, seen);
+    return writer->receiver(index, items[index], image, seen);
   };
   const size_t written = infer(file, arguments.inference, job);
-  const size_t asked = work.items.size() + work.faults.size();
+  for (const StackFiles& stack : stacks) stack.join();
+  const size_t asked = items.size() + work.faults.size();
   print_result(fmt::format("wrote {} of {} {}", written, asked, writer->finish(arguments.out)));
   return written == asked ? 0 : 2;
 }

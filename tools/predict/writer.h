@@ -23,10 +23,16 @@ struct WorkItem {
   std::filesystem::path input;
   std::string name;  ///< With one INPUT, from there on; with several, as named.
   std::filesystem::path png;
+  std::filesystem::path out;  ///< The folder that it is in or below.
+  data::Pages pages;
 
   /// Another of its files, such as ".npy".
   std::filesystem::path with(const char* extension) const {
     return std::filesystem::path(png).replace_extension(extension);
+  }
+  /// Its PNG, in a folder of its own at the top.
+  std::filesystem::path below(const std::filesystem::path& folder) const {
+    return out / folder / png.lexically_relative(out);
   }
 };
 

@@ -7,13 +7,17 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <cmath>
 #include <cstring>
 #include <mutex>
 #include <numeric>
 
 #include "core/format.h"
+#include "core/image/labels.h"
 #include "data/decode/open.h"
+#include "data/image/canvas.h"
 #include "data/image/levels.h"
+#include "data/image/no_data.h"
 #include "nn/infer/frame_predictor.h"
 
 namespace unet {
@@ -67,8 +71,12 @@ class Engine {
 
   const ModelInfo& info() const { return predictor_.value().info(); }
 
-  Array of_file(const std::filesystem::path& path, bool probabilities) {
-    return without_gil([&] { return of_rows(data::open_image(path), path, probabilities); });
+  std::vector<data::Pages> slices(const std::filesystem::path& path) const {
+    return data::read_stack(path, info().image_format).slices;
+  }
+
+  Array of_file(const std::filesystem::path& path, const data::Pages& pages, bool probabilities) {
+    return without_gil([&] { return of_rows(data::open_image(path, pages), path, probabilities); });
   }
 
   Array of_image(const Given& image, bool probabilities) {
@@ -145,6 +153,14 @@ class Engine {
 
   Made of_rows(data::Rows samples, const std::filesystem::path& name, bool probabilities) {
     const Sample stored = samples->info().sample;
+    std::optional<data::Raster> no_data;
+    if (info().output().per_pixel &&
+        data::NoData(samples->info(), info().image_format).is_possible()) {
+      data::Raster whole = data::Raster::read(*samples);
+      no_data =
+          data::Raster::read(*data::no_data_pixels(data::rows_of(whole), info().image_format));
+      samples = data::rows_of(std::move(whole));
+    }
     const data::Raster levels =
         data::Raster::read(*data::to_levels(std::move(samples), info().image_format, name));
     const data::RasterInfo& about = levels.info;
@@ -157,7 +173,29 @@ class Engine {
       data::to_input_depth({reinterpret_cast<uint16_t*>(made.memory.get()), count}, stored,
                            info().image_format);
     }
+    if (no_data) blank(*data::scaled(data::rows_of(*no_data), about.extent * info().scale), made);
     return made;
+  }
+
+  /// As unet_predict does where the input has no data.
+  void blank(data::RowReader& no_data, Made& made) const {
+    const Extent extent = no_data.info().extent;
+    const OutputSpec output = info().output();
+    const int64_t pixel_bytes =
+        size_of(made.type) * (output.is_image() ? info().outputs() : info().mask_channels());
+    for (int64_t y = 0; y < extent.h; ++y) {
+      const std::byte* row = no_data.next_row();
+      for (int64_t x = 0, i = y * extent.w; x < extent.w; ++x, ++i) {
+        if (row[x] == std::byte{}) continue;
+        if (made.type != Sample::kF32) {
+          std::memset(&made.memory[i * pixel_bytes],
+                      output.decode == Decode::kArgmax ? kIgnoredLabel : 0, pixel_bytes);
+          continue;
+        }
+        for (int64_t c = 0; c < info().outputs(); ++c)
+          reinterpret_cast<float*>(made.memory.get())[c * extent.pixels() + i] = NAN;
+      }
+    }
   }
 
   Made of_levels(const Samples& levels, bool probabilities) {
@@ -216,6 +254,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def(nb::init<const std::filesystem::path&, const std::string&, const std::string&, int,
                     int64_t, bool>(),
            nb::call_guard<nb::gil_scoped_release>())
+      .def("slices", &Engine::slices)
       .def("of_file", &Engine::of_file)
       .def("of_image", &Engine::of_image, nb::arg().noconvert(), nb::arg())
       .def("logits", &Engine::logits, nb::arg().noconvert())

@@ -114,15 +114,15 @@ std::string curves(const History& history) {
 
 std::string scores_by_class(const ReportFacts& facts, const ConfusionCounts& matrix) {
   const ClassList& classes = facts.classes;
-  double all = 0;
-  for (const auto& [place, count] : matrix.cells()) all += static_cast<double>(count);
+  const auto all = static_cast<double>(matrix.pixels());
   std::string rows = fmt::format("<tr><th></th><th>share</th><th>{}</th></tr>\n",
                                  joined(ClassScores::kNames, "</th><th>"));
   for (int64_t c = 0; c < matrix.classes(); ++c) {
     if (classes[c].ignored) continue;
     rows += fmt::format(
         "<tr><th scope=\"row\">{}</th><td>{}</td>",
-        output_of(facts.task).is_mask() ? swatch(c, classes[c].name) : escaped(classes[c].name),
+        output_of(facts.task).is_mask() ? swatch(c + int{matrix.is_multilabel()}, classes[c].name)
+                                        : escaped(classes[c].name),
         format_share(static_cast<double>(matrix.true_pixels(c)) / std::max(all, 1.0)));
     for (const double score : class_scores(matrix, c).values)
       rows += "<td>" + format_score(score) + "</td>";
@@ -148,6 +148,7 @@ std::string top_confusions(const ClassList& classes, const ConfusionCounts& matr
 }
 
 std::string confusion(const ClassList& classes, const ConfusionCounts& matrix) {
+  if (matrix.is_multilabel()) return "";
   if (matrix.classes() > kMaxClassesInMatrix) return top_confusions(classes, matrix);
   std::vector<int64_t> columns;
   std::string rows = "<tr><th></th>";
@@ -195,7 +196,9 @@ std::string legend(const ReportFacts& facts) {
   std::string swatches;
   for (size_t c = 0; c < facts.classes.size(); ++c) {
     if (!facts.classes[c].ignored)
-      swatches += "<span>" + swatch(c, facts.classes[c].name) + "</span> ";
+      swatches += "<span>" +
+                  swatch(c + int{output_of(facts.task).is_multilabel()}, facts.classes[c].name) +
+                  "</span> ";
   }
   return fmt::format("{}<div class=\"legend\">{}<span>{}</span></div>\n", html, swatches,
                      swatch(kIgnoredLabel, "ignored"));

@@ -26,6 +26,7 @@ std::vector<Default> defaults_of(Preset preset, TaskKind task) {
   };
   switch (task) {
     case TaskKind::kSegment:
+    case TaskKind::kMultilabel:
       return {{"--arch", by_preset("convnext_atto", "convnext_tiny")},
               {"--decoder", "smp"},
               {"--loss", "ce+dice"},

@@ -17,7 +17,7 @@ std::string repeat_command(TrainArguments resolved) {
   for (std::filesystem::path* path :
        {&data.root, &data.images, &data.targets, &data.valid_images, &data.valid_targets,
         &data.codes, &data.cache.folder, &run.init}) {
-    if (!path->empty()) *path = absolute(*path);
+    if (exists(*path) || (!path->empty() && path != &data.targets)) *path = absolute(*path);
   }
   for (std::string* weights : {&run.pretrained, &run.feature_weights}) {
     if (*weights != "auto" && *weights != "none" && std::filesystem::exists(*weights))

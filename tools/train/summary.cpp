@@ -1,7 +1,5 @@
 #include "tools/train/summary.h"
 
-#include <numeric>
-
 #include "core/format.h"
 #include "core/image/labels.h"
 #include "core/json.h"
@@ -20,7 +18,7 @@ int64_t parameter_count(const RunConfig& config) {
 std::string class_shares(const RunConfig& config) {
   const data::Dataset& dataset = config.dataset;
   const std::vector<int64_t>& pixels = dataset.stats.class_pixels;
-  const double total = std::accumulate(pixels.begin(), pixels.end(), 0.0);
+  const auto total = static_cast<double>(dataset.stats.pixels);
   std::vector<std::string> parts;
   const size_t shown = std::min<size_t>(pixels.size(), kMaxClasses);
   for (size_t i = 0; i < shown; ++i) {
@@ -33,6 +31,20 @@ std::string class_shares(const RunConfig& config) {
   }
   if (shown < pixels.size()) parts.push_back(fmt::format("and {} more", pixels.size() - shown));
   return joined(parts);
+}
+
+/// Empty if there is nothing to say.
+std::string describe_labels(const data::Dataset& dataset) {
+  std::vector<std::string> notes = dataset.notes;
+  const data::DatasetStats& stats = dataset.stats;
+  if (stats.overlapped_pixels > 0) {
+    notes.push_back(
+        fmt::format("classes overlap on {} of the labelled pixels, where only the top one is kept; "
+                    "--multilabel keeps all",
+                    format_share(static_cast<double>(stats.overlapped_pixels) /
+                                 static_cast<double>(stats.labelled_pixels))));
+  }
+  return printable(joined(notes, "; "));
 }
 
 std::string describe_inputs(const ModelInfo& model) {
@@ -76,6 +88,7 @@ OrderedJson describe(const CheckedRun& run) {
           {"valid_items", config.dataset.valid.size()},
           {"bands", config.model.normalization.bands()},
           {"classes", classes},
+          {"labels", describe_labels(config.dataset)},
           {"parameters", parameter_count(config)},
           {"size", {config.model.framing.size.h, config.model.framing.size.w}},
           {"resize", name_of(config.model.framing.mode)},
@@ -112,7 +125,7 @@ std::vector<std::string> summary_lines(const CheckedRun& run) {
   if (phases.empty()) phases.emplace_back("none");
   const int64_t bands = config.model.normalization.bands();
   const bool on_cpu = run.device.info.backend == Backend::kCpu;
-  return {
+  std::vector<std::string> lines{
       fmt::format("data      {} training and {} validation images of {} band{}; {} to {}",
                   config.dataset.train.size(), config.dataset.valid.size(), bands,
                   bands == 1 ? "" : "s", name_of(config.model.framing.mode),
@@ -136,6 +149,9 @@ std::vector<std::string> summary_lines(const CheckedRun& run) {
                  : "",
           name_of(config.model.precision)),
       describe_plan(run)};
+  if (const std::string labels = describe_labels(config.dataset); !labels.empty())
+    lines.insert(lines.begin() + 1, "labels    " + labels);
+  return lines;
 }
 
 std::string summary_json(const CheckedRun& run) { return dump_json(describe(run)); }

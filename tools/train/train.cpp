@@ -151,6 +151,12 @@ int real_run(const TrainArguments& arguments, const Listener& listener) {
 int train(TrainArguments arguments) {
   const Listener listener;
   std::ranges::copy(listener.metrics(), std::back_inserter(arguments.run.recipe.metrics));
+  if (TaskKind& task = arguments.run.data.task; arguments.multilabel) {
+    if (!output_of(task).is_mask())
+      throw InputError("--multilabel does not go with --task {}: there are no masks",
+                       name_of(task));
+    task = TaskKind::kMultilabel;
+  }
   apply_preset(arguments);
   const bool dry = arguments.run.dry_run;
   if (!dry && arguments.json) throw InputError("--json goes with --dry-run");

@@ -8,6 +8,7 @@
 #include "core/format.h"
 #include "data/decode/encoded_file.h"
 #include "nn/models/encoders/architecture.h"
+#include "tools/cli/label_options.h"
 #include "tools/cli/option_kinds.h"
 
 namespace unet::tools {
@@ -49,10 +50,13 @@ OptionGroup data_options(TrainArguments& arguments) {
   return {
       "Data",
       {path_option({"DATA", "DIR",
-                    "A folder with images/ beside masks/, with or without train/ and valid/."},
+                    "A folder with images/ beside masks/, or an annotation tool's export, with or "
+                    "without train/ and valid/."},
                    data.root),
        path_option({"--images", "DIR", "The images, in place of DATA."}, data.images),
-       path_option({"--targets,--masks", "DIR", "Their masks, or the images to restore them to."},
+       path_option({"--targets,--masks", "DIR",
+                    "Their masks or shapes, or the images to restore them to. With DATA: which of "
+                    "its folders or files has the labels."},
                    data.targets),
        path_option({"--valid-images", "DIR", "A fixed validation set."}, data.valid_images),
        path_option({"--valid-targets", "DIR", "Its masks."}, data.valid_targets),
@@ -69,6 +73,15 @@ OptionGroup data_options(TrainArguments& arguments) {
                    data.codes),
        ignore,
        flag("--no-shuffle", "Take the items in byte order of their names.", run.shuffle, false)}};
+}
+
+OptionGroup mask_options(TrainArguments& arguments) {
+  OptionGroup group = label_options(arguments.run.data.labels);
+  group.options.push_back(
+      scoped(Scope::kProcess,  // The task is compared in its place.
+             flag("--multilabel", "Classes may overlap, so each has a sigmoid of its own.",
+                  arguments.multilabel)));
+  return group;
 }
 
 OptionGroup image_options(TrainOptions& run) {
@@ -403,9 +416,9 @@ Command train_command(TrainArguments& arguments) {
   Command command{
       arguments.program,
       "Trains a U-Net to segment or restore images, or a classifier.",
-      {data_options(arguments), image_options(arguments.run), model_options(arguments),
-       training_options(arguments), device_options(arguments), memory_options(arguments.run),
-       speed_options(arguments.run), output_options(arguments)},
+      {data_options(arguments), mask_options(arguments), image_options(arguments.run),
+       model_options(arguments), training_options(arguments), device_options(arguments),
+       memory_options(arguments.run), speed_options(arguments.run), output_options(arguments)},
       R"(  Get a good model soon:
     unet_train camvid --ignore Void --preset fast --out runs/fast
   Fine-tune a pretrained ResNet-34, as fastai does:

@@ -22,6 +22,7 @@ struct TrainArguments {
   std::vector<std::string> from_preset;  ///< Those that the preset has set, with their values.
 
   bool download_only = false;
+  bool multilabel = false;
   bool json = false;
   std::filesystem::path dump_items;
 };

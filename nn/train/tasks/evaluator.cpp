@@ -4,6 +4,7 @@
 
 #include "core/format.h"
 #include "kernels/cast.h"
+#include "nn/ops/resize_nearest.h"
 #include "nn/ops/rows.h"
 
 namespace unet {
@@ -81,6 +82,15 @@ Extent Evaluator::thumbnail() const {
   const Extent size = config_.model.framing.size;
   const int64_t longest = std::max({size.h, size.w, kPictureSide});
   return {ceil_div(size.h * kPictureSide, longest), ceil_div(size.w * kPictureSide, longest)};
+}
+
+Tensor Evaluator::thumbnail_logits(const Subject& subject) const {
+  Tensor logits = subject.network.forward(subject.next().images);
+  const auto& partition = subject.partition;
+  if (!partition) return logits;
+  const Extent size = thumbnail();
+  logits = resize_nearest(logits, size, partition->scaled(size.h, partition->height(), size.h));
+  return gathered(logits, {0, size.h});
 }
 
 Tensor Evaluator::gathered(const Tensor& image, Interval rows) {

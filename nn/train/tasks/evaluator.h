@@ -62,6 +62,8 @@ class Evaluator : Immovable {
   static constexpr int64_t kPictureSide = 192;
   /// The network's size, shrunk to that.
   Extent thumbnail() const;
+  /// A subject's logits, to be stretched over that. Ranks other than 0 that share it get no rows.
+  Tensor thumbnail_logits(const Subject& subject) const;
   /// These rows of an image on rank 0, and none on the ranks that share it.
   static Tensor gathered(const Tensor& image, Interval rows);
 

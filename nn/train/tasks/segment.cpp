@@ -4,7 +4,7 @@
 #include "core/format.h"
 #include "data/encode/png.h"
 #include "kernels/argmax.h"
-#include "nn/ops/resize_nearest.h"
+
 #include "nn/train/tasks/class_evaluator.h"
 #include "nn/train/tasks/task.h"
 
@@ -38,14 +38,9 @@ class MaskEvaluator final : public ClassEvaluator {
   }
 
   void illustrate(const Subject& subject, Example& example) const override {
-    Tensor logits = subject.network.forward(subject.next().images);
-    const Extent size = thumbnail();
-    if (const auto& partition = subject.partition) {
-      logits = resize_nearest(logits, size, partition->scaled(size.h, partition->height(), size.h));
-      logits = gathered(logits, {0, size.h});
-      if (logits.shape().h == 0) return;
-    }
-    const data::Batch small = subject.loader.next(size);
+    const Tensor logits = thumbnail_logits(subject);
+    if (logits.shape().h == 0) return;
+    const data::Batch small = subject.loader.next(thumbnail());
     example.pictures.push_back(data::picture_of(small.images, 0, config().model.normalization));
     const Tensor predicted = Tensor::empty(context(), small.labels.shape(), DType::kU8);
     kernels::argmax(context().stream(), logits.view(), predicted.mutable_view());

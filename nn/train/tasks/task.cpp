@@ -12,6 +12,7 @@ const Task& task_of(TaskKind kind) {
     case TaskKind::kSegment: return segment_task();
     case TaskKind::kRestore: return restore_task();
     case TaskKind::kClassify: return classify_task();
+    case TaskKind::kMultilabel: return multilabel_task();
   }
   throw Error("there is no task {}", static_cast<int>(kind));
 }
@@ -25,7 +26,8 @@ std::vector<std::string> choose_metrics(const std::optional<std::vector<std::str
     if (!asked && std::ranges::count(names, metric.name) == 0) names.push_back(metric.name);
   }
   for (const std::string& name : names) {
-    if (!output_of(kind).has_classes() && std::ranges::count(own, name, &OwnMetric::name) > 0) {
+    if (output_of(kind).decode != Decode::kArgmax &&
+        std::ranges::count(own, name, &OwnMetric::name) > 0) {
       throw InputError("the metric '{}' needs a confusion matrix, which --task {} does not have",
                        name, name_of(kind));
     }

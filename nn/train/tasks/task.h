@@ -32,6 +32,7 @@ class Task {
 const Task& segment_task();
 const Task& restore_task();
 const Task& classify_task();
+const Task& multilabel_task();
 
 const Task& task_of(TaskKind kind);
 

@@ -92,7 +92,7 @@ TEST(Classes, SoftEdgesAreCutAt128UnlessAThirdClassFillsASquare) {
   EXPECT_THAT(set.warnings, AllOf(HasSubstr("a.png"), HasSubstr("soft")));
   set.put_png("masks/a.png", {8, 90}, 1,
               [&](int64_t y, int64_t x, int64_t c) { return x < 8 ? 100 : edge(y, x, c); });
-  EXPECT_EQ(set.scan().stats.labelling.classes.size(), 27U);
+  EXPECT_THAT(set.refusal(), AllOf(HasSubstr("a.png"), HasSubstr("blended")));
 }
 
 TEST(Classes, WhatCannotBeLabelsIsRefused) {

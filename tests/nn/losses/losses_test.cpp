@@ -64,6 +64,51 @@ OpCase class_case(const std::string& name, LossKind kind, bool weighted) {
   return {name, {{OpInput::kActivation, Array::normal(kLogits, 1, 2, -10)}}, run, reference};
 }
 
+/// The same for classes that overlap, in two bytes of bits.
+OpCase multilabel_case(const std::string& name, LossKind kind, bool weighted) {
+  const Array labels = labels_for(kLogits, 1);
+  const Array bits =
+      Array::of(kLogits.with_channels(2), [](int64_t n, int64_t y, int64_t x, int64_t byte) {
+        return static_cast<double>(Random(n).fork(y).fork(x).bits(byte) % (byte == 0 ? 256 : 8));
+      });
+  Loss::Options options{.kind = kind, .classes = ClassList(11), .multilabel = true};
+  options.classes[10].ignored = true;
+  std::vector<float> weights(11, 1);
+  if (weighted) options.class_weights = weights = {1, 0.5, 4, 0, 1, 1, 2, 1, 1, 3, 7};
+
+  const auto reference = [=](const Arrays& in) {
+    double by_pixel = 0;
+    double count = 0;
+    double dice = 0;
+    for (int64_t i = 0; i < 20; ++i) {
+      const int64_t c = i % 10;
+      double both = 0;
+      double sizes = 0;
+      for (int64_t pixel = i / 10 * 63; pixel < (i / 10 + 1) * 63; ++pixel) {
+        if (labels.values[pixel] == kIgnoredLabel) continue;
+        const int y = static_cast<int>(bits.values[2 * pixel + c / 8]) >> c % 8 & 1;
+        const double p = 1 / (1 + std::exp(-in[0].values[pixel * 11 + c]));
+        const double right = y == 1 ? p : 1 - p;
+        by_pixel -= (y == 1 ? weights[c] : 1) * std::log(right) *
+                    (kind == LossKind::kFocal ? std::pow(1 - right, 2) : 1);
+        ++count;
+        both += p * y;
+        sizes += p + y;
+      }
+      dice += weights[c] * (1 - (2 * both + 1e-6) / (sizes + 1e-6)) / (4 * (weighted ? 14.5 : 10));
+    }
+    return Array{Shape::vector(1),
+                 {by_pixel / count + (kind == LossKind::kCrossEntropyAndDice ? dice : 0)}};
+  };
+  const auto run = [=](const Tensors& in) {
+    Context& context = in[0].context();
+    return Loss(context, options)(
+               in[0], {upload(context, labels, DType::kU8), upload(context, bits, DType::kU8), 4})
+        .total;
+  };
+  return {name, {{OpInput::kActivation, Array::normal(kLogits, 1, 3)}}, run, reference};
+}
+
 OpCase many_classes_case() {
   const std::vector<int64_t> labels{299, 255, 0};
   const auto run = [=](const Tensors& in) {
@@ -113,6 +158,9 @@ UNET_TEST_OP(Losses,
                           class_case("both_weighted", LossKind::kCrossEntropyAndDice, true),
                           class_case("focal", LossKind::kFocal, false),
                           class_case("focal_weighted", LossKind::kFocal, true), many_classes_case(),
+                          multilabel_case("binary", LossKind::kCrossEntropy, false),
+                          multilabel_case("binary_focal", LossKind::kFocal, true),
+                          multilabel_case("binary_and_dice", LossKind::kCrossEntropyAndDice, true),
                           image_case("l1", LossKind::kL1), image_case("mse", LossKind::kMse)}));
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "nn/train/checkpoint/run_record.h"
-#include "nn/train/class_weights.h"
+#include "nn/train/classes/weights.h"
 #include "tests/support/files.h"
 
 namespace unet::test {

@@ -35,6 +35,8 @@ CASES = {
     "odd-size": Case(size=(71, 50), loss="ce+dice", norm="batch", blur=True, schedule="constant"),
     "attention": Case(loss="focal", norm="spectral", attention=True, clip=0.02),
     "restore": Case("restore", loss="mse", norm="weight"),
+    "multilabel": Case("multilabel"),
+    "multilabel-dice": Case("multilabel", loss="ce+dice"),
     "fine-tune": Case(arch="resnet18", schedule="fine-tune"),
     "classify": Case("classify", "xresnet18", size=(72, 66), schedule="fine-tune"),
     "smp-convnext": Case(arch="convnext_atto", decoder="smp", size=(71, 66), schedule="fine-tune"),
@@ -47,7 +49,8 @@ def stream(name):
 
 
 def write_data(case, root):
-    """Squares of colour with noise. The target is their strongest colour, the clean picture, or a label."""
+    """Squares of colour with noise. The target is their strongest colour, the clean picture, or a label; where
+    classes overlap, each strong colour."""
     rows = []
     for part, count in (("train", TRAIN), ("valid", VALID)):
         for index in range(count):
@@ -58,6 +61,9 @@ def write_data(case, root):
             for kind, pixels in (("images", clean + random.randint(0, 50, clean.shape)), ("targets", target)):
                 (root / part / kind).mkdir(parents=True, exist_ok=True)
                 Image.fromarray(pixels.astype(np.uint8)).save(root / part / kind / f"{index}.png")
+            for name, mask in zip(CLASSES, field.transpose(2, 0, 1) > 120, strict=True):
+                (root / part / "layers" / name).mkdir(parents=True, exist_ok=True)
+                Image.fromarray(mask).save(root / part / "layers" / name / f"{index}.png")
             rows.append(f"{part}/images/{index}.png,{CLASSES[index % len(CLASSES)]}\n")
     (root / "codes.txt").write_text("\n".join(CLASSES))
     (root / "labels.csv").write_text("".join(rows))

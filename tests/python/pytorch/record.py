@@ -40,13 +40,28 @@ def halves_and_decoder(model):
     return [*halves, [*model.decoder.parameters(), *model.segmentation_head.parameters()]]
 
 
+def layers_of(path):
+    masks = [np.array(fa.Image.open(path.parents[1] / "layers" / name / path.name)) for name in cases.CLASSES]
+    return torch.from_numpy(np.stack(masks)).float()
+
+
+def multilabel_loss(kind):
+    def loss(logits, truth):
+        logits, p = logits.as_subclass(torch.Tensor), logits.as_subclass(torch.Tensor).sigmoid()
+        dice = (2 * (p * truth).sum((2, 3)) + 1e-6) / ((p + truth).sum((2, 3)) + 1e-6)
+        return nn.BCEWithLogitsLoss()(logits, truth) + (kind == "ce+dice") * (1 - dice.mean())
+
+    return loss
+
+
 def make_learner(case, root):
     classes = cases.CLASSES
     target = {"segment": fa.MaskBlock(classes), "restore": fa.ImageBlock, "classify": fa.CategoryBlock(classes)}
     label, file = lambda p: classes[int(p.stem) % len(classes)], lambda p: p.parents[1] / "targets" / p.name
+    target["multilabel"] = fa.TransformBlock
     loaders = fa.DataBlock(
         blocks=(fa.ImageBlock, target[case.task]),
-        get_y=label if case.task == "classify" else file,
+        get_y={"classify": label, "multilabel": layers_of}.get(case.task, file),
         splitter=fa.GrandparentSplitter(),
         batch_tfms=fa.Normalize.from_stats(*fa.imagenet_stats, cuda=False),
     ).dataloaders(sorted(root.glob("*/images/*.png")), bs=cases.BATCH, shuffle=False, num_workers=0, device="cpu")
@@ -59,6 +74,8 @@ def make_learner(case, root):
         "n_out": 3 if case.task == "restore" else len(classes),
         "loss_func": fa.MSELossFlat() if case.loss == "mse" else class_loss(case.loss),
     }
+    if case.task == "multilabel":
+        common["loss_func"] = multilabel_loss(case.loss)
     if case.task != "classify":
         norm = getattr(fa.NormType, case.norm.title(), None)
         return fa.unet_learner(loaders, blur=case.blur, self_attention=case.attention, norm_type=norm, **common)

@@ -58,6 +58,33 @@ TEST_P(CApiOn, FoldedNormsGiveTheLogitsOfThePlainNetwork) {
   }
 }
 
+TEST_P(CApiOn, OverlappingClassesGetAByteAndASigmoidEach) {
+  ModelInfo info = CModel::three_classes();
+  info.task = TaskKind::kMultilabel;
+  const CModel model(info);
+  const Extent size = info.framing.size;
+  std::vector<uint8_t> rgb = noise_bytes(size.pixels() * 3);
+  const Array logits = model.plain_logits(
+      Array::of({1, size.h, size.w, 3}, [&](auto, int64_t y, int64_t x, int64_t c) {
+        return (rgb[(y * size.w + x) * 3 + c] / 255.0 - info.normalization.mean[c]) /
+               info.normalization.deviation[c];
+      }));
+  std::vector<uint8_t> masks(rgb.size(), 1);
+  std::vector<float> sigmoids(rgb.size());
+  const unet_frame input = frame_of(rgb, size, UNET_RGB);
+  const unet_frame output = frame_of(masks, size, UNET_BANDS);
+  const unet_tensor planes{sigmoids.data(), 1, 3, size.h, size.w, UNET_HOST};
+  const auto predictor = model.predictor(device());
+  ASSERT_EQ(unet_predict_frame(predictor.get(), &input, &output, nullptr), UNET_OK)
+      << unet_last_error();
+  ASSERT_EQ(unet_predict_probabilities(predictor.get(), &input, &planes, nullptr), UNET_OK);
+  for (int64_t i = 0; i < std::ssize(masks); ++i) {
+    const double logit = logits.values[i];
+    ASSERT_NEAR(sigmoids[i % 3 * size.pixels() + i / 3], 1 / (1 + std::exp(-logit)), 1e-3);
+    ASSERT_TRUE(std::abs(logit) < 1e-2 || masks[i] == (logit > 0 ? 255 : 0));
+  }
+}
+
 TEST_P(CApiOn, AFrameOfTheModelsSizeGetsTheLargestLogit) {
   const CModel model;
   constexpr Extent kOwn{40, 48};

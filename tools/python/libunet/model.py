@@ -48,10 +48,11 @@ class Model:
     def predict(self, image: Image) -> NDArray[Any]:
         """Return the mask of classes, H×W; the restored image; or a classifier's class, as one number.
 
-        An image is a path, or an array or DLPack tensor of H×W×C or H×W. It is resized or tiled as in training.
+        Classes that overlap give C×H×W booleans. An image is a path, or an array or DLPack tensor of H×W×C or H×W. It
+        is resized or tiled as in training. The file of a stack gives a result for each slice, along a first axis.
         """
         if self.task == "classify":
-            return np.asarray(self.probabilities(image).argmax())
+            return np.asarray(self.probabilities(image).argmax(axis=-1))
         return self._of(image, probabilities=False)
 
     def probabilities(self, image: Image) -> NDArray[np.float32]:
@@ -64,8 +65,12 @@ class Model:
 
     def _of(self, image: Image, probabilities: bool) -> NDArray[Any]:
         if isinstance(image, str | os.PathLike):
-            return self._engine.of_file(image, probabilities)
-        return self._engine.of_image(_as_tensor(image), probabilities)
+            results = [self._engine.of_file(image, pages, probabilities) for pages in self._engine.slices(image)]
+        else:
+            results = [self._engine.of_image(_as_tensor(image), probabilities)]
+        if self.task == "multilabel" and not probabilities:
+            results = [np.moveaxis(np.atleast_3d(masks), 2, 0) != 0 for masks in results]
+        return results[0] if len(results) == 1 else np.stack(results)
 
     def __repr__(self) -> str:
         return f"Model({str(self.path)!r})"

@@ -7,8 +7,8 @@
 
 namespace unet::data {
 
-/// How a TIFF stores a number.
-struct TiffNumber {
+/// How a file stores a number.
+struct StoredNumber {
   enum Kind : uint8_t { kUnsigned, kSigned, kFloat };
 
   Kind kind = kUnsigned;

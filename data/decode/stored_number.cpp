@@ -1,4 +1,4 @@
-#include "data/decode/tiff_samples.h"
+#include "data/decode/stored_number.h"
 
 #include <bit>
 #include <cstring>
@@ -35,18 +35,18 @@ void unpack_bits(const std::byte* from, int64_t count, int bits, std::byte* to, 
 
 }  // namespace
 
-bool TiffNumber::is_supported() const {
+bool StoredNumber::is_supported() const {
   const int min = kind == kFloat ? 16 : 8;
   if (kind == kUnsigned && bits >= 1 && bits <= 16) return true;
   return bits >= min && bits <= 64 && std::has_single_bit(static_cast<unsigned>(bits));
 }
 
-Sample TiffNumber::sample() const {
+Sample StoredNumber::sample() const {
   if (kind != kUnsigned || bits > 16) return Sample::kF32;
   return bits > 8 ? Sample::kU16 : Sample::kU8;
 }
 
-void TiffNumber::unpack(const std::byte* from, int64_t count, std::byte* to, int64_t step) const {
+void StoredNumber::unpack(const std::byte* from, int64_t count, std::byte* to, int64_t step) const {
   using Convert = void (*)(const std::byte*, int64_t, std::byte*, int64_t);
   // By kind, and then for 8, 16, 32 and 64 bits.
   constexpr std::array<std::array<Convert, 4>, 3> kConverts{{

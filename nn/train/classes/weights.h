@@ -12,4 +12,9 @@ namespace unet {
 std::vector<float> choose_class_weights(const std::vector<double>& asked, const ClassList& classes,
                                         const std::vector<int64_t>& pixels);
 
+/// Where classes overlap, each weight is against the pixels that lack the class, of `all`.
+std::vector<float> choose_positive_weights(const std::vector<double>& asked,
+                                           const ClassList& classes,
+                                           const std::vector<int64_t>& pixels, int64_t all);
+
 }  // namespace unet

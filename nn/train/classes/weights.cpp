@@ -1,4 +1,4 @@
-#include "nn/train/class_weights.h"
+#include "nn/train/classes/weights.h"
 
 #include <algorithm>
 #include <cmath>
@@ -33,6 +33,19 @@ std::vector<float> choose_class_weights(const std::vector<double>& asked, const 
   std::ranges::transform(pixels, weights.begin(), [&](int64_t count) {
     return total / roots / std::sqrt(std::max(static_cast<double>(count), min_count));
   });
+  return weights;
+}
+
+std::vector<float> choose_positive_weights(const std::vector<double>& asked,
+                                           const ClassList& classes,
+                                           const std::vector<int64_t>& pixels, int64_t all) {
+  if (!asked.empty()) return choose_class_weights(asked, classes, pixels);
+  std::vector<float> weights;
+  for (const int64_t count : pixels) {
+    const std::vector<float> two =
+        choose_class_weights({}, {}, {std::max<int64_t>(all - count, 0), count});
+    weights.push_back(two[1] / two[0]);
+  }
   return weights;
 }
 

@@ -1,0 +1,156 @@
+"""Folders and names as people publish them, and the hints for the rest."""
+
+import numpy as np
+import pytest
+from sets import STEMS, assert_blocks, blocks, hinted, photo, read, refusal, save, save_pairs
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("img_dir/{}.png", "ann_dir/{}.png"),
+        ("imagesTr/{}_0000.png", "labelsTr/{}.png"),
+        ("train_images/{}.png", "train_masks/{}.png"),
+        ("train/{}.png", "train_labels/{}_L.png"),
+        ("images/{}_training.tif", "1st_manual/{}_manual1.gif"),
+        ("images/image_{}.png", "masks/mask_{}.png"),
+        ("{}.jpg", "{}.png"),
+        ("{}_sat.png", "{}_mask.png"),
+        ("north/Imgs/{}.jpg", "north/Imgs/{}.png"),
+        ("2020/site/image/{}.png", "2020/site/label/{}.png"),
+    ],
+)
+def test_pairs_at_once(root, image, mask):
+    save_pairs(root, image, mask)
+    assert_blocks(read(root), [image.format(stem).rpartition("/")[2].rpartition(".")[0] for stem in STEMS])
+
+
+def test_parts_below_named_folders_keep_the_test_part_out(root):
+    for part, stems in (("train", ["t1", "t2"]), ("val", ["v1"]), ("test", ["x1"])):
+        save_pairs(root, f"photos/{part}/{{}}.png", f"drawn/{part}/{{}}.png", stems)
+    seen = read(root, *hinted(refusal(root)))
+    assert (sorted(seen.images), seen.valid) == (["t1", "t2", "v1"], ["v1"])
+
+
+def test_a_field_of_view_is_not_taken_for_the_labels(root):
+    save_pairs(root, "training/images/{}_training.png", "training/1st_manual/{}_manual1.png")
+    for stem in STEMS:
+        save(root / f"training/mask/{stem}_training_mask.png", np.full((40, 56), 255, np.uint8))
+    assert_blocks(read(root, *hinted(refusal(root))), [f"{stem}_training" for stem in STEMS])
+
+
+def test_two_observers_in_one_folder(root):
+    save_pairs(root, "{}.jpg", "{}_1stHO.png")
+    for stem in STEMS:
+        save(root / f"{stem}_2ndHO.png", blocks(9))
+    assert_blocks(read(root, *hinted(refusal(root))))
+
+
+def test_two_series_do_not_pair_by_their_numbers(root):
+    save_pairs(root, "images/day_{}.png", "masks/night_{}.png")
+    assert "it has no mask" in refusal(root)
+    assert "day_*:night_*" in read(root, "--pair", "day_*:night_*").summary["labels"]
+    assert "one star in each" in refusal(root, "--pair", "day:night")
+
+
+def test_a_scale_does_not_make_good_images_of_pairs(root):
+    for seed, stem in enumerate(STEMS):
+        save(root / f"big/{stem}.png", photo(seed, (48, 48)))
+        for scale in (2, 4):
+            save(root / f"small/X{scale}/{stem}x{scale}.png", photo(seed, (48 // scale, 48 // scale)))
+    seen = read(root, "--task", "restore", *hinted(refusal(root, "--task", "restore", "--scale", 4)))
+    assert seen.summary["scale"] == 4
+    np.testing.assert_array_equal(seen.targets["a1x4"], photo(0, (48, 48)))
+
+
+def test_missing_masks(root):
+    save_pairs(root)
+    save_pairs(root, mask=None, stems=[f"good{n}" for n in range(12)])
+    message = refusal(root)
+    assert "12 files, such as" in message and "--missing-masks background" in message and message.count("\n") == 1
+    assert_blocks(read(root, "--missing-masks", "skip"))
+    seen = read(root, "--missing-masks", "background")
+    assert len(seen.targets) == 16 and not seen.targets["good3"].any()
+    np.testing.assert_array_equal(seen.targets["a2"], blocks(1))
+
+
+def test_a_missing_mask_is_the_class_that_is_named_background(root):
+    save_pairs(root)
+    save_pairs(root, mask=None, stems=["good"])
+    save(root / "codes.txt", "crack\nrust\nbackground\n")
+    seen = read(root, "--missing-masks", "background")
+    assert (seen.targets["good"] == 2).all() and "are mostly crack" in seen.warnings
+
+
+@pytest.mark.parametrize("mask", ["masks/{name}/{stem}.png", "masks/{stem}_{name}.png"])
+def test_a_mask_for_each_class(root, mask):
+    save_pairs(root, mask=None)
+    save(root / "codes.txt", "background\nlung\nleft_lung\n")
+    large, small = np.zeros((2, 40, 56), np.uint8)
+    large[5:30, 5:30], small[10:15, 10:35] = 1, 255
+    for stem in STEMS[:3]:
+        save(root / mask.format(name="left_lung", stem=stem), large)
+    save(root / mask.format(name="lung", stem="a1"), small)
+    seen = read(root)
+    np.testing.assert_array_equal(seen.targets["a1"], np.where(small, 1, 2 * large))
+    assert not seen.targets["a4"].any() and "--multilabel" in seen.summary["labels"]
+    apart = read(root, "--multilabel").targets
+    np.testing.assert_array_equal([apart["lung/a1"], apart["left_lung/a1"]], [small, 255 * large])
+
+    save(root / mask.format(name="lung", stem="a1"), blocks(0))
+    assert "black and white" in refusal(root)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("labelmap.txt", "# label:color_rgb:parts:actions\nsky:::\nroad:::\ncar:::\n"),
+        ("class_names.txt", "sky\nroad\ncar"),
+        ("_classes.csv", "Pixel Value, Class\n0, sky\n1, road\n2, car"),
+    ],
+)
+def test_exporters_lists_of_classes(root, name, text):
+    save_pairs(root)
+    save(root / name, text)
+    assert read(root).summary["classes"] == ["sky", "road", "car"]
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_labels_that_are_off_by_one_get_no_hint_to_ignore(root, shift):
+    save_pairs(root, mask=None)
+    for stem in STEMS:
+        save(root / f"masks/{stem}.png", blocks(0) + shift)
+    save(root / "codes.txt", "\n".join(["sky", "road", "car"][1 - shift :]))
+    message = refusal(root)
+    assert "--ignore" not in message and ("`1 sky`" if shift else "add it first") in message
+
+
+def test_warnings_about_classes(root):
+    save_pairs(root)
+    save(root / "codes.txt", "background\nLeftLung\nright_lung\n")
+    assert "--augment rotate,zoom,warp,lighting" in read(root).warnings
+    assert "flips" not in read(root, "--augment", "zoom").warnings
+    save(root / "masks/a1.png", blocks(0, 2))
+    save(root / "valid.txt", "a1")
+    words = ["--metrics", "iou:right_lung", "--monitor", "iou:right_lung"]
+    assert "has the class right_lung, so iou:right_lung cannot" in read(root, *words).warnings
+
+
+def test_warnings_about_shrinking(root):
+    specks, line = np.zeros((2, 160, 160), np.uint8)
+    specks[:40, :40] = 1
+    for y, x in np.random.default_rng(0).integers(6, 19, (30, 2)) * 8:
+        specks[y : y + 2, x : x + 2] = 1
+    line[np.arange(160) // 3 + 50, np.arange(160)] = 1
+    for mask, harm in ((specks, "erases"), (line, "breaks")):
+        for seed, stem in enumerate(STEMS):
+            save(root / f"images/{stem}.png", photo(seed, (160, 160)))
+            save(root / f"masks/{stem}.png", mask)
+        assert f"shrinking to 40x40 {harm}" in read(root, "--size", 40).warnings
+        assert "shrinking" not in read(root).warnings + read(root, "--size", 40, "--resize", "tile").warnings
+
+
+def test_a_large_image_is_not_squished_without_a_word(root):
+    save(root / "images/a.png", np.zeros((1500, 3000), np.uint8))
+    save(root / "masks/a.png", np.zeros((1500, 3000), np.uint8))
+    assert "squished from 1500x3000 to 362x724" in read(root).warnings
