@@ -3,13 +3,13 @@ unet_layer(unet_data
           decode/absent.cpp decode/encoded_file.cpp decode/exif.cpp decode/header.cpp
           decode/netpbm.cpp decode/npy.cpp decode/open.cpp decode/stb.cpp decode/stored_number.cpp
           encode/png.cpp
-          image/canvas.cpp image/degrade.cpp image/drawn_mask.cpp image/levels.cpp image/mask.cpp
-          image/no_data.cpp image/raster.cpp image/reduce.cpp
+          image/boundaries.cpp image/canvas.cpp image/degrade.cpp image/drawn_mask.cpp image/levels.cpp image/mask.cpp
+          image/no_data.cpp image/numbered_mask.cpp image/raster.cpp image/reduce.cpp
           load/augmentation.cpp load/loader.cpp load/packer.cpp load/staged_batch.cpp
           scan/mask_histogram.cpp scan/patches.cpp scan/sample_histogram.cpp
           shapes/annotation.cpp shapes/json_file.cpp shapes/outline.cpp
           targets/multilabel.cpp
-  COLD dataset.cpp item.cpp
+  COLD dataset.cpp item.cpp split.cpp
        cache/cache.cpp cache/lease.cpp
        decode/formats.cpp
        discover/advice.cpp discover/class_files.cpp discover/class_list_file.cpp
@@ -19,12 +19,12 @@ unet_layer(unet_data
        discover/text_file.cpp discover/unpaired.cpp discover/xml_file.cpp
        image/georeference.cpp
        load/dump.cpp load/requests.cpp load/sampler.cpp
-       scan/class_counts.cpp scan/classes.cpp scan/mask_kinds.cpp scan/scales.cpp
+       scan/class_counts.cpp scan/classes.cpp scan/inherited_classes.cpp scan/mask_kinds.cpp scan/scales.cpp
        scan/scan_result.cpp scan/scanner.cpp scan/sizing.cpp
        shapes/coco.cpp shapes/cvat.cpp shapes/export_files.cpp shapes/exports.cpp shapes/geojson.cpp
        shapes/image_finder.cpp shapes/labelme.cpp shapes/projection.cpp shapes/shape_mask.cpp
        shapes/via.cpp shapes/yolo.cpp
-       targets/images.cpp targets/labels.cpp targets/masks.cpp targets/targets.cpp
+       targets/images.cpp targets/instances.cpp targets/labels.cpp targets/masks.cpp targets/targets.cpp
   PUBLIC unet_kernels
   PRIVATE EXPAT::EXPAT OpenSSL::Crypto PkgConfig::Proj PkgConfig::Stb PkgConfig::Yaml ZLIB::ZLIB)
 

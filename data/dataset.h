@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,12 +20,29 @@
 
 namespace unet::data {
 
+/// What a data set takes over from the model that a run fine-tunes.
+struct EarlierRun {
+  std::vector<uint32_t> trained;  ///< See Dataset::image_checksum(); in rising order.
+  std::function<bool(const Item&)> validated;
+  /// The model is the checkpoint that the run resumes from, so the split stays as it is.
+  bool is_this_run = false;
+  bool was_pooled = false;
+
+  // Only from a run's folder.
+  ClassList classes;
+  std::optional<std::pair<ImageFormat, Normalization>> scaling;
+};
+
 struct DataOptions {
   std::filesystem::path root;  ///< Or the two folders that follow.
   std::filesystem::path images, targets;
   std::filesystem::path valid_images, valid_targets;
   double valid_share = 0.2;  ///< Used if there is no fixed validation set.
   bool reads_valid_list = true;
+  int64_t folds = 0;  ///< If there are any, all items are dealt out over them.
+  int64_t fold = -1;  ///< The one that validates.
+  std::string group;  ///< A regular expression. Names with the same first match stay together.
+  EarlierRun earlier;
   std::filesystem::path codes;
   std::vector<std::string> ignore;
   int64_t bands = 0;  ///< 0: auto.
@@ -79,6 +97,7 @@ struct Dataset {
   std::vector<Item> train;
   std::vector<Item> valid;
   bool has_valid_folder = false;
+  bool is_pooled = false;  ///< It had one, but its items have been split anew.
   /// Of pairing. They wait to be reported with those of decoding.
   std::vector<std::string> faults;
   Codes codes;
@@ -87,6 +106,11 @@ struct Dataset {
   std::vector<std::string> notes;  ///< For the summary: how the labels were found.
   std::shared_ptr<Cache> cache;
   DatasetStats stats;
+
+  /// It tells whether an image has been met before, under any name.
+  uint32_t image_checksum(const Item& item) const {
+    return (makes_inputs ? item.target : item.image).checksum;
+  }
 
   // Items are numbered through both parts, training ones first.
   int64_t size() const { return std::ssize(train) + std::ssize(valid); }

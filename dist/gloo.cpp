@@ -26,13 +26,15 @@ namespace {
 /// Gloo's rendezvous, on the group's board.
 class GroupStore final : public gloo::rendezvous::Store {
  public:
-  explicit GroupStore(ProcessGroup& group) : group_(group) {}
+  /// A group may connect several times, as it does for each fold.
+  explicit GroupStore(ProcessGroup& group)
+      : group_(group), prefix_(fmt::format("gloo/{}/", group.gathers())) {}
 
   void set(const std::string& key, const std::vector<char>& data) override {
-    group_.put("gloo/" + key, {data.begin(), data.end()});
+    group_.put(prefix_ + key, {data.begin(), data.end()});
   }
   std::vector<char> get(const std::string& key) override {
-    const std::string value = group_.get("gloo/" + key);
+    const std::string value = group_.get(prefix_ + key);
     return {value.begin(), value.end()};
   }
   using Store::wait;
@@ -42,6 +44,7 @@ class GroupStore final : public gloo::rendezvous::Store {
 
  private:
   ProcessGroup& group_;
+  std::string prefix_;
 };
 
 template <class T, class Wide = T>

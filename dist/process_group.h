@@ -39,6 +39,8 @@ class ProcessGroup : Immovable {
   const Placement& placement() const { return placement_; }
   int rank() const { return placement_.rank; }
   int size() const { return placement_.size; }
+  /// How many there have been, which is the same on all ranks.
+  int64_t gathers() const { return gathers_; }
   bool is_root() const { return rank() == 0; }
   double timeout_seconds() const { return options_.timeout_seconds; }
 

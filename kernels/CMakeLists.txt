@@ -1,5 +1,5 @@
 # Each has NAME.cpp here and cuda/NAME.cu.
-set(kernels activation adam argmax attention augment batch_norm bias blend cast concat confusion
+set(kernels activation adam argmax attention augment batch_norm bias blend cast concat confusion decide
             copy_samples cross_entropy depthwise dice distance dropout filter_norm global_pool
             head_loss image_quality layer_norm layer_scale max_pool mean_pool multilabel non_finite
             per_image pixel_shuffle reduce_image resize_conv resize_image resize_nearest scalar

@@ -27,8 +27,7 @@ inline void argmax(Stream& stream, ConstView logits, View labels) {
 /// The softmax of the stretched logits, at each pixel of `y`, which is fp32.
 void probabilities(Stream& stream, ConstView logits, const Stretch& stretch, View y);
 
-/// Their sigmoids, if `y` is fp32. If it is U8, it gets 255 where a sigmoid is over a half, and
-/// otherwise 0.
+/// The same with a sigmoid for each class.
 void sigmoids(Stream& stream, ConstView logits, const Stretch& stretch, View y);
 
 }  // namespace unet::kernels

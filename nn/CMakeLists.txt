@@ -7,21 +7,24 @@ unet_layer(unet_nn
           layers/parameter.cpp layers/parameter_store.cpp
           losses/cross_entropy.cpp losses/dice.cpp losses/distance.cpp losses/loss.cpp losses/multilabel.cpp
           metrics/confusion.cpp metrics/image_quality.cpp
+          objects/components.cpp objects/instance_links.cpp objects/matching.cpp
+          objects/object_finder.cpp objects/object_map.cpp objects/outlines.cpp objects/spool.cpp
           ops/across_shards.cpp ops/activation.cpp ops/attention.cpp ops/batch_norm.cpp ops/bias.cpp
           ops/concat.cpp ops/conv.cpp ops/depthwise.cpp ops/dropout.cpp ops/epilogue.cpp
           ops/filter_norm.cpp ops/gram.cpp ops/join.cpp ops/layer_norm.cpp ops/layer_scale.cpp
           ops/max_pool.cpp ops/norm_pass.cpp ops/per_image.cpp ops/pixel_shuffle.cpp ops/pools.cpp
-          ops/resize_concat.cpp ops/resize_conv.cpp ops/resize_nearest.cpp ops/rows.cpp
+          ops/resize_concat.cpp ops/resize_conv.cpp ops/resize_nearest.cpp ops/rows.cpp ops/running_mean.cpp
           optim/adam.cpp optim/buckets.cpp optim/stepper.cpp
           weights/safetensors.cpp weights/state.cpp weights/vgg_file.cpp
   COLD metrics/metric.cpp
-       models/classifier.cpp models/network.cpp models/smp_unet.cpp models/streamed_tail.cpp
+       models/classifier.cpp models/ensemble.cpp models/network.cpp models/smp_unet.cpp models/streamed_tail.cpp
        models/encoders/architecture.cpp models/encoders/convnext.cpp
        models/encoders/efficientnet.cpp models/encoders/encoder.cpp models/encoders/resnet.cpp
        models/encoders/vgg.cpp
        models/unet/blocks.cpp models/unet/unet.cpp
        optim/schedule.cpp
-       weights/encoder_file.cpp weights/matching.cpp weights/model_file.cpp weights/recognize.cpp
+       weights/encoder_file.cpp weights/matching.cpp weights/model_file.cpp
+       weights/model_folder.cpp weights/recognize.cpp
        weights/smp_folder.cpp
   PUBLIC unet_kernels)
 

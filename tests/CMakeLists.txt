@@ -42,6 +42,7 @@ add_library(unet_test_cases OBJECT
   nn/losses/cross_entropy_test.cpp nn/losses/head_loss_test.cpp nn/losses/losses_test.cpp
   nn/metrics/metrics_test.cpp
   nn/models/encoder_test.cpp nn/models/memory_strategy_test.cpp nn/models/unet_test.cpp
+  nn/objects/decide_test.cpp nn/objects/objects_test.cpp
   nn/onnx/onnx_test.cpp
   nn/ops/activation_test.cpp nn/ops/attention_test.cpp nn/ops/batch_norm_test.cpp
   nn/ops/bias_test.cpp nn/ops/conv_test.cpp nn/ops/depthwise_test.cpp nn/ops/filter_norm_test.cpp

@@ -1,17 +1,20 @@
 unet_layer(unet_tools
   SOURCES shapes.cpp
-          eval/class_scorers.cpp eval/image_scorer.cpp
-          predict/image_files.cpp predict/mask_files.cpp predict/no_data.cpp predict/npy.cpp
+          eval/class_scorers.cpp eval/image_scorer.cpp eval/true_objects.cpp
+          predict/geojson_file.cpp predict/image_files.cpp predict/mask_files.cpp predict/no_data.cpp predict/npy.cpp
+          predict/object_files.cpp predict/with_objects.cpp
           report/pictures.cpp
   COLD doctor.cpp
        cli/command_line.cpp cli/console.cpp cli/label_options.cpp cli/launch.cpp
        cli/option_kinds.cpp
        cpp/program.cpp
-       eval/eval.cpp eval/eval_items.cpp eval/scores.cpp
+       eval/eval.cpp eval/eval_items.cpp eval/scores.cpp eval/threshold_curve.cpp
+       eval/totals.cpp
        predict/class_table.cpp predict/inference.cpp predict/inference_options.cpp
        predict/predict.cpp predict/world_file.cpp predict/stack_files.cpp
-       report/chart.cpp report/csv.cpp report/history.cpp report/html.cpp report/report.cpp
+       report/chart.cpp report/comparison.cpp report/csv.cpp report/history.cpp report/html.cpp report/report.cpp
        report/reporter.cpp report/tensorboard.cpp
+       train/config_file.cpp train/fine_tune.cpp train/folds.cpp
        train/listener.cpp train/lr_find_files.cpp train/presets.cpp train/profile.cpp
        train/repeat_command.cpp train/summary.cpp train/train.cpp train/train_options.cpp
   PUBLIC unet_training
@@ -22,7 +25,7 @@ unet_layer(unet_exporter COLD export/export.cpp export/import.cpp export/main.cp
            PUBLIC unet_tools unet_onnx)
 
 # The mains are objects of their own, since tests/sim links them a second time.
-set(UNET_TOOLS unet_doctor unet_eval unet_export unet_predict unet_shapes unet_train)
+set(UNET_TOOLS unet_compare unet_doctor unet_eval unet_export unet_predict unet_shapes unet_train)
 set(UNET_TOOLS ${UNET_TOOLS} PARENT_SCOPE)
 foreach(tool IN LISTS UNET_TOOLS)
   add_library(${tool}_main OBJECT ${tool}.cpp)

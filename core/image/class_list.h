@@ -36,6 +36,26 @@ struct MaskReading {
   bool operator==(const MaskReading&) const = default;
 };
 
+/// Whether it is `background`, in any case and perhaps between underscores. The first of a list may
+/// also be `bg`.
+inline bool names_background(std::string name, bool is_first = false) {
+  name.erase(name.find_last_not_of("_ ") + 1);
+  name.erase(0, name.find_first_not_of("_ "));
+  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return name == "background" || (is_first && name == "bg");
+}
+
+/// The first class with such a name; or else the one that is 0 or black in the masks; or the first.
+inline uint8_t background_of(const ClassList& classes) {
+  for (const bool by_name : {true, false}) {
+    for (size_t c = 0; c < classes.size(); ++c) {
+      if (by_name ? names_background(classes[c].name, c == 0) : classes[c].mask_value == 0)
+        return static_cast<uint8_t>(c);
+    }
+  }
+  return 0;
+}
+
 inline std::string join_names(const ClassList& classes) {
   std::string names;
   for (const ClassInfo& info : classes) names.append(names.empty() ? "" : ", ").append(info.name);

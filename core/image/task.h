@@ -11,16 +11,19 @@ enum class TaskKind : uint8_t {
   kRestore,     ///< An image for each image.
   kClassify,    ///< A class for each image.
   kMultilabel,  ///< Any number of classes for each pixel.
+  kInstances,   ///< A class for each pixel, and what parts the objects that touch.
 };
 
 template <>
-inline constexpr std::array kNames<TaskKind>{"segment", "restore", "classify", "multilabel"};
+inline constexpr std::array kNames<TaskKind>{"segment", "restore", "classify", "multilabel",
+                                             "instances"};
 
 /// How a network's output channels are read.
 enum class Decode : uint8_t {
   kArgmax,   ///< They are the logits of classes that exclude each other.
   kLevels,   ///< They are a normalised image, with the input's bands.
   kSigmoid,  ///< They are the logits of classes that may overlap. None is the background.
+  kArgmaxWithBoundary,  ///< As kArgmax, but the last class is the rim of every object.
 };
 
 /// What a task's network gives. It is all that prediction, files and reports know of a task.
@@ -32,6 +35,7 @@ struct OutputSpec {
   constexpr bool has_classes() const { return !is_image(); }
   constexpr bool is_mask() const { return per_pixel && has_classes(); }
   constexpr bool is_multilabel() const { return decode == Decode::kSigmoid; }
+  constexpr bool has_boundary() const { return decode == Decode::kArgmaxWithBoundary; }
 };
 
 constexpr OutputSpec output_of(TaskKind task) {
@@ -40,6 +44,7 @@ constexpr OutputSpec output_of(TaskKind task) {
     case TaskKind::kRestore: return {true, Decode::kLevels};
     case TaskKind::kClassify: return {false, Decode::kArgmax};
     case TaskKind::kMultilabel: return {true, Decode::kSigmoid};
+    case TaskKind::kInstances: return {true, Decode::kArgmaxWithBoundary};
   }
   return {};
 }

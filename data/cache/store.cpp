@@ -9,6 +9,7 @@
 #include "core/packing.h"
 #include "data/cache/cached_raster.h"
 #include "data/decode/open.h"
+#include "data/image/boundaries.h"
 #include "data/image/canvas.h"
 #include "data/scan/sizing.h"
 
@@ -20,7 +21,7 @@ namespace {
 
 /// Raise it with any change to what an entry holds.
 constexpr int kEntryVersion = 2;
-/// Smaller images are decoded in less than a millisecond.
+/// Smaller images are decoded in less than a millisecond, unless each object has a file.
 constexpr int64_t kMinPixelsKept = int64_t{256} * 256;
 
 void add_row(const RasterInfo& info, const std::byte* row, LevelSums& total) {
@@ -59,7 +60,8 @@ Rows watching_alpha(Rows samples, bool& translucent) {
 }  // namespace
 
 std::string ItemStore::key(const Item& item, const ItemFile& file, const std::string& what) const {
-  if ((item.extent * scale_).pixels() <= kMinPixelsKept && framing_.mode != ResizeMode::kTile)
+  if ((item.extent * scale_).pixels() <= kMinPixelsKept && framing_.mode != ResizeMode::kTile &&
+      boundary_ == 0)
     return "";
   return fmt::format("{} {} {} {:08x} {} {}", kEntryVersion,
                      std::filesystem::absolute(file.path).lexically_normal().string(), file.stamp,
@@ -142,19 +144,25 @@ ItemStore::Obtained ItemStore::obtain_levels(const Item& item, Side side, const 
   return obtain({file, key(item, file, what), open, [&] { return to_packed(total); }}, part);
 }
 
+Rows ItemStore::open_target(const Item& item, Overlap& overlap) const {
+  if (!item.drawn) return open_mask(item.target.path, item.target.pages);
+  if (drawn_classes_ > 0) return draw_class_bits(item, drawn_classes_);
+  if (boundary_ == 0) return draw_labels(item, &overlap);
+  return with_boundaries(draw_objects(item), framing_, item.drawn->classes().background(),
+                         boundary_);
+}
+
 ItemStore::Obtained ItemStore::obtain_mask(const Item& item, const Rect& part) {
   // The histogram depends on the framing even if the canvas does not; all tiles' are alike.
   std::string what = fmt::format("mask {} {} {}", item.extent, name_of(framing_.mode),
                                  framing_.mode == ResizeMode::kTile ? Extent{} : framing_.size);
   // One file may have the shapes of all images, and an image's own says where they lie.
   if (item.drawn)
-    what += fmt::format(" {} {:08x} {} {:08x}", drawn_classes_, item.target.checksum,
+    what += fmt::format(" {} {} {:08x} {} {:08x}", drawn_classes_, boundary_, item.target.checksum,
                         item.image.path.string(), item.image.checksum);
   MaskHistogram histogram;
   const auto open = [&] {
-    Rows mask = !item.drawn           ? open_mask(item.target.path, item.target.pages)
-                : drawn_classes_ == 0 ? draw_labels(item, &histogram.overlap)
-                                      : draw_class_bits(item, drawn_classes_);
+    Rows mask = open_target(item, histogram.overlap);
     return Canvas(item.extent, framing_)
         .fit_mask(with_histogram(std::move(mask), item.mask_path(), item.extent, framing_,
                                  histogram, drawn_classes_ > 0));

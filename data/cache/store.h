@@ -41,7 +41,9 @@ class ItemStore {
         scale_(dataset.stats.scale),
         drawn_classes_(dataset.all_drawn && output_of(dataset.task).is_multilabel()
                            ? std::ssize(dataset.codes.names) - 1
-                           : 0) {}
+                           : 0),
+        boundary_(output_of(dataset.task).has_boundary() ? std::ssize(dataset.codes.names) - 1
+                                                         : 0) {}
 
   Canvas canvas(const Item& item, Side side) const {
     return Canvas(item.extent, framing_).enlarged(scale_of(side));
@@ -76,6 +78,7 @@ class ItemStore {
   int64_t scale_of(Side side) const { return side == Side::kTarget ? scale_ : 1; }
   Obtained obtain(const EntrySpec& spec, const Rect& part);
   Obtained obtain_levels(const Item& item, Side side, const Rect& part);
+  Rows open_target(const Item& item, Overlap& overlap) const;
   Obtained obtain_mask(const Item& item, const Rect& part);
 
   Cache& cache_;
@@ -84,6 +87,7 @@ class ItemStore {
   Framing framing_;
   int64_t scale_;
   int64_t drawn_classes_;                // 0 unless masks are drawn as class bits.
+  int64_t boundary_;                     // The class of the objects' rims; 0 if they have none.
   std::array<std::mutex, 1024> making_;  // By key, so that two threads do not decode one file.
 };
 

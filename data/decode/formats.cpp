@@ -63,8 +63,11 @@ Format format_starting_with(std::string_view start) {
 }
 
 bool has_image_extension(const std::filesystem::path& path) {
-  return is_among(".png .jpg .jpeg .jpe .jfif .webp .bmp .gif .tif .tiff .pbm .pgm .ppm .pnm .npy ",
-                  path);
+  // The second line has other names of TIFF.
+  return is_among(
+      ".png .jpg .jpeg .jpe .jfif .webp .bmp .gif .tif .tiff .pbm .pgm .ppm .pnm .npy "
+      ".btf .gtif .gtiff .tf8 .svs .ndpi .qptiff .lsm ",
+      path);
 }
 
 std::string_view foreign_format(const std::filesystem::path& path, std::string_view start) {

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "data/decode/open.h"
+#include "data/discover/class_files.h"
 #include "data/discover/name_rules.h"
 #include "data/discover/text_file.h"
 #include "data/scan/sizing.h"
@@ -44,6 +45,7 @@ struct FolderMatch {
   fs::path image, target;  ///< One pair, from the root.
   std::string rule;        ///< If it must be given.
   int64_t count = 0;       ///< Of the targets.
+  bool by_class = false;   ///< Each folder among the targets is taken for a class.
   bool has_all = false;    ///< No image lacks its target.
 
   bool is_test() const { return part_in_folders(image) == Part::kTest; }
@@ -63,7 +65,12 @@ std::optional<FolderMatch> match(const ImagesByFolder::value_type& images,
   const Paths some_targets = start_of(targets.second, 50);
   FolderMatch found{images.first, targets.first};
   Pairing pairing = pair_names(some_images, some_targets);
-  if (!pairing.pairs_most()) {
+  if (const auto by_class =
+          pairing.pairs_most() ? std::nullopt : pair_class_files(some_images, some_targets, {}, {});
+      by_class && targets.second.size() > images.second.size()) {
+    pairing = by_class->pairing;
+    found.by_class = true;
+  } else if (!pairing.pairs_most()) {
     const std::optional<InferredRule> inferred = infer_rule(some_images, some_targets);
     if (!inferred) return std::nullopt;
     pairing = pair_names(some_images, some_targets, inferred->rule);
@@ -91,6 +98,14 @@ std::vector<FolderMatch> matches_among(const ImagesByFolder& folders) {
       if (const std::optional<FolderMatch> one = match(images, targets)) found.push_back(*one);
     }
   }
+  // Names such as 000.png recur. Masks go with the images that a whole folder of them mirrors.
+  const std::vector<FolderMatch> all = found;
+  std::erase_if(found, [&](const FolderMatch& one) {
+    return std::ranges::any_of(all, [&](const FolderMatch& wider) {
+      return !wider.by_class && (wider.targets != one.targets || one.by_class) &&
+             holds(wider.targets, one.targets) && !holds(wider.images, one.images);
+    });
+  });
   std::ranges::stable_sort(found, {}, [](const FolderMatch& one) {
     const Part part = part_in_folders(one.images / "");
     return std::tuple(part == Part::kTest, part == Part::kValid, -one.count);
@@ -111,7 +126,15 @@ std::string options_for(const fs::path& root, const FolderMatch& chosen,
   if (valid != all.end())
     text += fmt::format(" --valid-images {} --valid-targets {}", shell_word(root / valid->images),
                         shell_word(root / valid->targets));
-  return chosen.rule.empty() ? text : text + " --pair " + shell_word(chosen.rule);
+  if (!chosen.rule.empty()) text += " --pair " + shell_word(chosen.rule);
+  const auto twin = std::ranges::find_if(all, [&](const FolderMatch& one) {
+    return one.images != chosen.images && one.images.filename() == chosen.images.filename() &&
+           one.targets != chosen.targets &&
+           part_in_folders(one.images / "") == part_in_folders(chosen.images / "");
+  });
+  return twin == all.end()
+             ? text
+             : fmt::format("{} (that leaves out others, such as {})", text, twin->images.string());
 }
 
 /// −1 for a path that speaks of inputs, 1 for one that speaks of good images, and otherwise 0.
@@ -164,6 +187,20 @@ std::optional<PairAdvice> best_pairs(const fs::path& root, std::vector<FolderMat
   }
   if (!best) return std::nullopt;
   return PairAdvice{options_for(root, matches[*best], matches), std::get<0>(best_score)};
+}
+
+/// As `X_LR.png` and `X_HR.png` are.
+std::optional<PairAdvice> pairs_side_by_side(const fs::path& root, const Paths& images) {
+  Paths poor, good;
+  for (const fs::path& image : images) {
+    if (const int kind = goodness(image.stem()); kind != 0)
+      (kind < 0 ? poor : good).push_back(image);
+  }
+  const std::optional<InferredRule> inferred = infer_rule(poor, good);
+  if (!inferred || 4 * poor.size() < images.size()) return std::nullopt;
+  return PairAdvice{fmt::format("--images {0} --targets {0} --pair {1}", shell_word(root),
+                                shell_word(inferred->rule.text())),
+                    true};
 }
 
 std::string cure_for(const fs::path& root, const fs::path& codes, const ImagesByFolder& folders) {
@@ -222,7 +259,9 @@ std::string advise_on_masks(const DataOptions& options) {
 }
 
 std::optional<PairAdvice> advise_on_pairs(const fs::path& folder, int64_t scale) {
-  return best_pairs(folder, matches_among(by_folders(list_images(folder))), scale);
+  const Paths images = list_images(folder);
+  if (auto advice = pairs_side_by_side(folder, images)) return advice;
+  return best_pairs(folder, matches_among(by_folders(images)), scale);
 }
 
 }  // namespace unet::data

@@ -6,6 +6,7 @@
 
 #include "core/checksum.h"
 #include "core/error.h"
+#include "core/format.h"
 #include "core/image/labels.h"
 #include "data/discover/name_rules.h"
 #include "data/image/canvas.h"
@@ -22,8 +23,12 @@ using MasksByClass = std::map<std::string, std::map<fs::path, fs::path>>;
 MasksByClass by_ending(const Paths& masks, const std::vector<std::string>& codes) {
   std::vector<std::pair<NamePattern, const std::string*>> patterns;
   for (const std::string& name : codes) {
-    for (const char* separator : {"_", "-"})
-      patterns.emplace_back(NamePattern("", separator + name), &name);
+    for (const char separator : {'_', '-'}) {
+      std::string ending = separator + name;
+      patterns.emplace_back(NamePattern("", ending), &name);
+      std::ranges::replace(ending, ' ', separator);
+      patterns.emplace_back(NamePattern("", ending), &name);
+    }
   }
   // `X_left_lung` is no `X_left` of the class `lung`.
   std::ranges::stable_sort(patterns, std::greater(),
@@ -78,22 +83,31 @@ std::optional<ClassPairing> pair_each_class(const Paths& images, const Paths& ma
 /// A class's file, as rows of how light each pixel is. Alpha counts where nothing else varies.
 class Layer {
  public:
-  Layer(const ItemFile& file, Extent extent, uint8_t label) : label_(label) {
+  Layer(const ItemFile& file, Extent extent, uint8_t label, uint32_t object)
+      : label_(label), object_(object) {
     const Rows rows = open_mask(file.path);
     require_same_aspect(extent, rows->info().extent, file.path);
     std::array<std::map<int, int64_t>, 2> counts;  // Of the colours, and of the alphas.
+    std::map<MaskKey, int64_t> colours;
     keys_.resize(rows->info().extent.w);
     for (int64_t y = 0; y < rows->info().extent.h; ++y) {
       const std::byte* row = rows->next_row();
       for (const bool alpha : {false, true}) {
         each_run(rows->info(), row, alpha, [&](int level, int64_t first, int64_t end) {
           counts[int{alpha}][level] += end - first;
+          if (!alpha && level > 0) colours[keys_[first]] += end - first;
         });
       }
     }
     file.require_unchanged();
     by_alpha_ = counts[0].size() == 1 && counts[1].size() > 1;
-    choose_threshold(counts[int{by_alpha_}], rows->info().lossy, file.path);
+    choose_threshold(counts[int{by_alpha_}], rows->info().lossy);
+    if (!rows->info().lossy && !has_one_white(colours)) {
+      throw InputError(
+          "{}: it is taken for the mask of one class, but is not black and white; if it has all "
+          "classes, pass --images and --targets {}",
+          file.path.string(), shell_word(file.path.parent_path()));
+    }
     rows_ = scaled(open_mask(file.path), extent);
     keys_.resize(extent.w);
   }
@@ -101,11 +115,11 @@ class Layer {
   int64_t pixels() const { return pixels_; }
 
   void add_runs(std::vector<Run>& runs) {
-    each_run(rows_->info(), rows_->next_row(), by_alpha_,
-             [&](int level, int64_t first, int64_t end) {
-               if (level >= threshold_ || level == kNoDataValue)
-                 runs.push_back({first, end, level == kNoDataValue ? kIgnoredLabel : label_});
-             });
+    each_run(
+        rows_->info(), rows_->next_row(), by_alpha_, [&](int level, int64_t first, int64_t end) {
+          if (level >= threshold_ || level == kNoDataValue)
+            runs.push_back({first, end, level == kNoDataValue ? kIgnoredLabel : label_, object_});
+        });
   }
 
  private:
@@ -124,27 +138,54 @@ class Layer {
     }
   }
 
+  /// Of the pixels that are not black. Soft edges have many greys, or few pixels.
+  bool has_one_white(const std::map<MaskKey, int64_t>& colours) const {
+    constexpr int kMinSoftWhite = 128;
+    constexpr size_t kMinSoftGreys = 16;
+    if (colours.size() <= 1) return true;
+    int64_t all = 0;
+    int64_t most = 0;
+    for (const auto& [key, count] : colours) {
+      all += count;
+      most = std::max(most, count);
+    }
+    return 2 * threshold_ > kMinSoftWhite &&
+           (colours.size() >= kMinSoftGreys || 10 * most >= 9 * all);
+  }
+
   /// White may be 1, 255 or any other one value, and may have soft edges.
-  void choose_threshold(std::map<int, int64_t> counts, bool lossy, const fs::path& path) {
+  void choose_threshold(std::map<int, int64_t> counts, bool lossy) {
     counts.erase(kNoDataValue);
     if (counts.empty()) return;
     const int white = lossy ? 255 : counts.rbegin()->first;
-    constexpr int kMinSoftWhite = 128;
-    if (counts.size() - counts.count(0) > 1 && white < kMinSoftWhite)
-      throw InputError("{}: the mask of one class must be black and white, but it has {} values",
-                       path.string(), counts.size());
     threshold_ = white / 2 + 1;
     for (auto level = counts.lower_bound(threshold_); level != counts.end(); ++level)
       pixels_ += level->second;
   }
 
   uint8_t label_;
+  uint32_t object_;
   bool by_alpha_ = false;
   int threshold_ = 1;
   int64_t pixels_ = 0;
   Rows rows_;
   std::vector<MaskKey> keys_;
 };
+
+constexpr size_t kMaxOpenFiles = 16;
+
+RunRows in_memory(const RunRows& source, int64_t height) {
+  std::map<int64_t, std::vector<Run>> rows;
+  for (int64_t y = 0; y < height; ++y) {
+    std::vector<Run> runs;
+    source(y, runs);
+    if (!runs.empty()) rows.emplace(y, std::move(runs));
+  }
+  return [rows = std::move(rows)](int64_t y, std::vector<Run>& runs) {
+    if (const auto row = rows.find(y); row != rows.end())
+      runs.insert(runs.end(), row->second.begin(), row->second.end());
+  };
+}
 
 class ClassFilesMask final : public DrawnMask {
  public:
@@ -161,15 +202,20 @@ class ClassFilesMask final : public DrawnMask {
   }
 
   RunRows open(const fs::path& /*path*/, const RasterInfo& image) const override {
-    const auto layers = std::make_shared<std::vector<Layer>>();
-    for (const auto& [class_id, file] : files_) {
-      // What no other class has is the background anyway.
-      if (const uint8_t label = classes().label_of(class_id); label != classes().background())
-        layers->emplace_back(file, image.extent, label);
+    std::vector<std::pair<int64_t, RunRows>> layers;  // With their pixels.
+    for (uint32_t object = 0; const auto& [class_id, file] : files_) {
+      const uint8_t label = classes().label_of(class_id);
+      if (label == classes().background()) continue;  // What no other class has is that anyway.
+      const auto layer = std::make_shared<Layer>(file, image.extent, label, ++object);
+      const RunRows rows = [layer](int64_t /*y*/, std::vector<Run>& runs) {
+        layer->add_runs(runs);
+      };
+      layers.emplace_back(layer->pixels(),
+                          files_.size() > kMaxOpenFiles ? in_memory(rows, image.extent.h) : rows);
     }
-    std::ranges::stable_sort(*layers, std::greater(), &Layer::pixels);
-    return [layers](int64_t /*y*/, std::vector<Run>& runs) {
-      for (Layer& layer : *layers) layer.add_runs(runs);
+    std::ranges::stable_sort(layers, std::greater(), [](const auto& layer) { return layer.first; });
+    return [layers = std::move(layers)](int64_t y, std::vector<Run>& runs) {
+      for (const auto& [pixels, add_runs] : layers) add_runs(y, runs);
     };
   }
 
@@ -186,6 +232,30 @@ std::optional<ClassPairing> pair_class_files(const Paths& images, const Paths& m
           rule ? std::nullopt : pair_each_class(images, masks, by_ending(masks, codes), rule))
     return found;
   return pair_each_class(images, masks, by_folder(masks), rule);
+}
+
+bool is_black_and_white(const fs::path& path) {
+  try {
+    static_cast<void>(Layer({path}, open_mask(path)->info().extent, 1, 1));
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+std::optional<Pairing> pair_object_files(const Paths& images, const Paths& masks) {
+  std::map<std::string, size_t> by_stem;
+  for (size_t i = 0; i < images.size(); ++i) by_stem.emplace(folded_stem(images[i]), i);
+  Pairing pairing{std::vector<Paths>(images.size())};
+  for (const fs::path& mask : masks) {
+    const std::string stem = folded_stem(mask);
+    auto owner = by_stem.find(folded(mask.parent_path()));
+    if (owner == by_stem.end()) owner = by_stem.find(stem.substr(0, stem.find_last_of("_-")));
+    if (images.size() == 1) owner = by_stem.begin();
+    (owner == by_stem.end() ? pairing.orphans : pairing.masks_of[owner->second]).push_back(mask);
+  }
+  pairing.owned = std::ssize(masks) - std::ssize(pairing.orphans);
+  return pairing.pairs_most() ? std::optional(std::move(pairing)) : std::nullopt;
 }
 
 std::shared_ptr<DrawnMask> mask_of_class_files(std::shared_ptr<const ClassTable> classes,

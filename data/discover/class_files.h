@@ -1,4 +1,4 @@
-// A black and white mask for each class.
+// A black and white mask for each class, or for each object.
 #pragma once
 
 #include <map>
@@ -22,6 +22,12 @@ struct ClassPairing {
 std::optional<ClassPairing> pair_class_files(const Paths& images, const Paths& masks,
                                              const std::vector<std::string>& codes,
                                              const std::optional<NameRule>& rule);
+
+/// Whether the file could be such a mask.
+bool is_black_and_white(const std::filesystem::path& path);
+
+/// `X/ANY` or `X_ANY`; or any names at all, beside a single image. Nothing unless most are such.
+std::optional<Pairing> pair_object_files(const Paths& images, const Paths& masks);
 
 struct ClassFile {
   int class_id = 0;

@@ -43,15 +43,23 @@ Codes find_codes(const DataOptions& options, const Notice& warn) {
   const std::filesystem::path path = codes_file(options);
   if (path.empty()) return {};
   Codes codes = read_codes(path);
+  if (codes.form == Codes::kNames && codes.names.size() > 1 &&
+      codes.names[0] == "__ignore__") {  // LabelMe's class −1.
+    codes.names.erase(codes.names.begin());
+    codes.lines.erase(codes.lines.begin());
+  }
   warn_of_broken_table(codes, path, warn);
   return codes;
 }
 
 void number_classes(ClassTable& table, const DataOptions& options, Dataset& dataset,
                     const Notice& warn) {
-  dataset.codes =
-      table.number(dataset.codes,
-                   {!options.model_classes.empty(), output_of(options.task).is_multilabel()}, warn);
+  const OutputSpec output = output_of(options.task);
+  ClassTable::Numbering how{!options.model_classes.empty(), output.is_multilabel()};
+  for (const ClassInfo& info : options.earlier.classes) how.earlier.push_back(info.name);
+  if (output.is_multilabel() && !how.earlier.empty())
+    how.earlier.insert(how.earlier.begin(), "background");
+  dataset.codes = table.number(dataset.codes, how, warn);
   dataset.all_drawn = true;
 }
 

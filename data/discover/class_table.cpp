@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "core/image/class_list.h"
 #include "core/image/labels.h"
 #include "core/unicode.h"
 #include "data/discover/names.h"
@@ -19,11 +20,6 @@ constexpr const char* kBackground = "background";
 constexpr size_t kMaxNames = 100'000;
 constexpr size_t kMaxNameBytes = 1000;
 
-bool names_background(const std::string& name) {
-  const std::string word = folded(std::string(trimmed(name, "_ ")));
-  return word == kBackground || word == "bg";
-}
-
 /// Letter case counts only where it must.
 std::optional<int> place_among(const std::vector<std::string>& names, const std::string& name) {
   auto found = std::ranges::find(names, name, composed);
@@ -31,11 +27,25 @@ std::optional<int> place_among(const std::vector<std::string>& names, const std:
   return found == names.end() ? std::nullopt : std::optional<int>(found - names.begin());
 }
 
+std::vector<std::string> after_earlier(const std::vector<std::string>& names,
+                                       std::vector<std::string> earlier) {
+  std::vector<std::string> others = names;
+  others.erase(others.begin() + background_among(names).value_or(0));
+  if (std::erase_if(others, [&](const std::string& name) {
+        return place_among(earlier, name).has_value();
+      }) == 0)
+    return names;
+  earlier.insert(earlier.end(), others.begin(), others.end());
+  return earlier;
+}
+
 }  // namespace
 
 std::optional<int> background_among(const std::vector<std::string>& names) {
-  const auto found = std::ranges::find_if(names, names_background);
-  return found == names.end() ? std::nullopt : std::optional<int>(found - names.begin());
+  for (int index = 0; index < std::ssize(names); ++index) {
+    if (names_background(names[index], index == 0)) return index;
+  }
+  return std::nullopt;
 }
 
 int ClassTable::id_of(const std::string& name, int64_t rank) {
@@ -87,7 +97,15 @@ std::vector<std::string> ClassTable::names_from(const Codes& codes, const Number
       names.size() == 1 || std::ranges::any_of(entries_, [&](const Entry& entry) {
         return folded(entry.name) == folded(names[0]);
       });
-  if (background || how.fixed || !first_is_class) return names;
+  if (background || how.fixed) return names;
+  if (!first_is_class) {
+    if (!entries_.empty())
+      warn(
+          fmt::format("the codes start with {}, which no label names, so that is the background; "
+                      "if it is a class, put `background` before it",
+                      names[0]));
+    return names;
+  }
   if (!how.background_first)
     warn(
         fmt::format("the codes start with {}, which is labelled, so the background is put before "
@@ -98,8 +116,9 @@ std::vector<std::string> ClassTable::names_from(const Codes& codes, const Number
 }
 
 Codes ClassTable::number(const Codes& codes, const Numbering& how, const Notice& warn) {
-  const std::vector<std::string> names =
-      codes.names.empty() ? own_names() : names_from(codes, how, warn);
+  std::vector<std::string> names = codes.names.empty() ? own_names() : names_from(codes, how, warn);
+  if (codes.names.empty() && entries_.empty() && how.earlier.size() == 2) names = how.earlier;
+  names = after_earlier(names, how.earlier);
   if (std::ssize(names) > kMaxClasses) {
     const auto used =
         std::ranges::find_if(entries_, [](const Entry& entry) { return !entry.used_in.empty(); });

@@ -30,6 +30,8 @@ class ClassTable {
   struct Numbering {
     bool fixed = false;             ///< The codes are a model's, and get no background added.
     bool background_first = false;  ///< Wherever the codes have it.
+    /// The classes of the run that is fine-tuned. If any of them is met, they all come first.
+    std::vector<std::string> earlier;
   };
   /// By the codes if there are any, and else in order after the background. Returns codes in which
   /// each class's value is its number. Throws InputError for a name that the codes lack.

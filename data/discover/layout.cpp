@@ -80,9 +80,17 @@ Paths beside_parts(const fs::path& path) {
 Layout with_parts_below(const fs::path& images, const fs::path& masks) {
   const Parts of_images = find_parts(images);
   const Parts of_masks = find_parts(masks);
-  if (!of_masks.train && of_images.train)
-    throw InputError("{}: no masks: it has no folder 'train'", masks.string());
-  if (!of_masks.train) return {{{images, masks}}};
+  if (!of_masks.train && of_images.train) {
+    if (images_among(masks, Folder(masks).files).empty())
+      throw InputError("{}: no masks: it has no folder 'train'", masks.string());
+    Layout layout{{{.images = *of_images.train, .masks = masks, .shares_masks = true}}};
+    if (of_images.valid)
+      layout.valid = {{.images = *of_images.valid, .masks = masks, .shares_masks = true}};
+    return layout;
+  }
+  // Beside other folders, `train` may as well be a kind of vehicle.
+  if (!of_masks.train || (!of_images.train && !of_masks.valid && !beside_parts(masks).empty()))
+    return {{{images, masks}}};
   if (!of_images.train) {  // The masks alone say which part an image is in.
     Layout layout{{{images, *of_masks.train, {}, true}}};
     if (of_masks.valid) layout.valid = {{images, *of_masks.valid, {}, true}};
@@ -124,11 +132,13 @@ class LayoutFinder {
 
   std::optional<Layout> find(const fs::path& path, int depth) const {
     const Folder folder(path);
-    if (auto layout = side_by_side(folder)) return layout;
+    if (auto layout = side_by_side(folder)) return with_others_named(std::move(*layout), folder);
     if (auto layout = pascal_voc(folder)) return layout;
     if (folder.find(FolderName::kImages, Part::kTrain) ||
-        folder.find(FolderName::kPart, Part::kTrain))
-      return in_parts(folder, depth);
+        folder.find(FolderName::kPart, Part::kTrain)) {
+      const std::optional<Layout> layout = in_parts(folder, depth);
+      return layout ? std::optional(with_others_named(*layout, folder)) : layout;
+    }
     const Paths loose = images_among(path, folder.files, options_.has_rule);
     std::optional<Layout> groups = in_groups(folder, depth);
     if (groups && (loose.empty() || 2 * loose.size() < list_images(path).size())) {
@@ -143,6 +153,27 @@ class LayoutFinder {
   }
 
  private:
+  /// Warns of further folders that have images and masks.
+  static Layout with_others_named(Layout layout, const Folder& folder) {
+    Paths others;
+    for (const fs::path& other : folder.folders) {
+      const auto lies_in_it = [&](const FolderPair& pair) {
+        return std::ranges::mismatch(other, pair.images).in1 == other.end();
+      };
+      const FolderName name = FolderName::of(other);
+      if (name.part == Part::kTest || name.role == FolderName::kMasks ||
+          std::ranges::any_of(layout.train, lies_in_it) ||
+          std::ranges::any_of(layout.valid, lies_in_it))
+        continue;
+      std::error_code error;
+      if (const fs::directory_iterator entries(other, error); error) continue;
+      if (const Folder own(other); own.find(FolderName::kImages) && own.find(FolderName::kMasks))
+        others.push_back(other);
+    }
+    if (!others.empty()) layout.warnings.push_back(left_out(others, "has images and masks too,"));
+    return layout;
+  }
+
   std::optional<Layout> side_by_side(const Folder& folder) const {
     const auto images = folder.find(FolderName::kImages);
     if (!images) return std::nullopt;
@@ -210,8 +241,10 @@ class LayoutFinder {
     if (masks && has_images(*masks)) return Layout{{{*images, *masks}}};
     std::optional<Layout> layout = find(*images, depth + 1);
     if (layout || part == Part::kTrain || !has_images(*images)) return layout;
-    throw InputError("{}: no masks were found for it, as they were for the training images",
-                     images->string());
+    throw InputError(
+        "{}: no masks were found for it, as they were for the training images; name the training "
+        "folder alone to split that",
+        images->string());
   }
 
   std::optional<Layout> in_parts(const Folder& folder, int depth) const {

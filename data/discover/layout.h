@@ -15,6 +15,7 @@ struct FolderPair {
   std::filesystem::path list;   ///< If set, only the images that this file names are items.
   bool only_labelled = false;   ///< An image without a mask is passed over.
   std::filesystem::path group;  ///< It goes before the items' names, where a set has several pairs.
+  bool shares_masks = false;    ///< The other parts' masks are in that folder too.
 };
 
 struct Layout {

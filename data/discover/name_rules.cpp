@@ -127,6 +127,11 @@ std::vector<std::string> common_endings(const Paths& files) {
 
 bool may_end_masks(const std::string& ending, const fs::path& folder, const Paths& files) {
   if (speaks_of_labels(ending)) return true;
+  const std::string_view words = std::string_view(ending).substr(0, ending.rfind('.'));
+  // A number counts files, and is no kind of them.
+  if (std::ranges::any_of(words, is_digit) &&
+      words.find_first_not_of("_-. 0123456789") == std::string::npos)
+    return false;
   const auto ends_so = [&](const fs::path& file) { return file.native().ends_with(ending); };
   return !lower_case(ending.substr(ending.rfind('.') + 1)).starts_with('j') &&
          looks_like_mask(folder / *std::ranges::find_if(files, ends_so));
@@ -139,7 +144,9 @@ std::vector<NameRule> rules_within(const fs::path& folder, const Paths& files) {
   for (const std::string& ending : endings) {
     if (!speaks_of_labels(ending)) of_images.insert(ending.substr(0, ending.rfind('.')));
   }
+  constexpr int64_t kMinSurePairs = 4;
   std::vector<NameRule> rules;
+  std::vector<int64_t> counts;
   for (const std::string& ending : endings) {
     const auto is_covered = [&](const NameRule& rule) {
       return folded(ending).ends_with(folded(rule.mask.after()));
@@ -152,12 +159,25 @@ std::vector<NameRule> rules_within(const fs::path& folder, const Paths& files) {
       const MixedFolder parted = tell_masks_apart(files, rule);
       const Pairing pairing = pair_names(parted.images, parted.masks, rule);
       if (!pairing.pairs_most() || pairing.owned <= most) continue;
+      // In a folder of masks, one would pair with another.
+      const auto paired =
+          std::ranges::find_if_not(pairing.masks_of, &Paths::empty) - pairing.masks_of.begin();
+      if (!speaks_of_labels(ending) && pairing.owned < kMinSurePairs &&
+          looks_like_mask(folder / parted.images[paired]))
+        continue;
       best = rule;
       most = pairing.owned;
     }
-    if (best) rules.push_back(*best);
+    if (!best) continue;
+    rules.push_back(*best);
+    counts.push_back(most);
   }
-  return rules;
+  // A few further masks, such as X_mask_1.png, are no kind that each image has.
+  std::vector<NameRule> common;
+  for (size_t i = 0; i < rules.size(); ++i) {
+    if (2 * counts[i] > std::ranges::max(counts)) common.push_back(rules[i]);
+  }
+  return common;
 }
 
 }  // namespace

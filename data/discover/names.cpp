@@ -38,6 +38,9 @@ std::vector<std::string> words_in(const std::string& name) {
 }
 
 FolderName role_named(std::string_view name) {
+  for (const std::string_view format : {"_png", "_jpg", "_tif"}) {
+    if (name.ends_with(format)) name.remove_suffix(format.size());
+  }
   if (const auto* at = std::ranges::find(kImageFolders, name); at != kImageFolders.end())
     return {FolderName::kImages, Part::kNone, static_cast<int>(at - kImageFolders.begin())};
   if (const auto* at = std::ranges::find(kMaskFolders, name); at != kMaskFolders.end())
@@ -81,6 +84,11 @@ FolderName FolderName::of(const fs::path& folder) {
   FolderName found = role_named(name);
   for (int rank = 0; const auto& [word, part] : kPartWords) {
     if (name == word) return {kPart, part, rank};
+    // As `train2017`, `val_set` and `Test data` are.
+    constexpr std::array kFillers{"", "set", "data", "dataset"};
+    if (name.starts_with(word) &&
+        std::ranges::count(kFillers, trimmed(name.substr(word.size()), "_- 0123456789")) > 0)
+      return {kPart, part, rank + static_cast<int>(kPartWords.size())};
     if (found.role == kOther && name.starts_with(word))
       found = with_part(name.substr(word.size()), part);
     if (found.role == kOther && name.ends_with(word))

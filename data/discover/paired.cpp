@@ -52,13 +52,33 @@ std::optional<Layout> locate(const DataOptions& options) {
   return layout;
 }
 
+/// As `test-volume.tif` is beside `train-volume.tif`. `images` are in byte order.
+bool is_test_file(const fs::path& name, const Paths& images) {
+  return lower_case(name.filename()).starts_with("test") &&
+         lower_case(images.back().filename()).starts_with("train");
+}
+
+/// As `X_superpixels.png` or `X_mask_1.png` is to `X.jpg`. `images` are in byte order.
+bool is_companion(const fs::path& name, const Paths& images) {
+  const std::string stem = fs::path(name).replace_extension();
+  const size_t cut = stem.find_last_of("_-");
+  if (speaks_of_labels(name.stem())) return true;
+  if (cut == std::string::npos ||
+      stem.find_first_not_of("0123456789", cut + 1) == std::string::npos)
+    return false;
+  const std::string other = stem.substr(0, cut) + '.';
+  const auto next = std::ranges::lower_bound(images, other, {}, &fs::path::native);
+  return next != images.end() && next->native().starts_with(other);
+}
+
 /// Makes items of the files in a layout's folders.
 class Pairer {
  public:
   Pairer(const DataOptions& options, Dataset& dataset, const Notice& warn)
       : options_(options), dataset_(dataset), warn_(warn), rule_(rule_of(options)) {}
 
-  void add(const FolderPair& folders, std::vector<Item>& items) {
+  void add(const FolderPair& given, std::vector<Item>& items) {
+    const FolderPair folders = with_masks_below(given);
     const Files files = pair_files(folders);
     std::vector<std::string> unknown;
     const std::vector<bool> listed = folders.list.empty()
@@ -70,10 +90,14 @@ class Pairer {
     for (size_t index = 0; index < files.images.size(); ++index) {
       if (listed[index]) add_item(folders, files, index, items);
     }
-    if (const Paths& orphans = files.pairing.orphans; !orphans.empty() && folders.list.empty()) {
-      warn_(
-          fmt::format("{} has no image and is left out{}", (folders.masks / orphans[0]).string(),
-                      orphans.size() > 1 ? fmt::format(", like {} more", orphans.size() - 1) : ""));
+    if (const Paths& orphans = files.pairing.orphans;
+        !orphans.empty() && folders.list.empty() && !folders.shares_masks) {
+      warn_(fmt::format("{} has no image and is left out{}{}",
+                        (folders.masks / orphans[0]).string(),
+                        orphans.size() > 1 ? fmt::format(", like {} more", orphans.size() - 1) : "",
+                        pair_object_files(files.images, orphans)
+                            ? "; if each class has its files, list the classes in codes.txt"
+                            : ""));
     }
   }
 
@@ -82,9 +106,9 @@ class Pairer {
       throw InputError(
           "{}: it is an image's only mask, but other images have a mask for each class",
           plain_mask_.string());
-    if (has_class_files_) {
+    if (has_class_files_ || has_object_files_) {
       number_classes(*classes_, options_, dataset_, warn_);
-      notes_.insert("a mask for each class");
+      notes_.insert(has_class_files_ ? "a mask for each class" : "a mask for each object");
     } else {
       classes_->set_background(background_among(dataset_.codes.names).value_or(0));
     }
@@ -99,7 +123,22 @@ class Pairer {
  private:
   struct Files : ClassPairing {
     Paths images;
+    bool by_object = false;
   };
+
+  /// A single folder among the masks, as `annotations/trimaps`, is a class only if it can be.
+  FolderPair with_masks_below(FolderPair folders) const {
+    if (folders.masks.empty() || folders.masks == folders.images ||
+        !output_of(options_.task).is_mask())
+      return folders;
+    const Paths masks = list_images(folders.masks);
+    if (masks.empty() || !masks[0].has_parent_path()) return folders;
+    const fs::path only = *masks[0].begin();
+    if (*masks.back().begin() == only && !exists(folders.images / only) &&
+        !is_black_and_white(folders.masks / masks[0]))
+      folders.masks /= only;
+    return folders;
+  }
 
   MixedFolder list(const FolderPair& folders) const {
     MixedFolder files{list_images(folders.images, rule_.has_value()), {}, rule_};
@@ -122,7 +161,7 @@ class Pairer {
     auto [images, masks, rule] = list(folders);
     Files files{{pair_names(images, masks, rule)}};
     std::optional<InferredRule> inferred;
-    if (!files.pairing.pairs_most() && !masks.empty()) {
+    if (!files.pairing.pairs_most() && !masks.empty() && files.pairing.owned < std::ssize(images)) {
       if (auto by_class = output_of(options_.task).is_mask()
                               ? pair_class_files(images, masks, dataset_.codes.names, rule)
                               : std::nullopt) {
@@ -130,6 +169,14 @@ class Pairer {
         return {std::move(*by_class), std::move(images)};
       }
       if (!rule) inferred = infer_rule(images, masks);
+      auto by_object = output_of(options_.task).has_boundary() && !rule &&
+                               !(inferred && inferred->is_sure && images.size() > 1)
+                           ? pair_object_files(images, masks)
+                           : std::nullopt;
+      if (by_object) {
+        has_object_files_ = true;
+        return {{std::move(*by_object)}, std::move(images), true};
+      }
       if (inferred && inferred->is_sure) {
         rule = inferred->rule;
         files.pairing = pair_names(images, masks, rule);
@@ -155,8 +202,10 @@ class Pairer {
         (folders.images / images[0]).string(), images.size(), folders.masks.string(),
         masks[0].string(),
         rule_ ? "theirs by --pair " + shell_word(rule_->text()) : "an image's own with some ending",
-        inferred ? "this would pair them: --pair " + shell_word(inferred->rule.text())
-                 : "--pair IMAGE:MASK says how names pair, with a star for what they share");
+        masks.size() > images.size() && pair_object_files(images, masks)
+            ? "if each of those files is one object, pass --instances"
+        : inferred ? "this would pair them: --pair " + shell_word(inferred->rule.text())
+                   : "--pair IMAGE:MASK says how names pair, with a star for what they share");
   }
 
   void add_item(const FolderPair& folders, const Files& files, size_t index,
@@ -174,17 +223,34 @@ class Pairer {
       dataset_.faults.push_back(fmt::format("{}: {}", item.image.path.string(), cause));
     };
 
+    if (masks.empty() && is_test_file(name, files.images)) {
+      notes_.insert("files named test have no masks and are left out");
+      return;
+    }
+    if (masks.empty() && missing != MissingMasks::kSkip && folders.images == folders.masks &&
+        is_companion(name, files.images))
+      return fault(
+          "it has no mask, and by its name is no image but goes with one; --missing-masks skip "
+          "leaves such files out");
     if (masks.empty() && missing == MissingMasks::kRefuse)
       return fault(no_mask(item, folders, files.pairing.orphans));
+    if (!warned_of_test_ && is_test_file(name, files.images)) {
+      warned_of_test_ = true;
+      warn_(
+          fmt::format("{} is named as a test image, but is used like all others; move such images "
+                      "to a folder test/ to keep them out",
+                      item.image.path.string()));
+    }
     if (masks.empty()) {
       ++missing_;
       if (missing == MissingMasks::kSkip) return;
       item.drawn = std::make_shared<DrawnMask>(classes_);
-    } else if (by_class) {
+    } else if (by_class || files.by_object) {
       std::vector<ClassFile> own;
       for (const fs::path& mask : masks)
-        own.push_back(
-            {classes_->use(files.class_of.at(mask), folders.masks / mask), {folders.masks / mask}});
+        own.push_back({by_class ? classes_->use(files.class_of.at(mask), folders.masks / mask)
+                                : classes_->use_unnamed(folders.masks / mask),
+                       {folders.masks / mask}});
       item.target.path = own[0].file.path;
       item.drawn = mask_of_class_files(classes_, std::move(own));
     } else if (masks.size() == 1) {
@@ -214,6 +280,8 @@ class Pairer {
   std::optional<NameRule> rule_;
   std::shared_ptr<ClassTable> classes_ = std::make_shared<ClassTable>();
   bool has_class_files_ = false;
+  bool has_object_files_ = false;
+  bool warned_of_test_ = false;
   fs::path plain_mask_;
   int64_t missing_ = 0;
   std::set<std::string> notes_;

@@ -32,7 +32,15 @@ class StackSplitter {
   }
 
  private:
-  void add(Item item, const Stack& image, const Stack& target, std::vector<Item>& items) {
+  void add(Item item, Stack image, Stack target, std::vector<Item>& items) {
+    // Programs mark pages as channels unless they are told otherwise, but a mask has none.
+    if (!of_images_ && target.page_count() > 1 && target.page_count() == image.page_count()) {
+      for (Stack* stack : {&image, &target}) {
+        const Pages pages = stack->flattened();
+        stack->slices.clear();
+        for (const uint64_t page : pages) stack->slices.push_back({page});
+      }
+    }
     const int64_t target_slices = of_images_ ? target.size() : target.page_count();
     const bool is_missing = item.drawn && item.target.path.empty();
     if (target_slices == 1 && !(is_missing && has_slices_ && image.size() > 1)) {

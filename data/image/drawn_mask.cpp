@@ -61,7 +61,7 @@ Rows draw_labels(const Item& item, Overlap* overlap) {
                       std::ranges::fill(row, background);
                       const bool counts = overlap != nullptr && !runs.empty();
                       if (counts) twice.assign(row.size(), 0);
-                      for (const auto& [first, end, label] : runs) {
+                      for (const auto& [first, end, label, object] : runs) {
                         for (int64_t x = first; counts && x < end; ++x)
                           twice[x] = is_class(label) &&
                                      (twice[x] != 0 || (is_class(row[x]) && row[x] != label));
@@ -73,11 +73,24 @@ Rows draw_labels(const Item& item, Overlap* overlap) {
                     });
 }
 
+Rows draw_objects(const Item& item) {
+  const uint8_t background = item.drawn->classes().background();
+  return drawn_rows(
+      item, sizeof(uint32_t), [background](const std::vector<Run>& runs, std::span<uint8_t> row) {
+        auto* const pixels = reinterpret_cast<uint32_t*>(row.data());
+        std::fill_n(pixels, row.size() / sizeof(uint32_t), background);
+        for (const auto& [first, end, label, object] : runs) {
+          const bool is_object = label != background && label != kIgnoredLabel;
+          std::fill(pixels + first, pixels + end, is_object ? object << 8 | label : label);
+        }
+      });
+}
+
 Rows draw_class_bits(const Item& item, int64_t classes) {
   const int64_t pitch = 1 + class_bytes(classes);
   return drawn_rows(item, pitch, [pitch](const std::vector<Run>& runs, std::span<uint8_t> row) {
     std::ranges::fill(row, 0);
-    for (const auto& [first, end, label] : runs) {
+    for (const auto& [first, end, label, object] : runs) {
       // A shape of the background cuts into those below it.
       if (label == 0) std::fill(row.begin() + first * pitch, row.begin() + end * pitch, 0);
       for (int64_t x = first; x < end; ++x) add_class(label, &row[x * pitch]);

@@ -16,6 +16,7 @@ struct Run {
   int64_t first = 0;
   int64_t end = 0;
   uint8_t label = 0;
+  uint32_t object = 0;  ///< It tells objects of one class apart, and is below 2^24.
 };
 
 /// Adds a row's runs, those on top last. It is called for every row, from the top.
@@ -54,6 +55,9 @@ struct Overlap {
 
 /// An item's drawn mask, with the classes' numbers. Each row is drawn as it is asked for.
 Rows draw_labels(const Item& item, Overlap* overlap = nullptr);
+
+/// The same with the objects: a pixel is four bytes, which make object · 256 + label.
+Rows draw_objects(const Item& item);
 
 // Where classes overlap, a pixel is its label and then its class bits: see core/image/labels.h.
 // `classes` does not count the background.

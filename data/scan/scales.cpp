@@ -15,6 +15,7 @@ using Bins = SampleHistogram::Bins;
 // How far from all other samples of its band one must lie, in lengths of their range.
 constexpr double kUsualFillGap = 0.5;  ///< −9999 is that far from reflectances of up to 10,000.
 constexpr double kOtherFillGap = 8;
+constexpr double kOtherHighFillGap = 10'000;  ///< A saturated sample is no fill.
 constexpr double kHotPixelGap = 2;
 /// The most that hot pixels make up of a band.
 constexpr double kHotShare = 0.003;
@@ -35,17 +36,18 @@ double gap_between(const SampleRange& odd, const SampleRange& rest) {
 }
 
 bool is_fill(const SampleRange& odd, const SampleRange& rest) {
-  if (odd.min != odd.max) return false;
+  // Files may differ in theirs, as −9999 and −9998 do.
+  if (odd.min != odd.max && !(is_usual_fill(odd.min) && odd.max == odd.min + 1)) return false;
   const double gap = gap_between(odd, rest);
   if (std::abs(odd.min) >= 1e30F) return rest.count > 0;
   if (odd.min < 0) return gap >= (is_usual_fill(odd.min) ? kUsualFillGap : kOtherFillGap);
   // A few high ones are hot pixels, which are white.
-  return is_usual_fill(odd.min) && odd.min > rest.max && gap >= kHotPixelGap &&
+  return odd.min > rest.max && gap >= (is_usual_fill(odd.min) ? kHotPixelGap : kOtherHighFillGap) &&
          static_cast<double>(odd.count) > kHotShare * static_cast<double>(rest.count);
 }
 
 bool is_only_fill(const SampleRange& bin, const std::vector<float>& fills) {
-  return bin.min == bin.max && std::ranges::count(fills, bin.min) > 0;
+  return std::ranges::count(fills, bin.min) > 0 && std::ranges::count(fills, bin.max) > 0;
 }
 
 /// The band without its hot pixels: the most bins at either end that are few and lie far out.
@@ -79,7 +81,9 @@ void take_fills(Bins& bins, std::vector<float>& fills) {
       if (!is_fill(last->second, usual_range({bins.begin(), last}))) return;
       fill = last;
     }
-    if (std::ranges::count(fills, fill->second.min) == 0) fills.push_back(fill->second.min);
+    for (const float value : {fill->second.min, fill->second.max}) {
+      if (std::ranges::count(fills, value) == 0) fills.push_back(value);
+    }
     bins.erase(fill);
   }
 }

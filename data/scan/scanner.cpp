@@ -113,6 +113,10 @@ void Scanner::match_targets() {
   });
 }
 
+int64_t Scanner::measured_items() const {
+  return options_.folds > 0 ? dataset_.size() : std::ssize(dataset_.train);
+}
+
 void Scanner::limit_threads() {
   int64_t max_working = 1;
   for (const std::vector<File>& side : files_) {
@@ -128,7 +132,8 @@ void Scanner::choose_format() {
       if (one.sound()) sound.push_back(one.info);
     }
   }
-  stats_.format = choose_bands(sound, options_.bands);
+  const auto& scaling = options_.earlier.scaling;
+  stats_.format = scaling ? scaling->first : choose_bands(sound, options_.bands);
   stats_.format.pages_are_bands = dataset_.pages_are_bands;
   const int64_t bands = stats_.format.bands;
   for (const Side side : pictures_) {
@@ -155,8 +160,9 @@ void Scanner::choose_format() {
 void Scanner::choose_framing() {
   const int64_t scale = stats_.scale;
   std::vector<Extent> extents;
-  for (const Item& item : dataset_.train) {
-    if (item.extent.pixels() > 0) extents.push_back(item.extent * scale);
+  for (int64_t index = 0; index < measured_items(); ++index) {
+    if (const Extent extent = dataset_.item(index).extent; extent.pixels() > 0)
+      extents.push_back(extent * scale);
   }
   const Extent asked = options_.size.value_or(typical_extent(extents));
   const Extent size{ceil_div(asked.h, scale), ceil_div(asked.w, scale)};
@@ -210,7 +216,9 @@ void Scanner::find_scales() {
     };
     pass(side, measure, true);
   }
-  choose_scales(std::move(samples), stats_.format);
+  ImageFormat own{.bands = stats_.format.bands, .fills = stats_.format.fills};
+  choose_scales(std::move(samples), options_.earlier.scaling ? own : stats_.format);
+  if (options_.earlier.scaling) stats_.format.fills = own.fills;
 
   for (const Side side : pictures_) {
     const std::vector<SampleHistogram>& of = extremes[static_cast<size_t>(side)];
@@ -227,6 +235,11 @@ void Scanner::find_scales() {
     }
     warn_of_first([&](int64_t i) { return is_clipped(file(side, i).info, of[i], stats_.format); },
                   [&](int64_t i) {
+                    if (options_.earlier.scaling)
+                      return fmt::format(
+                          "{} has samples beyond the scale of the run of --init, which are "
+                          "clipped; name its model.safetensors to scale them anew",
+                          path(i));
                     return fmt::format(
                         "{} has a few samples far beyond the rest, such as hot pixels; they are "
                         "clipped, and do not set the scale",
@@ -253,6 +266,10 @@ void Scanner::decode() {
 }
 
 void Scanner::choose_normalization() {
+  if (options_.earlier.scaling) {
+    stats_.normalization = options_.earlier.scaling->second;
+    return;
+  }
   if (stats_.format.bands == 3) {
     stats_.normalization = Normalization::imagenet();
     return;
@@ -262,9 +279,9 @@ void Scanner::choose_normalization() {
     double sum = 0;
     double squares = 0;
     const Side side = pictures_[0];
-    for (int64_t index = 0; index < std::ssize(dataset_.train); ++index) {
+    for (int64_t index = 0; index < measured_items(); ++index) {
       pixels += static_cast<double>(
-          (dataset_.train[index].extent * (side == Side::kTarget ? stats_.scale : 1)).pixels());
+          (dataset_.item(index).extent * (side == Side::kTarget ? stats_.scale : 1)).pixels());
       sum += file(side, index).sums.sums[band];
       squares += file(side, index).sums.squares[band];
     }

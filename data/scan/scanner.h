@@ -70,6 +70,8 @@ class Scanner {
 
   std::vector<File>& files(Side side) { return files_[static_cast<size_t>(side)]; }
   void run();
+  /// The first items, which settle the size and the normalisation. Folds must agree on those.
+  int64_t measured_items() const;
   void limit_threads();
   void choose_format();
   void choose_framing();

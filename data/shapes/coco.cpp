@@ -149,8 +149,7 @@ class CocoReader {
 
 const ExportFormat kCoco{"COCO", ExportFormat::kListed,
                          [](const std::string& key, size_t depth) {
-                           return depth == 1 &&
-                                  (key == "images" || key == "annotations" || key == "categories");
+                           return depth == 1 && (key == "images" || key == "annotations");
                          },
                          nullptr,
                          [](const std::filesystem::path& file, ExportReading& reading) {

@@ -5,6 +5,8 @@
 
 #include "core/error.h"
 #include "data/decode/encoded_file.h"
+#include "data/decode/formats.h"
+#include "data/discover/names.h"
 #include "data/shapes/json_file.h"
 
 namespace unet::data {
@@ -20,6 +22,8 @@ void naming_file(const fs::path& file, std::string_view format, const std::funct
   } catch (const InputError& error) {
     if (std::string_view(error.what()).starts_with(file.native())) throw;
     throw InputError("{}: {}", file.string(), error.what());
+  } catch (const std::bad_alloc&) {
+    throw InputError("{}: it is too large for the memory that there is", file.string());
   } catch (const Json::exception& error) {
     const std::string_view text = error.what();
     throw InputError("{}: corrupt, or not {}: {}", file.string(), format,
@@ -67,9 +71,26 @@ Extent stated_extent(double height, double width) {
 
 std::optional<ExportFiles> find_export(const fs::path& folder, const Paths& files) {
   std::map<const ExportFormat*, Paths> by_format;
+  std::map<std::string, std::string> unreadable;  // The faults, by the files' stems.
   for (const fs::path& file : files) {
-    if (const ExportFormat* format = format_of_file(folder / file))
-      by_format[format].push_back(file);
+    try {
+      if (const ExportFormat* format = format_of_file(folder / file))
+        by_format[format].push_back(file);
+    } catch (const InputError& error) {
+      unreadable.emplace(folded(file.stem()), error.what());
+    }
+  }
+  // Where each image has a file, one that is named after no image is a stray.
+  const bool by_image = !by_format.empty() &&
+                        by_format.begin()->first->scope == ExportFormat::kOneImage &&
+                        by_format.size() == 1;
+  for (const auto& [stem, fault] : unreadable) {
+    const auto is_its_image = [&stem = stem](const fs::path& file) {
+      return has_image_extension(file) && folded(file.stem()) == stem;
+    };
+    if (!by_image || std::ranges::any_of(files, is_its_image) ||
+        std::ranges::none_of(files, has_image_extension))
+      throw InputError("{}", fault);
   }
   for (const ExportFormat* format : kExportFormats) {
     Paths& own = by_format[format];

@@ -50,7 +50,8 @@ class ExportLoader {
       std::erase_if(files, [&](const fs::path& file) {
         return std::count(file.begin(), file.end(), only) == 0;
       });
-    const std::optional<ExportFiles> found = find_export(label_folder_, files);
+    std::optional<ExportFiles> found = find_export(label_folder_, files);
+    if (!found && labels != reading_.image_folder) found = find_settings_above();
     if (!found) return false;
     format_ = found->format;
     for (const fs::path& file : found->files) read_file(file);
@@ -75,6 +76,16 @@ class ExportLoader {
                           : part_in_folders(images_[i]));
       if (labels_of[i] != nullptr) labelled.insert(parts.back());
     }
+    // Unless another is called train, a name such as `tensile test` says nothing.
+    for (size_t i = 0; i < images_.size() && !labelled.contains(Part::kTrain); ++i) {
+      const auto is_test = [](const fs::path& name) {
+        return FolderName::of(name).part == Part::kTest;
+      };
+      if (parts[i] == Part::kTest && labelled.contains(Part::kNone) &&
+          std::ranges::none_of(images_[i], is_test) &&
+          (labels_of[i] == nullptr || !is_test(labels_of[i]->file.stem())))
+        parts[i] = Part::kNone;
+    }
     // An export of one part alone is the whole set, whatever it is called.
     const bool trains = labelled.contains(Part::kTrain) || labelled.contains(Part::kNone);
     const Part whole = trains                            ? Part::kNone
@@ -82,9 +93,16 @@ class ExportLoader {
                                                          : Part::kTest;
 
     Paths unlabelled;
+    int64_t left_out = 0;
     for (size_t i = 0; i < images_.size(); ++i) {
       Part part = parts[i] == whole ? Part::kTrain : parts[i];
-      if (part == Part::kTest) continue;
+      const bool is_unlisted_part = format_->scope == ExportFormat::kListed &&
+                                    parts[i] != Part::kNone && !labelled.contains(parts[i]) &&
+                                    !labelled.contains(Part::kNone);
+      if (part == Part::kTest || is_unlisted_part) {
+        ++left_out;
+        continue;
+      }
       if (only == Part::kTrain && part == Part::kValid) continue;
       part = only.value_or(part);
       Item item{.image = {reading_.image_folder / images_[i]}, .name = item_name(images_[i])};
@@ -101,10 +119,24 @@ class ExportLoader {
       }
       (part == Part::kValid ? dataset_.valid : dataset_.train).push_back(std::move(item));
     }
+    if (left_out > 0)
+      dataset_.notes.push_back(
+          fmt::format("{} images of other parts, such as test, are left out", left_out));
     report(unlabelled);
   }
 
  private:
+  /// The labels of one of YOLO's parts need the names in the set's data.yaml.
+  std::optional<ExportFiles> find_settings_above() {
+    for (const char* above : {"..", "../.."}) {
+      const fs::path folder = (label_folder_ / above).lexically_normal();
+      if (!exists(folder / "data.yaml")) continue;
+      label_folder_ = folder;
+      return ExportFiles{&kYolo, {"data.yaml"}};
+    }
+    return std::nullopt;
+  }
+
   void read_file(const fs::path& file) {
     const size_t before = reading_.found.size();
     try {

@@ -1,6 +1,7 @@
 #include "data/shapes/image_finder.h"
 
 #include <algorithm>
+#include <charconv>
 #include <tuple>
 
 namespace unet::data {
@@ -12,6 +13,20 @@ std::vector<std::string> endings_of(const std::string& path) {
   for (size_t slash = 0; (slash = path.find('/', slash) + 1) != 0;)
     all.push_back(path.substr(slash));
   return all;
+}
+
+/// Label Studio lists a name as its URL has it.
+std::string without_escapes(const std::string& name) {
+  std::string plain;
+  for (size_t i = 0; i < name.size(); ++i) {
+    uint8_t byte = 0;
+    const bool is_escape =
+        name[i] == '%' && i + 3 <= name.size() &&
+        std::from_chars(&name[i + 1], &name[i + 3], byte, 16).ptr == &name[i + 3];
+    plain += is_escape ? static_cast<char>(byte) : name[i];
+    i += is_escape ? 2 : 0;
+  }
+  return plain;
 }
 
 }  // namespace
@@ -49,7 +64,8 @@ std::vector<size_t> ImageFinder::find(std::string name, Part part,
       return best;
     }
   }
-  return {};
+  const std::string plain = without_escapes(name);
+  return plain == name ? std::vector<size_t>() : find(plain, part, near);
 }
 
 }  // namespace unet::data

@@ -37,7 +37,9 @@ class Sweep {
       active_.emplace(waiting_.back().second, outline_of(waiting_.back().second.second));
     for (auto shape = active_.begin(); shape != active_.end();) {
       auto& [height, outline] = *shape;
+      const size_t before = runs.size();
       outline.add_runs(y, classes_.label_of(labels_.annotations[height.second].class_id), runs);
+      for (Run& run : std::span(runs).subspan(before)) run.object = height.second + 1;
       shape = y + 1 < outline.rows().end ? std::next(shape) : active_.erase(shape);
     }
   }

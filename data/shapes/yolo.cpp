@@ -26,6 +26,13 @@ class YoloReader {
   void read(const YAML::Node& settings) {
     read_names(settings);
     has_outlines_ = !settings["kpt_shape"];  // Those are boxes with points in them.
+    // The user has named one part's images, which may be any.
+    if (const fs::path below =
+            resolved(reading_.image_folder).lexically_relative(resolved(file_).parent_path());
+        part_in_folders(below / "") != Part::kNone) {
+      for (const fs::path& image : reading_.images) add_image(image, Part::kNone);
+      return;
+    }
     const std::vector<bool> train = images_of(settings, "train");
     const std::vector<bool> valid = images_of(settings, settings["val"] ? "val" : "valid");
     if (std::ranges::count(train, true) == 0) throw InputError("its train images are not found");
@@ -36,17 +43,37 @@ class YoloReader {
                                       : valid[i]     ? Part::kValid
                                                      : Part::kTrain);
     }
+    remark_on_unused_labels();
   }
 
  private:
+  void remark_on_unused_labels() const {
+    std::set<fs::path> used;
+    for (const AnnotatedImage& image : reading_.found) used.insert(image.file);
+    for (const fs::path& name : list_files(reading_.image_folder)) {
+      const fs::path file = reading_.image_folder / name;
+      if (name.extension() == ".txt" && name.filename() != "classes.txt" &&
+          std::ranges::count(name, "labels") > 0 && part_in_folders(name) != Part::kTest &&
+          !used.contains(file))
+        reading_.remark(file, "has no image and is left out");
+    }
+  }
+
+  /// Aliases can repeat one long text any number of times.
+  static std::string short_text(const YAML::Node& node) {
+    constexpr size_t kMaxBytes = 1000;
+    if (node.IsScalar() && node.Scalar().size() > kMaxBytes)
+      throw InputError("a name or a path in it is longer than the limit, {} bytes", kMaxBytes);
+    return node.as<std::string>();
+  }
+
   void read_names(const YAML::Node& settings) {
     const YAML::Node names = settings["names"];
     if (names && names.IsMap()) {
-      for (const auto& entry : names)
-        names_[entry.first.as<int>()] = entry.second.as<std::string>();
+      for (const auto& entry : names) names_[entry.first.as<int>()] = short_text(entry.second);
     } else if (names && names.IsSequence()) {
       for (const auto& name : names)
-        names_.emplace(static_cast<int>(names_.size()), name.as<std::string>());
+        names_.emplace(static_cast<int>(names_.size()), short_text(name));
     } else {
       throw InputError("it has no list of names");
     }
@@ -75,8 +102,11 @@ class YoloReader {
     std::vector<bool> chosen(reading_.images.size());
     const YAML::Node node = settings[key];
     if (!node || node.IsNull()) return chosen;
-    for (const std::string& entry : node.IsSequence() ? node.as<std::vector<std::string>>()
-                                                      : std::vector{node.as<std::string>()}) {
+    std::set<std::string> entries;
+    if (!node.IsSequence()) entries.insert(short_text(node));
+    for (size_t i = 0; node.IsSequence() && i < node.size(); ++i)
+      entries.insert(short_text(node[i]));
+    for (const std::string& entry : entries) {
       const fs::path place = locate(entry);
       if (place.empty()) {
         reading_.remark(file_, fmt::format("names {} for {}, which is not found", entry, key));

@@ -9,6 +9,7 @@
 #include "data/discover/paired.h"
 #include "data/image/drawn_mask.h"
 #include "data/scan/class_counts.h"
+#include "data/scan/inherited_classes.h"
 #include "data/scan/sizing.h"
 #include "data/shapes/exports.h"
 #include "kernels/augment.h"
@@ -147,8 +148,21 @@ void check_missing_masks(const Dataset& dataset, std::span<const ScannedMask> fi
 
 void MaskTargets::find(const DataOptions& options, Dataset& dataset, const Notice& warn) const {
   dataset.codes = find_codes(options, warn);
-  if (find_pairs(options, dataset, warn) || find_shapes(options, dataset, warn)) return;
-  throw InputError("{}", advise_on_masks(options));
+  Dataset of_shapes = dataset;
+  if (!find_pairs(options, dataset, warn)) {
+    if (!find_shapes(options, dataset, warn)) throw InputError("{}", advise_on_masks(options));
+    return;
+  }
+  // A stray mask may lie among images that have shapes.
+  const int64_t with_mask = std::ranges::count_if(
+      dataset.train, [](const Item& item) { return !item.target.path.empty(); });
+  if (2 * with_mask >= std::ssize(dataset.train) + std::ssize(dataset.faults)) return;
+  try {
+    if (find_shapes(options, of_shapes, warn) && of_shapes.size() > with_mask)
+      dataset = std::move(of_shapes);
+  } catch (const InputError&) {
+    // The masks' own faults say more.
+  }
 }
 
 void MaskTargets::scan_headers(Scanner& scanner) const {
@@ -158,6 +172,10 @@ void MaskTargets::scan_headers(Scanner& scanner) const {
 }
 
 void MaskTargets::scan_contents(Scanner& scanner) const {
+  scan_masks(scanner, scanner.options().ignore);
+}
+
+void MaskTargets::scan_masks(Scanner& scanner, const std::vector<std::string>& ignore) {
   Dataset& dataset = scanner.dataset();
   ItemStore store(dataset);
   std::vector<ScannedMask> masks(dataset.size());
@@ -179,10 +197,11 @@ void MaskTargets::scan_contents(Scanner& scanner) const {
   std::vector<std::string> faults = scanner.faults();
   if (!deciding.empty()) {
     dataset.stats.labelling =
-        choose_labelling(deciding, dataset.codes, scanner.options().ignore, faults, scanner.warn());
+        choose_labelling(deciding, dataset.codes, ignore, faults, scanner.warn());
   }
   if (!faults.empty()) throw BadFiles(std::move(faults));
   if (!all_decide) check_missing_masks(dataset, some, scanner.warn());
+  inherit_classes(dataset, scanner.options(), !all_decide);
   check_shapes_show(scanner, masks);
   warn_of_default_size(scanner);
   count_pixels(dataset, masks, scanner.warn());

@@ -14,6 +14,10 @@ class MaskTargets : public Targets {
   void pack(Packer& packer, const Request& request, const Packer::Slot& slot) const override;
   Tensor unpack_labels(const StagedBatch& staged) const override;
   Pictures pictures(const Dataset& dataset, const Item& item, const Batch& batch) const override;
+
+ protected:
+  /// scan_contents(), with these words of `--ignore`.
+  static void scan_masks(Scanner& scanner, const std::vector<std::string>& ignore);
 };
 
 }  // namespace unet::data

@@ -16,7 +16,7 @@ int64_t class_count(const Dataset& dataset) { return std::ssize(dataset.stats.la
 void drop_background(Dataset& dataset) {
   DatasetStats& stats = dataset.stats;
   auto& [classes, reading] = stats.labelling;
-  const int index = background_among(dataset.codes.names).value_or(0);
+  const int index = background_of(classes);
   reading.background = classes[index].mask_value;
   if (classes[index].ignored && std::ranges::count(reading.ignored, reading.background) == 0)
     reading.ignored.push_back(reading.background);

@@ -10,6 +10,7 @@ const Targets& targets_of(TaskKind task) {
     case TaskKind::kRestore: return image_targets();
     case TaskKind::kClassify: return label_targets();
     case TaskKind::kMultilabel: return multilabel_targets();
+    case TaskKind::kInstances: return instance_targets();
   }
   throw Error("there is no task {}", static_cast<int>(task));
 }

@@ -19,6 +19,10 @@ class Targets {
   /// Fills in `train`, and `valid` if that has a folder; and the codes, if anything names classes.
   virtual void find(const DataOptions& options, Dataset& dataset, const Notice& warn) const = 0;
 
+  /// Once each slice of a stack is an item.
+  virtual void complete(const DataOptions& /*options*/, Dataset& /*dataset*/,
+                        const Notice& /*warn*/) const {}
+
   /// Reads the headers of all files, and settles each item's extent.
   virtual void scan_headers(Scanner& scanner) const = 0;
   /// Once the images have been decoded, does the same for other files, and counts the classes.
@@ -54,6 +58,7 @@ class Targets {
 
 const Targets& mask_targets();
 const Targets& multilabel_targets();
+const Targets& instance_targets();
 const Targets& image_targets();
 const Targets& label_targets();
 

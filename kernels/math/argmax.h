@@ -112,12 +112,7 @@ struct Sigmoids {
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& logits, const Stretch& stretch,
                                   const View& y) {
     const Pack logit = StretchedPixel<T>::at(site, logits, stretch).pack(site.c);
-    const int64_t classes = y.shape.c - site.c;
-    if (y.dtype == DType::kF32) return store<float>(y, site, first_lanes(sigmoid(logit), classes));
-    UNET_VECTOR_LOOP
-    for (int i = 0; i < kPackSize; ++i) {
-      if (i < classes) y.as<uint8_t>()[site.pixel * y.pitch + site.c + i] = logit[i] > 0 ? 255 : 0;
-    }
+    store<float>(y, site, first_lanes(sigmoid(logit), y.shape.c - site.c));
   }
 };
 

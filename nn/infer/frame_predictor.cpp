@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "nn/objects/object_finder.h"
 
 namespace unet {
 namespace {
@@ -16,13 +17,14 @@ Predictor with_weights(const SharedModel& model, DeviceId device, std::unique_pt
   return {std::move(context), model.info(), options, std::move(weights)};
 }
 
-void deliver_rows(const OutputRows& rows, FramePredictor::Result result, Decode decode,
+void deliver_rows(const OutputRows& rows, FramePredictor::Result result, const DecisionRule& rule,
                   const Samples& whole) {
   using enum FramePredictor::Result;
   const Samples place = whole.rows({rows.top, rows.top + rows.extent.h});
   if (result == kRestored) return rows.deliver_levels(place);
-  deliver(result == kLabels ? rows.labels_on_device(decode) : rows.probabilities_on_device(decode),
-          place);
+  deliver(
+      result == kLabels ? rows.labels_on_device(rule) : rows.probabilities_on_device(rule.decode),
+      place);
 }
 
 }  // namespace
@@ -64,7 +66,45 @@ void FramePredictor::predict(const Samples& input, Result result, const Samples&
                      shape.n, shape.extent(), shape.c, output.shape.n, output.shape.extent(),
                      output.shape.c);
   }
-  if (!input.on_gpu && !output.on_gpu) return plan_and_run(input, result, output);
+  const InputImage image{input};
+  const DecisionRule rule = info().decision_rule();
+  const auto consume = [&](size_t /*image*/, const Predictor::Output& produce) {
+    produce([&](const OutputRows& rows) { deliver_rows(rows, result, rule, output); });
+  };
+  run(result == Result::kLogits ? predictor_.logits_job(input, output)
+                                : predictor_.images_job({&image, 1}, consume, output.on_gpu),
+      input, output.on_gpu, result, stream);
+}
+
+ObjectMap FramePredictor::find_objects(const Samples& input, const ObjectOptions& options,
+                                       void* stream, const Amend& amend) {
+  if (!(options.threshold >= 0 && options.threshold <= 1) || options.min_area < 0)
+    throw InputError("expected a threshold from 0 to 1 and a min_area of 0 or more, got {} and {}",
+                     options.threshold, options.min_area);
+  const DecisionRule rule = info().decision_rule(options.threshold);
+  ObjectFinder finder(shape_of(Result::kLabels, input.shape).extent(), rule, info().outputs());
+  const InputImage image{input};
+  const auto consume = [&](size_t /*image*/, const Predictor::Output& produce) {
+    produce([&](const OutputRows& rows) {
+      std::vector<Decision> decisions = rows.decisions(rule);
+      if (!rows.logits.context().device().runs_kernels()) return;
+      if (amend) amend(decisions);
+      finder.add_rows(decisions);
+    });
+  };
+  run(predictor_.images_job({&image, 1}, consume), input, false, std::nullopt, stream);
+  return finder.finish(options.min_area);
+}
+
+void FramePredictor::run(const Predictor::Job& job, const Samples& input, bool to_gpu,
+                         std::optional<Result> result, void* stream) {
+  const PlanKey key(input.shape, input.strides, input.type, input.on_gpu, to_gpu, result);
+  auto known = plans_.find(key);
+  if (known == plans_.end()) {
+    if (plans_.size() == kMaxPlans) plans_.clear();
+    known = plans_.emplace(key, predictor_.plan(job)).first;
+  }
+  if (!input.on_gpu && !to_gpu) return predictor_.run(job, known->second);
 
   Context& context = predictor_.context();
   Stream callers(context.device(), stream);
@@ -74,32 +114,12 @@ void FramePredictor::predict(const Samples& input, Result result, const Samples&
   };
   hand_over(callers, context.stream());
   try {
-    plan_and_run(input, result, output);
+    predictor_.run(job, known->second);
   } catch (const Error&) {
     hand_over(context.stream(), callers);  // What is queued may still use the caller's memory.
     throw;
   }
   hand_over(context.stream(), callers);
-}
-
-void FramePredictor::plan_and_run(const Samples& input, Result result, const Samples& output) {
-  const InputImage image{input};
-  const auto consume = [&](size_t /*image*/, const Predictor::Output& produce) {
-    produce([&](const OutputRows& rows) {
-      deliver_rows(rows, result, info().output().decode, output);
-    });
-  };
-  const Predictor::Job job = result == Result::kLogits
-                                 ? predictor_.logits_job(input, output)
-                                 : predictor_.images_job({&image, 1}, consume, output.on_gpu);
-  const auto key =
-      std::tuple(input.shape, input.strides, input.type, input.on_gpu, output.on_gpu, result);
-  auto known = plans_.find(key);
-  if (known == plans_.end()) {
-    if (plans_.size() == kMaxPlans) plans_.clear();
-    known = plans_.emplace(key, predictor_.plan(job)).first;
-  }
-  predictor_.run(job, known->second);
 }
 
 }  // namespace unet

@@ -5,6 +5,7 @@
 #include <tuple>
 #include "nn/infer/predictor.h"
 #include "nn/infer/shared_model.h"
+#include "nn/objects/object_map.h"
 
 namespace unet {
 
@@ -29,15 +30,27 @@ class FramePredictor : Immovable {
   /// For logits, the input is any number of normalised images in fp32. For the rest, it is one
   /// image of levels, of any size.
   void predict(const Samples& input, Result result, const Samples& output, void* stream = nullptr);
+
+  /// Is shown each piece's decisions, from the top, and may change them.
+  using Amend = std::function<void(std::span<Decision>)>;
+  /// Of one image of levels. It waits for the device.
+  ObjectMap find_objects(const Samples& input, const ObjectOptions& options, void* stream = nullptr,
+                         const Amend& amend = {});
   /// predict() throws NotFinite by itself, unless the output is a GPU's.
   void require_finite() const { predictor_.require_finite(); }
 
  private:
-  void plan_and_run(const Samples& input, Result result, const Samples& output);
+  /// What a plan depends on: the input, whether the output is a GPU's, and the result, which is
+  /// absent for objects.
+  using PlanKey = std::tuple<Shape, Shape, Sample, bool, bool, std::optional<Result>>;
+
+  /// `stream` counts if the job uses a GPU's memory.
+  void run(const Predictor::Job& job, const Samples& input, bool to_gpu,
+           std::optional<Result> result, void* stream);
 
   Predictor predictor_;
   Event handover_;
-  std::map<std::tuple<Shape, Shape, Sample, bool, bool, Result>, Batching> plans_;
+  std::map<PlanKey, Batching> plans_;
 };
 
 }  // namespace unet

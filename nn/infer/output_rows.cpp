@@ -2,21 +2,28 @@
 
 #include <algorithm>
 #include "core/context.h"
+#include "kernels/decide.h"
 #include "kernels/image_quality.h"
 #include "nn/infer/transfer.h"
 
 namespace unet {
 
-Tensor OutputRows::labels_on_device(Decode decode) const {
-  const int64_t channels = decode == Decode::kSigmoid ? logits.channels() : 1;
-  Tensor result = Tensor::empty(logits.context(), {1, extent.h, extent.w, channels}, DType::kU8);
-  Stream& stream = logits.context().stream();
-  if (decode == Decode::kSigmoid) {
-    kernels::sigmoids(stream, logits.view(), stretch, result.mutable_view());
-  } else {
-    kernels::argmax(stream, logits.view(), stretch, result.mutable_view());
-  }
+Tensor OutputRows::labels_on_device(const DecisionRule& rule) const {
+  Tensor result = Tensor::empty(
+      logits.context(), {1, extent.h, extent.w, rule.layers(logits.channels())}, DType::kU8);
+  kernels::decide_labels(logits.context().stream(), logits.view(), stretch, rule,
+                         result.mutable_view());
   return result;
+}
+
+std::vector<Decision> OutputRows::decisions(const DecisionRule& rule) const {
+  const int64_t layers = rule.layers(logits.channels());
+  const Tensor result = Tensor::empty(
+      logits.context(), {1, extent.h, extent.w, layers * int64_t{sizeof(Decision)}}, DType::kU8);
+  kernels::decide(logits.context().stream(), logits.view(), stretch, rule, result.mutable_view());
+  std::vector<Decision> values(extent.pixels() * layers);
+  result.read(std::as_writable_bytes(std::span(values)));
+  return values;
 }
 
 Tensor OutputRows::probabilities_on_device(Decode decode) const {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <vector>
-#include "core/image/task.h"
+#include "core/image/decision.h"
 #include "core/tensor.h"
 #include "kernels/argmax.h"
 #include "nn/infer/transfer.h"
@@ -20,16 +20,18 @@ struct OutputRows {
   Tensor normalization;      ///< Of a restored image.
 
   /// One channel of classes; or where those may overlap, a channel of 0 and 255 for each.
-  Tensor labels_on_device(Decode decode = Decode::kArgmax) const;
+  Tensor labels_on_device(const DecisionRule& rule = {}) const;
   Tensor probabilities_on_device(Decode decode = Decode::kArgmax) const;
 
   /// A restored image, as levels that go up to 255 in U8 and to 65535 in U16.
   void deliver_levels(const Samples& to) const;
 
   /// H × W, or H × W × C.
-  std::vector<uint8_t> labels(Decode decode = Decode::kArgmax) const {
-    return labels_on_device(decode).read<uint8_t>();
+  std::vector<uint8_t> labels(const DecisionRule& rule = {}) const {
+    return labels_on_device(rule).read<uint8_t>();
   }
+  /// H × W × layers.
+  std::vector<Decision> decisions(const DecisionRule& rule) const;
   /// C × H × W.
   std::vector<float> probabilities(Decode decode = Decode::kArgmax) const;
 };

@@ -39,6 +39,17 @@ void ConfusionCounts::add(const ConfusionMatrix& matrix) {
     add(i / matrix.classes, i % matrix.classes, matrix.counts[i]);
 }
 
+ConfusionCounts& ConfusionCounts::operator+=(const ConfusionCounts& other) {
+  for (const auto& [place, count] : other.cells_) cells_[place] += count;
+  for (int64_t c = 0; c < other.classes(); ++c) {
+    true_[c] += other.true_[c];
+    predicted_[c] += other.predicted_[c];
+  }
+  pixels_ += other.pixels_;
+  multilabel_ = multilabel_ || other.multilabel_;
+  return *this;
+}
+
 int64_t ConfusionCounts::at(int64_t truth, int64_t predicted) const {
   const auto cell = cells_.find({truth, predicted});
   return cell == cells_.end() ? 0 : cell->second;

@@ -39,6 +39,8 @@ class ConfusionCounts {
   };
   void add(int64_t c, const Decisions& decisions);
 
+  ConfusionCounts& operator+=(const ConfusionCounts& other);
+
   bool is_multilabel() const { return multilabel_; }
   /// All that were counted.
   int64_t pixels() const { return multilabel_ ? pixels_ / classes() : pixels_; }

@@ -32,6 +32,7 @@ class Network : public Module {
     DecoderOptions decoder;
     bool adds_input = false;  ///< It has only the difference to learn, and starts with none.
     std::shared_ptr<const OwnNetwork> own;
+    int64_t members = 1;  ///< More than one make an Ensemble.
   };
 
   static std::unique_ptr<Network> make(const Options& options);

@@ -91,6 +91,14 @@ Value max_pool(const Call& c) { return c.graph.node("MaxPool", c.in, c.window())
 
 Value mean_pool(const Call& c) { return c.graph.node("AveragePool", c.in, c.window()); }
 
+Value running_mean(const Call& c) {
+  const auto count = static_cast<float>(c.attribute("count"));
+  const auto weighted = [&](const Value& term, float weight) {
+    return c.graph.node("Mul", {term, c.graph.floats("", {1}, std::vector{weight / count})});
+  };
+  return c.graph.node("Add", {weighted(c.in[1], count - 1), weighted(c.in[0], 1)});
+}
+
 Value concat(const Call& c) { return c.graph.node("Concat", c.in, {{"axis", int64_t{1}}}); }
 
 Value global_pool(const Call& c) {
@@ -151,6 +159,7 @@ Value translated(const Call& call) {
       {"pixel_shuffle", pixel_shuffle},
       {"relu", bias_act},
       {"resize_like", resize_like},
+      {"running_mean", running_mean},
       {"scale_per_image", scale_per_image},
       {"sigmoid", sigmoid},
       {"silu", silu}};

@@ -1,4 +1,5 @@
 unet_layer(unet_training
+  SOURCES tasks/close_up.cpp
   COLD examples.cpp fit.cpp initial_state.cpp
        initial_weights.cpp learner.cpp lr_finder.cpp monitor.cpp options.cpp rank_device.cpp
        run_config.cpp startup.cpp trainer.cpp

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace unet {
 
 ValidationReport ExampleMaker::report(Validation validation, int64_t epoch, bool last) {
   constexpr int64_t kMaxExamples = 4;
+  constexpr size_t kMaxRanked = 20;
   constexpr int64_t kImagesBetween = 128;  // Eight forward passes are then 2% of the training.
   latest_.confusion = std::move(validation.metric_state.confusion);
   const data::Sampler& sampler = trainer_.config().sampler;
@@ -18,14 +20,30 @@ ValidationReport ExampleMaker::report(Validation validation, int64_t epoch, bool
     if (!std::isnan(validation.errors[index])) ranked.emplace_back(validation.errors[index], index);
   }
   std::ranges::sort(ranked);
-  const auto example = [&](int64_t place) {
-    return trainer_.example(ranked[place].second, ranked[place].first);
-  };
   latest_ = {.confusion = std::move(latest_.confusion), .epoch_of_examples = epoch};
-  for (int64_t i = 0, end = std::ssize(ranked) - 1; i < kMaxExamples && i <= end - i; ++i) {
-    latest_.worst.push_back(example(end - i));
-    if (i < end - i) latest_.best.push_back(example(i));
+
+  // Each image shows once among the worst, by its worst tile.
+  const RunConfig& config = trainer_.config();
+  const int64_t worst = std::min(kMaxExamples, ceil_div(std::ssize(ranked), 2));
+  std::set<int64_t> items;
+  std::set<int64_t> shown;
+  for (auto one = ranked.rbegin(); one != ranked.rend() && items.size() < kMaxRanked; ++one) {
+    const auto [error, which] = *one;
+    if (!items.insert(config.valid_requests[which].item).second) continue;
+    latest_.ranking.emplace_back(config.request_name(which), error);
+    if (std::ssize(shown) == worst) continue;
+    shown.insert(which);
+    latest_.worst.push_back(trainer_.example(which, error));
   }
+
+  std::erase_if(ranked, [&](const auto& one) { return shown.contains(one.second); });
+  // An image with nothing in it is easy, and shows nothing.
+  const auto is_empty = [&](const auto& one) {
+    return !validation.has_objects.empty() && !validation.has_objects[one.second];
+  };
+  if (!std::ranges::all_of(ranked, is_empty)) std::erase_if(ranked, is_empty);
+  ranked.resize(std::min<size_t>(ranked.size(), kMaxExamples));
+  for (const auto& [error, which] : ranked) latest_.best.push_back(trainer_.example(which, error));
   return latest_;
 }
 

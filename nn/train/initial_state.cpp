@@ -38,7 +38,7 @@ InitialState InitialState::open(const RunConfig& config, std::unique_ptr<Checkpo
   if (state.checkpoint) return state;
   const WeightSource source = WeightSource::of(options);
   state.weights.emplace(source.kind, source.locate(!options.dry_run, note), config.model.network(),
-                        warn);
+                        warn, config.model.classes);
   return state;
 }
 

@@ -2,8 +2,10 @@
 
 #include "core/checksum.h"
 #include "core/error.h"
+#include "core/unicode.h"
 #include "nn/train/hub/hub.h"
 #include "nn/weights/matching.h"
+#include "nn/weights/model_file.h"
 #include "nn/weights/pth_file.h"
 
 namespace unet {
@@ -68,7 +70,8 @@ void InitialWeights::check_early(WeightSource::Kind kind, const fs::path& file,
 }
 
 InitialWeights::InitialWeights(WeightSource::Kind kind, const std::optional<fs::path>& file,
-                               const Network::Options& network, const Notice& warn) {
+                               const Network::Options& network, const Notice& warn,
+                               const ClassList& classes) {
   if (!file) return;
   file_ = open_weights(*file);
   const std::unique_ptr<Network> model = Network::make(network);
@@ -84,10 +87,66 @@ InitialWeights::InitialWeights(WeightSource::Kind kind, const std::optional<fs::
     name += fmt::format(" with --decoder {}", name_of(network.decoder.kind));
   const ModelMatch match = match_model(*file_, *model, name);
   keys_ = match.keys;
-  if (match.other_outputs != 0) {
+  head_prefix_ = model->traits().head_prefix;
+  if (!match_classes(classes, warn) && match.other_outputs != 0) {
     warn(fmt::format("{} has {} classes and the data has {}, so the last layer starts afresh",
                      file->string(), match.other_outputs, network.outputs));
   }
+}
+
+bool InitialWeights::match_classes(const ClassList& classes, const Notice& warn) {
+  ClassList earlier;
+  try {
+    earlier = read_model_info(*file_).classes;
+  } catch (const NotAModel&) {
+    return false;
+  }
+  if (earlier.empty() || classes.empty() || join_names(earlier) == join_names(classes))
+    return false;
+  std::map<std::string, int64_t> numbers;
+  for (int64_t c = 0; c < std::ssize(earlier); ++c) numbers.emplace(composed(earlier[c].name), c);
+  std::vector<int64_t> sources;
+  ClassList fresh;
+  for (const ClassInfo& info : classes) {
+    const auto found = numbers.find(composed(info.name));
+    sources.push_back(found == numbers.end() ? -1 : found->second);
+    if (found == numbers.end()) fresh.push_back(info);
+  }
+  if (fresh.size() == classes.size() || head_prefix_.empty()) {
+    if (earlier.size() == classes.size())
+      warn(fmt::format("{} has other classes than the data, and they are matched by their order",
+                       file_->name()));
+    return false;
+  }
+  if (const size_t count = fresh.size(); count > 0) {
+    constexpr size_t kMaxNamed = 10;
+    fresh.resize(std::min(count, kMaxNamed));
+    warn(fmt::format("{} lacks {} of the data's classes, whose outputs start afresh: {}",
+                     file_->name(), count, join_names(fresh)));
+  }
+  sources_ = std::move(sources);
+  std::erase_if(keys_, [&](const auto& key) { return key.first.starts_with(head_prefix_); });
+  return true;
+}
+
+void InitialWeights::load(const ParameterStore& store, uint64_t seed) const {
+  load_state(store, seed, file_.get(), keys_);
+  if (sources_.empty()) return;
+  for (const auto& [name, parameter] : store.parameters()) {
+    if (!name.starts_with(head_prefix_) || parameter->role == Parameter::kCounter) continue;
+    const std::vector<float> earlier = file_->read_floats(name);
+    std::vector<float> values = parameter->from_stored(parameter->value.read<float>());
+    // Spectral norm's second vector is about the layer's inputs.
+    const int64_t rows =
+        name.ends_with("weight_v") && parameter->dims.size() == 1 ? 0 : std::ssize(sources_);
+    for (int64_t c = 0; c < rows; ++c) {
+      const int64_t length = std::ssize(values) / rows;
+      if (sources_[c] >= 0)
+        std::copy_n(earlier.begin() + sources_[c] * length, length, values.begin() + c * length);
+    }
+    parameter->value.write(parameter->to_stored(rows > 0 ? values : earlier));
+  }
+  store.refresh_half_weights();
 }
 
 }  // namespace unet

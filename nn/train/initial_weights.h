@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "core/image/class_list.h"
 #include "core/notice.h"
 #include "nn/models/network.h"
 #include "nn/train/options.h"
@@ -45,20 +46,24 @@ struct WeightSource {
 class InitialWeights {
  public:
   InitialWeights(WeightSource::Kind kind, const std::optional<std::filesystem::path>& file,
-                 const Network::Options& network, const Notice& warn);
+                 const Network::Options& network, const Notice& warn,
+                 const ClassList& classes = {});
 
   /// The part of that check which needs no data: `network` may have any bands and outputs.
   static void check_early(WeightSource::Kind kind, const std::filesystem::path& file,
                           Network::Options network);
 
   /// Draws whatever the file does not supply.
-  void load(const ParameterStore& store, uint64_t seed) const {
-    load_state(store, seed, file_.get(), keys_);
-  }
+  void load(const ParameterStore& store, uint64_t seed) const;
 
  private:
+  /// False if the file names no classes, or if the layer is to be taken as it is.
+  bool match_classes(const ClassList& classes, const Notice& warn);
+
   std::unique_ptr<SafetensorsReader> file_;
   KeyMap keys_;
+  std::string head_prefix_;
+  std::vector<int64_t> sources_;  // For each class, the file's of that name or −1. Empty: by keys_.
 };
 
 }  // namespace unet

@@ -27,13 +27,17 @@ double Monitor::value_in(const EpochResult& result) const {
   return column_ == "train_loss" ? result.train_loss : result.valid_loss.value();
 }
 
-void Monitor::observe(const EpochResult& result, State& state) const {
+bool lower_is_better(const std::string& column) {
   // fastai looks for these words in the name. A class's name could have them in it too.
   const auto has = [&](const char* word) {
-    return !column_.starts_with("iou:") && column_.find(word) != std::string::npos;
+    return !column.starts_with("iou:") && column.find(word) != std::string::npos;
   };
-  const bool is_part = std::ranges::count(part_names(LossKind::kFeature), column_) > 0;
-  const double sign = is_part || has("loss") || has("error") ? -1 : 1;
+  return std::ranges::count(part_names(LossKind::kFeature), column) > 0 || has("loss") ||
+         has("error");
+}
+
+void Monitor::observe(const EpochResult& result, State& state) const {
+  const double sign = lower_is_better(column_) ? -1 : 1;
   const double value = value_in(result);
   const auto beats = [&](const std::optional<double>& best, double margin) {
     return !std::isnan(value) && (!best || sign * (value - *best) > margin);

@@ -47,4 +47,7 @@ class Monitor {
   double min_delta_ = 0;
 };
 
+/// Of a column of the history.
+bool lower_is_better(const std::string& column);
+
 }  // namespace unet

@@ -109,6 +109,10 @@ TrainOptions with_defaults(TrainOptions options, int ranks) {
         "{}",
         name_of(kind));
   options.loss = choose_loss(options);
+  if (const data::DataOptions& data = options.data; data.fold >= data.folds && data.fold >= 0) {
+    throw InputError("--fold {} needs --folds K with a larger K, since folds are numbered from 0",
+                     data.fold);
+  }
   const bool spatial = options.parallel == Parallel::kSpatial;
   if (spatial && options.decoder.self_attention)
     throw InputError(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "core/error.h"
 #include "core/format.h"
@@ -34,6 +35,11 @@ ModelInfo describe_model(const TrainOptions& options, const data::Dataset& datas
   if (dataset.makes_inputs) model.degradations = dataset.degradations;
   if (options.recipe.network.make)
     model.own_network = std::make_shared<OwnNetwork>(options.recipe.network);
+  std::set<uint32_t> trained(options.data.earlier.trained.begin(),
+                             options.data.earlier.trained.end());
+  for (const data::Item& item : dataset.train) trained.insert(dataset.image_checksum(item));
+  model.training_images.assign(trained.begin(), trained.end());
+  model.pools_parts = dataset.is_pooled;
   std::vector<uint64_t>& validated = model.validation_items.emplace();
   if (dataset.has_valid_folder) return model;
   for (const data::Item& item : dataset.valid) validated.push_back(name_hash(item.name));
@@ -138,6 +144,14 @@ int64_t RunConfig::epochs() const {
   int64_t count = 0;
   for (const Phase& phase : phases) count += phase.epochs;
   return count;
+}
+
+std::string RunConfig::request_name(int64_t which) const {
+  const data::Request& request = valid_requests[which];
+  const std::string& name = dataset.item(request.item).name;
+  if (model.framing.mode != ResizeMode::kTile) return name;
+  const Rect in_file = request.window * (dataset.makes_inputs ? model.scale : 1);
+  return fmt::format("{} at x {}, y {}", name, in_file.left, in_file.top);
 }
 
 std::vector<data::BatchIndices> RunConfig::valid_batches() const {

@@ -38,6 +38,8 @@ struct RunConfig {
   /// Those of them that say which sizes it takes.
   ModelTraits size_rules() const { return {.row_unit = row_unit, .min_side = min_side}; }
   int64_t epochs() const;
+  /// A validation request's image, and for a tile its place.
+  std::string request_name(int64_t which) const;
   /// Every validation request once, in order.
   std::vector<data::BatchIndices> valid_batches() const;
   /// How so many ranks divide each image; null if they do not.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 #include "data/image/raster.h"
@@ -14,6 +15,8 @@ struct Example {
   /// RGB, or with a palette: an image, its truth and the prediction; an input, the output and the
   /// target; or only an image that was classified.
   std::vector<data::Raster> pictures;
+  /// Of a mask: where it is most wrong, enlarged, with the outlines of both.
+  std::optional<data::Raster> close_up;
 };
 
 /// What a validation shows besides its scores.
@@ -21,6 +24,7 @@ struct ValidationReport {
   ConfusionCounts confusion;   ///< Of no classes, if images are restored.
   std::vector<Example> worst;  ///< Each from its extreme inwards.
   std::vector<Example> best;
+  std::vector<std::pair<std::string, double>> ranking;  ///< More of the worst: names and errors.
   int64_t epoch_of_examples = 0;  ///< Very short epochs keep those of an earlier one.
 };
 

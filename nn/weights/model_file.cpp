@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/image/labels.h"
 #include "core/json.h"
+#include "core/unicode.h"
 
 namespace unet {
 namespace {
@@ -43,7 +44,8 @@ bool is_sound(const ModelInfo& info) {
          static_cast<size_t>(info.mask_reading.source) < kMaskSources.size() &&
          (!info.mask_reading.threshold ||
           info.classes.size() == (output.is_multilabel() ? 1 : 2)) &&
-         info.labels.line_width.value_or(1) > 0;
+         info.labels.line_width.value_or(1) > 0 && info.members >= 1 &&
+         info.members <= kMaxMembers && (!output.has_boundary() || info.classes.size() >= 3);
 }
 
 template <Named Enum>
@@ -85,6 +87,8 @@ Json format_3_fields(const ModelInfo& info) {
     fields["images"]["band_floats"].push_back({min, max});
   if (!image.fills.empty()) fields["images"]["fills"] = image.fills;
   if (image.pages_are_bands) fields["images"]["pages_are_bands"] = true;
+  if (info.output().has_boundary()) fields["task"] = name_of(info.task);
+  if (info.members > 1) fields["members"] = info.members;
   return fields;
 }
 
@@ -99,6 +103,7 @@ void read_format_3_fields(const Json& model, ModelInfo& info) {
     image.band_floats.push_back({range.at(0), range.at(1)});
   image.fills = images.value("fills", std::vector<float>());
   image.pages_are_bands = images.value("pages_are_bands", false);
+  info.members = model.value("members", int64_t{1});
 }
 
 Json describe_labels(const LabelOptions& labels) {
@@ -144,6 +149,8 @@ void read_later_fields(const Json& model, ModelInfo& info) {
   if (const Json& items = model.at("validation_items"); !items.is_null())
     info.validation_items = items.get<std::vector<uint64_t>>();
   if (model.contains("labels")) info.labels = read_labels(model.at("labels"));
+  info.pools_parts = model.value("pools_parts", false);
+  info.training_images = model.value("training_images", std::vector<uint32_t>());
 }
 
 }  // namespace
@@ -163,6 +170,8 @@ Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
              {"precision", name_of(info.precision)}};
   write_later_fields(info, model);
   if (info.labels != LabelOptions{}) model["labels"] = describe_labels(info.labels);
+  if (!info.training_images.empty()) model["training_images"] = info.training_images;
+  if (info.pools_parts) model["pools_parts"] = true;
   // A model that format 2 can hold stays in it, so that it also opens where that is the latest.
   const Json latest = format_3_fields(info);
   const int format = latest.empty() ? 2 : 3;
@@ -172,6 +181,15 @@ Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
           {kFormatKey, std::to_string(format)},
           {kModelKey, dump_json(model)},
           {kEpochKey, std::to_string(epoch)}};
+}
+
+bool ModelInfo::was_validated_on(const std::string& name) const {
+  // A copy from or to macOS may have changed the name's form.
+  return validation_items &&
+         std::ranges::any_of(
+             std::array{name, composed(name), decomposed(name)}, [&](const std::string& form) {
+               return std::ranges::binary_search(*validation_items, name_hash(form));
+             });
 }
 
 std::optional<int64_t> epoch_of(const std::filesystem::path& path) {

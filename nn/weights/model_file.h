@@ -6,6 +6,7 @@
 
 #include "core/context.h"
 #include "core/image/class_list.h"
+#include "core/image/decision.h"
 #include "core/image/framing.h"
 #include "core/image/image_format.h"
 #include "core/image/label_options.h"
@@ -41,9 +42,18 @@ struct ModelInfo {
   std::optional<SetOf<Degradation>> degradations;
 
   LabelOptions labels;
+  /// The checksum of each image that it, or a model that it was fine-tuned from, was trained on, in
+  /// rising order. Earlier releases did not record them.
+  std::vector<uint32_t> training_images;
+  bool pools_parts = false;  ///< Its data had a fixed validation set, but was split anew.
+  /// More than one: it is the mean of so many models, as a folder of folds is.
+  int64_t members = 1;
 
   /// Not stored: only the program that defines it can supply it.
   std::shared_ptr<const OwnNetwork> own_network;
+
+  /// By `validation_items`.
+  bool was_validated_on(const std::string& name) const;
 
   OutputSpec output() const { return output_of(task); }
   int64_t outputs() const {
@@ -51,6 +61,9 @@ struct ModelInfo {
   }
   /// Of a predicted mask.
   int64_t mask_channels() const { return output().is_multilabel() ? outputs() : 1; }
+  DecisionRule decision_rule(float threshold = 0) const {
+    return {output().decode, background_of(classes), threshold};
+  }
   Network::Options network() const {
     return {own_network ? Architecture{own_network->name} : architecture_named(architecture),
             normalization.bands(),
@@ -58,7 +71,8 @@ struct ModelInfo {
             task,
             decoder,
             scale > 1,
-            own_network};
+            own_network,
+            members};
   }
   bool operator==(const ModelInfo&) const = default;
 };
@@ -68,6 +82,8 @@ constexpr uint64_t name_hash(std::string_view name) { return Random(0).fork(name
 
 /// The longest side that a network may work at. It keeps every size in bytes far below 2^63.
 inline constexpr int64_t kMaxSide = 100'000;
+
+inline constexpr int64_t kMaxMembers = 100;
 
 /// `epoch` counts those that the weights have finished.
 Metadata to_metadata(const ModelInfo& info, int64_t epoch);

@@ -201,9 +201,9 @@ void serialize(std::vector<TensorSource> tensors, const Metadata& metadata,
 
 }  // namespace
 
-std::string to_safetensors(std::vector<TensorSource> tensors) {
+std::string to_safetensors(std::vector<TensorSource> tensors, const Metadata& metadata) {
   std::string content;
-  serialize(std::move(tensors), {}, [&](std::span<const std::byte> bytes) {
+  serialize(std::move(tensors), metadata, [&](std::span<const std::byte> bytes) {
     content.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   });
   return content;

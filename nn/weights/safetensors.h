@@ -94,7 +94,7 @@ inline constexpr const char* kSealKey = "checksum";
 enum class Seal : uint8_t { kNone, kChecksum };
 
 /// The bytes of such a file.
-std::string to_safetensors(std::vector<TensorSource> tensors);
+std::string to_safetensors(std::vector<TensorSource> tensors, const Metadata& metadata = {});
 
 /// Its size. Like the two beside it, it throws InputError if the header is too large to be read.
 int64_t safetensors_size(std::vector<TensorSource> tensors, const Metadata& metadata);

@@ -76,7 +76,8 @@ TEST(ImageScorer, AnImageScoresTheSameInStripsOfAnyHeight) {
   const data::Raster restored = raster(kShape.extent(), 3, second);
   for (const int64_t rows : {1, 4, 19}) {
     ImageQuality got;
-    const auto scorer = tools::image_scorer(data::rows_of(raster(kShape.extent(), 3, first)), got);
+    const auto scorer = tools::image_scorer(data::rows_of(raster(kShape.extent(), 3, first)),
+                                            [&](const ImageQuality& quality) { got = quality; });
     for (int64_t top = 0; top < kShape.h; top += rows) {
       tools::Piece piece{{std::min(rows, kShape.h - top), kShape.w}};
       piece.levels = {{piece.extent, 3}};

@@ -1,5 +1,6 @@
 """Small data sets that tests write, and what a dry run makes of them."""
 
+import csv
 import json
 import re
 import shlex
@@ -63,6 +64,17 @@ def geo_tags(epsg, corner, step):
 def pixels_of(path):
     with Image.open(path) as image:
         return np.asarray(image)
+
+
+def rows_of(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def tensors_of(path):
+    """The bytes of a safetensors file's tensors."""
+    content = path.read_bytes()
+    return content[8 + int.from_bytes(content[:8], "little") :]
 
 
 @dataclass

@@ -154,3 +154,75 @@ def test_a_large_image_is_not_squished_without_a_word(root):
     save(root / "images/a.png", np.zeros((1500, 3000), np.uint8))
     save(root / "masks/a.png", np.zeros((1500, 3000), np.uint8))
     assert "squished from 1500x3000 to 362x724" in read(root).warnings
+
+
+@pytest.mark.parametrize(
+    "parts", [("train_set", "val_set", "test_set"), ("Training data", "val2017", "TestDataset")], ids=["sets", "mixed"]
+)
+def test_parts_with_longer_names(root, parts):
+    for part, stems in zip(parts, (["a", "b"], ["c"], ["d"]), strict=True):
+        save_pairs(root / part, stems=stems)
+    seen = read(root)
+    assert (sorted(seen.targets), seen.valid) == (["a", "b", "c"], ["c"])
+
+
+def test_a_single_folder_of_masks_with_several_classes_is_no_class(root):
+    save_pairs(root, mask="annotations/trimaps/{}.png")
+    assert_blocks(read(root))
+
+
+def test_masks_of_several_classes_are_never_merged_into_one(root):
+    for index, stem in enumerate(STEMS):
+        save(root / f"images/{stem}.png", photo(index))
+        save(root / f"masks/batch{index % 2}/{stem}.png", blocks(index) * 120)
+    assert "is not black and white" in refusal(root)
+
+
+def test_old_copies_beside_the_masks_are_no_classes(root):
+    for folder in ("masks", "masks/old", "masks/preview"):
+        save_pairs(root, mask=folder + "/{}.png")
+    assert_blocks(read(root))
+
+
+def test_flat_masks_beside_parted_images(root):
+    save_pairs(root, "images/train/{}.png")
+    save_pairs(root, "images/test/{}.png", stems=["t"])
+    assert_blocks(read(root))
+
+
+def test_labelled_folders_that_are_left_out_are_named(root):
+    save_pairs(root)
+    save_pairs(root / "batch2")
+    assert "batch2 has images and masks too" in read(root).warnings
+
+
+def test_the_hint_pairs_defects_with_the_images_that_mirror_them(root):
+    stems = ["000", "001", "002"]
+    save_pairs(root, "train/good/{}.png", None, stems)
+    for kind in ("broken", "dirty"):
+        save_pairs(root, f"test/{kind}/{{}}.png", f"ground_truth/{kind}/{{}}_mask.png", stems)
+    assert f"--images {root / 'test'} --targets {root / 'ground_truth'}" in refusal(root)
+
+
+def test_numbered_drawings_are_no_masks_of_each_other(root):
+    save_pairs(root / "set")
+    for index in (1, 2):
+        save(root / f"docs/fig_{index}.png", blocks(index))
+    assert_blocks(read(root))
+
+
+def test_a_second_mask_is_never_taken_for_an_image(root):
+    save_pairs(root, "{}.png", "{}_mask.png")
+    save(root / "a1_mask_1.png", blocks(0))
+    assert "--missing-masks skip" in refusal(root, "--missing-masks", "background")
+    assert_blocks(read(root, "--missing-masks", "skip"))
+
+
+def test_pairs_in_one_folder_are_not_taken_for_good_images(root):
+    for index, stem in enumerate(STEMS):
+        save(root / f"{stem}_HR.png", photo(index))
+        save(root / f"{stem}_LR.png", photo(index)[::2, ::2])
+    message = refusal(root, "--task", "restore", "--scale", 2)
+    assert "--pair '*_LR:*_HR'" in message
+    seen = read(root, "--task", "restore", "--images", root, "--targets", root, "--pair", "*_LR:*_HR")
+    assert (len(seen.targets), seen.summary["scale"]) == (4, 2)

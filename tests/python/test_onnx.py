@@ -1,5 +1,6 @@
 import json
 import os
+import runpy
 import subprocess
 from pathlib import Path
 
@@ -107,3 +108,14 @@ def test_weights_alone_are_recognised_and_made_into_the_same_model(variant, nois
 
     (tmp_path / "codes.txt").write_text("one\ntwo\n")
     assert f"names 2 classes, but the weights have {len(model.classes)}" in run_tool(*words, "--size", 44, status=2)
+
+
+@pytest.mark.parametrize("resize", ["squish", "pad", "crop", "tile"])
+def test_the_example_prepares_an_image_as_the_tools_do(noisy_model, run_tool, tmp_path, resize):
+    path = noisy_model("segment", "--size", "32x40" if resize != "tile" else "80x150", "--resize", resize)
+    run_tool("unet_export", path, "--onnx", tmp_path / "model.onnx")
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (20, 31, 3), np.uint8)).resize((141, 75))
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/onnx_predict.py"))
+    logits = example["logits_of"](onnxruntime.InferenceSession(tmp_path / "model.onnx"), image)
+    probabilities = np.exp(logits) / np.exp(logits).sum(0)
+    np.testing.assert_allclose(probabilities, libunet.Model(path, device="cpu").probabilities(image), atol=0.02)

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "core/format.h"
+#include "nn/weights/model_folder.h"
 #include "tools/c/arguments.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -15,6 +16,7 @@ struct unet_model : unet::SharedModel {
 struct unet_predictor : unet::FramePredictor {
   using FramePredictor::FramePredictor;
 };
+struct unet_objects : unet::ObjectMap {};
 // NOLINTEND(readability-identifier-naming)
 
 namespace {
@@ -64,6 +66,7 @@ int32_t task_code(TaskKind task) {
     case TaskKind::kRestore: return UNET_RESTORE;
     case TaskKind::kClassify: return UNET_CLASSIFY;
     case TaskKind::kMultilabel: return UNET_MULTILABEL;
+    case TaskKind::kInstances: return UNET_INSTANCES;
   }
   return -1;
 }
@@ -83,7 +86,7 @@ unet_status unet_model_load(const char* path, unet_model** model) {
     required(model, "model") = nullptr;
     required(path, "path");
     blame = UNET_BAD_MODEL;
-    *model = new unet_model(std::make_unique<SafetensorsReader>(path));
+    *model = new unet_model(open_model(path));
   });
 }
 
@@ -175,4 +178,47 @@ unet_status unet_predict_logits(unet_predictor* predictor, const unet_tensor* in
 unet_status unet_predictor_synchronize(unet_predictor* predictor) {
   return guarded(
       [&](unet_status& /*blame*/) { required(predictor, "predictor").require_finite(); });
+}
+
+unet_status unet_predict_objects(unet_predictor* predictor, const unet_frame* input,
+                                 const unet_object_options* options, unet_objects** objects,
+                                 void* stream) {
+  return guarded([&](unet_status& /*blame*/) {
+    required(objects, "objects") = nullptr;
+    const Samples in = input_of(required(predictor, "predictor"), input);
+    ObjectOptions asked;
+    if (options != nullptr) {
+      tools::require_struct_size(options->struct_size, sizeof *options, "options");
+      asked = {options->threshold, options->min_area};
+    }
+    *objects = new unet_objects{predictor->find_objects(in, asked, stream)};
+  });
+}
+
+void unet_objects_free(unet_objects* objects) { delete objects; }
+
+int64_t unet_objects_count(const unet_objects* objects) {
+  return objects != nullptr ? std::ssize(objects->objects) : 0;
+}
+
+unet_status unet_objects_get(const unet_objects* objects, int64_t index, unet_object* object) {
+  return guarded([&](unet_status& /*blame*/) {
+    const std::vector<Object>& all = required(objects, "objects").objects;
+    tools::require_struct_size(required(object, "object").struct_size, sizeof *object, "object");
+    if (index < 0 || index >= std::ssize(all))
+      throw InputError("there is no object {}: the frame has {}", index, all.size());
+    const auto& [area, x, y, box, confidence, label] = all[index];
+    *object = {object->struct_size, label, confidence, area, x, y, box.left, box.top, box.w, box.h};
+  });
+}
+
+unet_status unet_objects_draw(const unet_objects* objects, uint32_t* numbers, size_t count) {
+  return guarded([&](unet_status& /*blame*/) {
+    const Extent extent = required(objects, "objects").extent;
+    const std::span all(&required(numbers, "numbers"), count);
+    if (std::ssize(all) != extent.pixels())
+      throw InputError("the frame is {}, but there is room for {} numbers", extent, count);
+    for (int64_t y = 0; y < extent.h; ++y)
+      objects->draw_numbers(y, all.subspan(y * extent.w, extent.w));
+  });
 }

@@ -37,7 +37,13 @@ const char* unet_version(void);
 
 typedef struct unet_model unet_model;
 
-enum { UNET_SEGMENT = 0, UNET_RESTORE = 1, UNET_CLASSIFY = 2, UNET_MULTILABEL = 3 };
+enum {
+  UNET_SEGMENT = 0,
+  UNET_RESTORE = 1,
+  UNET_CLASSIFY = 2,
+  UNET_MULTILABEL = 3,
+  UNET_INSTANCES = 4
+};
 
 /* Structs that start with their size may grow. Start each from its UNET_..._INIT. */
 typedef struct unet_model_info {
@@ -55,7 +61,8 @@ typedef struct unet_model_info {
 #define UNET_MODEL_INFO_INIT \
   { sizeof(unet_model_info), 0, 0, 0, 0, 0, 0, NULL, NULL }
 
-/* Each sets *model, to null if it fails. The bytes are copied. */
+/* Each sets *model, to null if it fails. The path is a file, a run's folder or a folder of folds.
+ * The bytes are copied. */
 unet_status unet_model_load(const char* path, unet_model** model);
 unet_status unet_model_load_memory(const void* bytes, size_t size, unet_model** model);
 /* Its predictors go on working. Null is allowed. */
@@ -145,6 +152,45 @@ unet_status unet_predict_logits(unet_predictor* predictor, const unet_tensor* in
  * pixels of a UNET_SEGMENT mask. This waits for the predictor's work, and fails if any of those
  * outputs was not finite. */
 unet_status unet_predictor_synchronize(unet_predictor* predictor);
+
+/* ---- Objects ---- */
+
+typedef struct unet_objects unet_objects;
+
+typedef struct unet_object_options {
+  size_t struct_size;
+  float threshold;  /* The least probability of an object's pixel. 0: the likeliest class wins. */
+  int64_t min_area; /* Objects of fewer pixels are dropped. */
+} unet_object_options;
+#define UNET_OBJECT_OPTIONS_INIT \
+  { sizeof(unet_object_options), 0, 0 }
+
+typedef struct unet_object {
+  size_t struct_size;
+  int32_t class_index;
+  float confidence; /* The mean of its pixels' probabilities. */
+  int64_t area;
+  double x, y; /* The mean of its columns, and of its rows. */
+  int64_t left, top, width, height;
+} unet_object;
+#define UNET_OBJECT_INIT \
+  { sizeof(unet_object), 0, 0, 0, 0, 0, 0, 0, 0, 0 }
+
+/* Finds a frame's objects, as unet_predict --objects does, and sets *objects, to null if it fails.
+ * Null options are the defaults. It waits for the result, which takes memory of the host, and for
+ * a very large one a nameless file in TMPDIR. */
+unet_status unet_predict_objects(unet_predictor* predictor, const unet_frame* input,
+                                 const unet_object_options* options, unet_objects** objects,
+                                 void* stream);
+/* Null is allowed in these two. */
+void unet_objects_free(unet_objects* objects);
+int64_t unet_objects_count(const unet_objects* objects);
+
+/* The index counts from 0. */
+unet_status unet_objects_get(const unet_objects* objects, int64_t index, unet_object* object);
+/* Fills the frame's height x width numbers, which are the host's: 0 for the background, and
+ * otherwise the object's index plus 1. */
+unet_status unet_objects_draw(const unet_objects* objects, uint32_t* numbers, size_t count);
 
 /* NOLINTEND(modernize-use-using, performance-enum-size, readability-identifier-naming) */
 

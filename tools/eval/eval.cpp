@@ -15,24 +15,61 @@
 namespace unet::tools {
 namespace {
 
-void score(const SafetensorsReader& file, const ModelInfo& model, const EvalItems& found,
-           const InferenceOptions& options, Scores& scores) {
-  Totals totals{ConfusionCounts(std::ssize(model.classes)),
-                std::vector<ImageQuality>(found.items.size())};
-  InferenceJob job{.label = "scoring"};
-  for (const data::Item& item : found.items) job.inputs.push_back(item.image);
-  if (!model.output().per_pixel) {
-    score_labels(found, totals, job);
-  } else {
-    (model.output().is_image() ? score_images : score_masks)(model, found, totals, job);
-  }
-  scores.images = infer(file, options, job);
+/// A model, and the items that it is to be scored on.
+struct Trial {
+  std::unique_ptr<SafetensorsReader> file;
+  ModelInfo model;
+  EvalItems found;
+};
 
-  scores.metric_state.confusion = std::move(totals.confusion);
-  for (size_t index = 0; index < totals.images.size(); ++index) {
-    if (totals.images[index].values == 0) continue;
-    scores.metric_state.images.push_back(totals.images[index]);
-    scores.names.push_back(found.items[index].name);
+/// Each fold is scored on the images that it was not trained on. Any others get the folds' mean.
+std::vector<Trial> trials_of(const EvalArguments& arguments, Split split) {
+  std::vector<std::filesystem::path> models = fold_folders(arguments.model);
+  if (models.empty() || split != Split::kValid) models = {arguments.model};
+  std::vector<Trial> trials;
+  for (const std::filesystem::path& path : models) {
+    std::unique_ptr<SafetensorsReader> file = open_model(path);
+    const ModelInfo model = read_model_info(*file);
+    if (!trials.empty() && model.classes != trials[0].model.classes)
+      throw InputError("{} and {} have other classes", models[0].string(), path.string());
+    trials.push_back(
+        {std::move(file), model, find_eval_items(arguments.data, split, model, model_file(path))});
+  }
+  return trials;
+}
+
+/// Its items have the places from `first` on.
+void score(const Trial& trial, const EvalArguments& arguments, size_t first, Totals& totals) {
+  const OutputSpec output = trial.model.output();
+  const Scored scored = [&](size_t index, ImageScores image, const Findings& findings) {
+    image.name = trial.found.items[index].name;
+    totals.add(first + index, std::move(image), findings);
+  };
+  InferenceJob job{.label = "scoring",
+                   .wants_probabilities = output.is_mask() && !arguments.per_image.empty()};
+  for (const data::Item& item : trial.found.items) job.inputs.push_back(item.image);
+  (output.is_mask()    ? score_masks
+   : output.is_image() ? score_images
+                       : score_labels)(trial.model, trial.found, scored, job);
+  infer(*trial.file, arguments.inference, job);
+}
+
+void present(const Scores& scores, const EvalArguments& arguments) {
+  if (arguments.json) {
+    print_result(scores.json());
+  } else {
+    for (const std::string& line : scores.table()) print_result(line);
+  }
+  if (!scores.objects.empty() && scores.curve.empty())
+    print_warning(
+        "the masks have nothing but the background; 255 is ignored unless it was a class in "
+        "training, so save such masks with the model's values");
+  if (const auto missed = never_predicted(scores.metric_state.confusion, scores.classes);
+      !missed.empty()) {
+    print_warning(
+        fmt::format("{} never predicts {} in these images, which a mean over the classes hides; "
+                    "train for longer, or with --class-weights auto",
+                    arguments.model.string(), joined(missed)));
   }
 }
 
@@ -46,14 +83,14 @@ Split split_of(const EvalArguments& arguments) {
   return arguments.split == "train" ? Split::kTrain : Split::kValid;
 }
 
-void refuse_overwrite(const std::filesystem::path& csv, const std::filesystem::path& model,
-                      const std::vector<data::Item>& items) {
+void refuse_overwrite(const char* option, const std::filesystem::path& csv, const Trial& trial) {
   if (csv.empty() || !exists(csv)) return;
   const std::filesystem::path place = resolved(csv);
-  if (place == resolved(model) || std::ranges::any_of(items, [&](const data::Item& item) {
+  if (place == resolved(trial.file->name()) ||
+      std::ranges::any_of(trial.found.items, [&](const data::Item& item) {
         return place == resolved(item.image.path) || place == resolved(item.target.path);
       }))
-    throw InputError("--csv {} would overwrite an input", csv.string());
+    throw InputError("{} {} would overwrite an input", option, csv.string());
 }
 
 }  // namespace
@@ -78,45 +115,52 @@ Command eval_command(EvalArguments& arguments) {
          flag("--json", "Print one JSON object, with a key for each metric.", arguments.json),
          path_option({"--csv", "FILE",
                       "Also write the scores by class and the confusion matrix, or by image."},
-                     arguments.csv)}},
+                     arguments.csv),
+         path_option({"--per-image", "FILE",
+                      "Also write each image's loss and metrics, the worst first. With --split "
+                      "all, wrong labels come to the top."},
+                     arguments.per_image)}},
        inference_options(arguments.inference)},
       R"(  unet_eval runs/camvid/best.safetensors camvid
+  unet_eval runs/cells cells --split all --per-image ranking.csv
   unet_eval runs/camvid --images test/images --targets test/masks --tta --json)"};
 }
 
 int evaluate(const EvalArguments& arguments) {
-  const Split split = split_of(arguments);
-  const std::filesystem::path path = model_file(arguments.model);
-  const SafetensorsReader file(path);
-  const ModelInfo model = read_model_info(file);
-  Scores scores{.classes = model.classes};
+  if (!arguments.csv.empty() && arguments.csv == arguments.per_image)
+    throw InputError("--csv and --per-image name the same file");
+  const std::vector<Trial> trials = trials_of(arguments, split_of(arguments));
+  const ModelInfo& model = trials[0].model;
+  std::vector<Metric> metrics;
   for (const std::string& name :
        choose_metrics(arguments.metrics, model.task, arguments.own_metrics))
-    scores.metrics.push_back(metric_named(name, model.classes, arguments.own_metrics));
+    metrics.push_back(metric_named(name, model.classes, arguments.own_metrics));
+  for (const Trial& trial : trials) {
+    refuse_overwrite("--csv", arguments.csv, trial);
+    refuse_overwrite("--per-image", arguments.per_image, trial);
+  }
+  const std::vector<std::string>& faults = trials[0].found.faults;
+  for (const std::string& fault : faults) print_error(printable(fault));
 
-  const EvalItems found = find_eval_items(arguments.data, split, model, path);
-  refuse_overwrite(arguments.csv, path, found.items);
-  for (const std::string& fault : found.faults) print_error(printable(fault));
-
-  score(file, model, found, arguments.inference, scores);
-  if (scores.images == 0) throw InputError("no image could be scored");
+  Totals totals(std::ssize(model.classes),
+                arguments.per_image.empty() ? std::vector<Metric>() : metrics);
+  size_t items = 0;
+  for (const Trial& trial : trials)
+    score(trial, arguments, std::exchange(items, items + trial.found.items.size()), totals);
+  const Scores scores{totals.findings(),
+                      model.classes,
+                      model.output().has_boundary(),
+                      !model.output().is_multilabel(),
+                      metrics,
+                      totals.images()};
+  if (scores.images.empty()) throw InputError("no image could be scored");
   if (model.output().is_mask() && scores.metric_state.confusion.pixels() == 0)
     throw InputError("there is nothing to score: every pixel of these masks is ignored");
 
-  if (arguments.json) {
-    print_result(scores.json());
-  } else {
-    for (const std::string& line : scores.table()) print_result(line);
-  }
-  if (const auto missed = never_predicted(scores.metric_state.confusion, model.classes);
-      !missed.empty()) {
-    print_warning(
-        fmt::format("{} never predicts {} in these images, which a mean over the classes hides; "
-                    "train for longer, or with --class-weights auto",
-                    path.string(), joined(missed)));
-  }
+  if (arguments.prints) present(scores, arguments);
   if (!arguments.csv.empty()) write_file(arguments.csv, scores.csv());
-  const size_t left_out = found.items.size() + found.faults.size() - scores.images;
+  if (!arguments.per_image.empty()) write_file(arguments.per_image, scores.per_image_csv());
+  const size_t left_out = items + faults.size() - scores.images.size();
   if (left_out > 0) print_error(fmt::format("the scores leave out {} of the images", left_out));
   return left_out == 0 ? 0 : 2;
 }

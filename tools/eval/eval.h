@@ -17,6 +17,8 @@ struct EvalArguments {
   std::optional<std::vector<std::string>> metrics;
   bool json = false;
   std::filesystem::path csv;
+  std::filesystem::path per_image;
+  bool prints = true;
   InferenceOptions inference;
   std::vector<OwnMetric> own_metrics;
 };

@@ -1,9 +1,9 @@
 #include "tools/eval/eval_items.h"
 
 #include <algorithm>
-#include <array>
+
 #include <map>
-#include <set>
+
 #include <utility>
 #include "core/error.h"
 #include "core/file.h"
@@ -14,6 +14,8 @@
 #include "data/discover/paired.h"
 #include "data/discover/stacks.h"
 #include "data/discover/text_file.h"
+#include "data/split.h"
+#include "data/targets/targets.h"
 #include "tools/cli/console.h"
 
 namespace unet::tools {
@@ -42,26 +44,17 @@ struct FirstFormat {
 };
 
 /// Parts the items as the run did, if any of its validation items is among them.
-void part_as_recorded(data::Dataset& dataset, const std::vector<uint64_t>& hashes,
+void part_as_recorded(data::Dataset& dataset, const ModelInfo& model,
                       const std::filesystem::path& root) {
-  const std::set<uint64_t> validated(hashes.begin(), hashes.end());
-  std::vector<data::Item> train;
-  std::vector<data::Item> valid;
-  for (int64_t index = 0; index < dataset.size(); ++index) {
-    const data::Item& item = dataset.item(index);
-    // A copy from or to macOS may have changed the name's form.
-    const bool listed = std::ranges::any_of(
-        std::array{item.name, composed(item.name), decomposed(item.name)},
-        [&](const std::string& name) { return validated.contains(name_hash(name)); });
-    (listed ? valid : train).push_back(item);
-  }
-  if (valid.empty()) return;
-  if (valid.size() < validated.size()) {
+  const auto validated = [&](const data::Item& item) { return model.was_validated_on(item.name); };
+  if (std::ranges::none_of(dataset.train, validated) &&
+      std::ranges::none_of(dataset.valid, validated))
+    return;
+  data::part_by(dataset, validated);
+  if (const size_t all = model.validation_items.value().size(); dataset.valid.size() < all) {
     print_warning(fmt::format("{} has only {} of the run's {} validation images", root.string(),
-                              valid.size(), validated.size()));
+                              dataset.valid.size(), all));
   }
-  dataset.train = std::move(train);
-  dataset.valid = std::move(valid);
 }
 
 /// With the run's options wherever the user gives none. Other data need not have the run's names,
@@ -114,9 +107,16 @@ EvalItems find_eval_items(const data::DataOptions& data, Split split, const Mode
   }
 
   data::DataOptions options = data.with_mask_folder();
+  options.folds = 0;
+  options.group.clear();
+  options.earlier = {};
+  options.ignore.clear();
+  for (const int value : model.mask_reading.ignored)
+    options.ignore.push_back(std::to_string(value));
   if (model.output().is_mask()) {
     if (model.output().is_multilabel()) options.model_classes = {"background"};
     for (const ClassInfo& info : model.classes) options.model_classes.push_back(info.name);
+    if (model.output().has_boundary()) options.model_classes.pop_back();
   }
   options.task = model.task;
   options.scale = model.scale;
@@ -124,9 +124,11 @@ EvalItems find_eval_items(const data::DataOptions& data, Split split, const Mode
   options.valid_share = old.valid_share;
   options.reads_valid_list = !old.found && split != Split::kAll;
   data::Dataset dataset = find_as_trained(options, model.labels, old.seed);
+  if (split != Split::kAll && model.pools_parts) data::pool_parts(dataset);
   data::split_stacks(dataset);
-  if (split != Split::kAll && !dataset.has_valid_folder && model.validation_items)
-    part_as_recorded(dataset, *model.validation_items, data.root);
+  data::targets_of(model.task).complete(options, dataset, print_warning);
+  if (split != Split::kAll && !dataset.has_valid_folder)
+    part_as_recorded(dataset, model, data.root);
 
   found.faults = dataset.faults;
   found.makes_inputs = dataset.makes_inputs;

@@ -14,8 +14,8 @@ namespace {
 /// Runs the kernel that training's validation does, on a strip of rows at a time.
 class ImageScorer final : public Receiver {
  public:
-  ImageScorer(data::Rows target, ImageQuality& result)
-      : target_(std::move(target)), result_(result) {}
+  ImageScorer(data::Rows target, std::function<void(const ImageQuality&)> done)
+      : target_(std::move(target)), done_(std::move(done)) {}
 
   void take(const Piece& piece) override {
     constexpr int64_t kReach = kernels::kSsimWindow / 2;
@@ -36,7 +36,7 @@ class ImageScorer final : public Receiver {
     kernels::image_quality(context_.stream(), images[0].view(), images[1].view(),
                            {scored_ - top_, 0, ready - scored_, shape.w}, sums.mutable_view());
     total_ += ImageQuality::of(sums.read<double>());
-    if (last) result_ = total_;
+    if (last) done_(total_);
 
     scored_ = ready;
     const int64_t done = std::max(scored_ - kReach - top_, int64_t{0});
@@ -60,7 +60,7 @@ class ImageScorer final : public Receiver {
 
   Context context_{Device::cpu({.threads = 1}), {}};
   data::Rows target_;
-  ImageQuality& result_;
+  std::function<void(const ImageQuality&)> done_;
   std::array<std::vector<float>, 2> strips_;  // Rows [top_, end_) of both.
   int64_t top_ = 0;
   int64_t end_ = 0;
@@ -95,19 +95,24 @@ data::Rows input_of(const ModelInfo& model, const data::Item& item, bool makes_i
 
 }  // namespace
 
-std::unique_ptr<Receiver> image_scorer(data::Rows target, ImageQuality& result) {
-  return std::make_unique<ImageScorer>(std::move(target), result);
+std::unique_ptr<Receiver> image_scorer(data::Rows target,
+                                       std::function<void(const ImageQuality&)> done) {
+  return std::make_unique<ImageScorer>(std::move(target), std::move(done));
 }
 
-void score_images(const ModelInfo& model, const EvalItems& found, Totals& totals,
+void score_images(const ModelInfo& model, const EvalItems& found, const Scored& scored,
                   InferenceJob& job) {
   job.levels = [&](size_t index) {
     return input_of(model, found.items[index], found.makes_inputs);
   };
   job.receiver = [&](size_t index, const data::RasterInfo& image, Extent /*seen*/) {
-    return image_scorer(data::fitted(levels_of(model, found.items[index].target),
-                                     image.extent * model.scale, model.scale - 1),
-                        totals.images[index]);
+    return image_scorer(
+        data::fitted(levels_of(model, found.items[index].target), image.extent * model.scale,
+                     model.scale - 1),
+        [&scored, index](const ImageQuality& quality) {
+          scored(index, {.loss = quality.squared_error / quality.values, .quality = quality},
+                 {{.images = {quality}}});
+        });
   };
 }
 

@@ -1,28 +1,27 @@
 #pragma once
 
-#include <mutex>
+#include <functional>
 
-#include "nn/metrics/metric.h"
 #include "tools/eval/eval_items.h"
+#include "tools/eval/totals.h"
 #include "tools/predict/inference.h"
 
 namespace unet::tools {
 
-/// What the items that have been read to their end add up to. Any thread may add, under the mutex.
-struct Totals {
-  ConfusionCounts confusion;
-  std::vector<ImageQuality> images;  ///< One for each item.
-  std::mutex mutex;
-};
+/// Compares a restored image with `target`, and calls `done` once all of it has been read.
+std::unique_ptr<Receiver> image_scorer(data::Rows target,
+                                       std::function<void(const ImageQuality&)> done);
 
-/// Compares a restored image with `target`, and writes `result` once all of it has been read.
-std::unique_ptr<Receiver> image_scorer(data::Rows target, ImageQuality& result);
+/// Takes what the item of that index has shown.
+using Scored = std::function<void(size_t index, ImageScores, const Findings&)>;
 
 // One for each kind of output. Each makes a job compare the predictions with the items' truth. The
-// arguments must outlive the job.
-void score_masks(const ModelInfo& model, const EvalItems& found, Totals& totals, InferenceJob& job);
-void score_images(const ModelInfo& model, const EvalItems& found, Totals& totals,
+// arguments must outlive the job. Masks get a loss if the job wants their probabilities.
+void score_masks(const ModelInfo& model, const EvalItems& found, const Scored& scored,
+                 InferenceJob& job);
+void score_images(const ModelInfo& model, const EvalItems& found, const Scored& scored,
                   InferenceJob& job);
-void score_labels(const EvalItems& found, Totals& totals, InferenceJob& job);
+void score_labels(const ModelInfo& model, const EvalItems& found, const Scored& scored,
+                  InferenceJob& job);
 
 }  // namespace unet::tools

@@ -104,7 +104,11 @@ int export_model(const ExportArguments& arguments) {
     path = arguments.imported;
     fixed_size.reset();
   }
-  const SafetensorsReader model(path);
+  const auto file = open_model(arguments.imported.empty() ? arguments.model : path);
+  const SafetensorsReader& model = *file;
+  if (read_model_info(model).members > 1 && !(arguments.encoder.empty() && arguments.smp.empty()))
+    throw InputError("{} has several folds; --encoder and --smp take one, such as {}", model.name(),
+                     (arguments.model / "fold_0").string());
   if (!arguments.onnx.empty()) {
     try {
       save_onnx(arguments.onnx, model, read_model_info(model, arguments.own_network), fixed_size);

@@ -44,7 +44,7 @@ class ImageFiles final : public Receiver {
                                               ? std::optional(0.0F)
                                               : std::nullopt,
                                .georeference = data::enlarged(image.georeference, model.scale)};
-    copy_world_file(item.input, item.png, model.scale);
+    copy_world_file(item.input, image, item.png, model.scale);
     png_ = data::png_writer(item.png, suits_png(all.bands) ? all : data::RasterInfo{all.extent, 3});
     if (needs_tiff(model, image)) tiff_ = data::geotiff_writer(item.with(".tif"), all);
     if (with_logits) logits_.emplace(item.with(".npy"), all.bands, all.extent);

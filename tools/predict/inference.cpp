@@ -85,10 +85,13 @@ class ProgressCounter {
 /// images are decoded a batch ahead, and written a batch behind.
 class Worker {
  public:
-  Worker(Predictor& predictor, const InferenceJob& job, ProgressCounter& counter)
+  Worker(Predictor& predictor, const InferenceJob& job, const ObjectOptions& objects,
+         ProgressCounter& counter)
       : predictor_(predictor),
         info_(predictor.info()),
         job_(job),
+        objects_(objects),
+        finds_objects_(job.wants_objects || objects.min_area > 1),
         counter_(counter),
         helpers_(predictor.context().device().options().threads) {}
 
@@ -165,6 +168,7 @@ class Worker {
   std::unique_ptr<Receiver> receiver_for(size_t index, const data::RasterInfo& image,
                                          Extent seen) const {
     std::unique_ptr<Receiver> receiver = job_.receiver(index, image, seen);
+    if (finds_objects_) receiver = with_objects(std::move(receiver), image.extent, info_, objects_);
     if (job_.levels || !info_.output().per_pixel ||
         !data::NoData(image, info_.image_format).is_possible())
       return receiver;
@@ -241,7 +245,8 @@ class Worker {
       });
     };
     const int64_t pixel_bytes =
-        job_.wants_probabilities ? 4 * info_.outputs() : info_.mask_channels();
+        (job_.wants_probabilities ? 4 * info_.outputs() : 0) +
+        info_.mask_channels() * (finds_objects_ ? int64_t{sizeof(Decision)} : 1);
     if (predictor_.result_extent(loaded->image.extent).pixels() * pixel_bytes > kMaxHeldBytes) {
       return counter_.conclude([&] {
         const auto receiver = open_receiver();
@@ -263,7 +268,11 @@ class Worker {
   Piece piece_of(const OutputRows& rows, Sample depth, bool with_logits) const {
     Piece piece{rows.extent};
     const OutputSpec output = info_.output();
-    if (output.is_mask()) piece.labels = rows.labels(output.decode);
+    if (finds_objects_) {
+      piece.decisions = rows.decisions(info_.decision_rule(objects_.threshold));
+    } else if (output.is_mask()) {
+      piece.labels = rows.labels(info_.decision_rule(objects_.threshold));
+    }
     if (output.is_image()) {
       piece.levels = {{rows.extent, info_.outputs(), depth}};
       rows.deliver_levels(
@@ -278,6 +287,8 @@ class Worker {
   Predictor& predictor_;
   const ModelInfo& info_;
   const InferenceJob& job_;
+  const ObjectOptions& objects_;
+  bool finds_objects_;
   ProgressCounter& counter_;
   std::vector<std::future<void>> writing_;
   JobQueue helpers_;  // Last, so that it stops before what its jobs use goes away.
@@ -300,6 +311,11 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
   Predictor::Options each = options.predictor;
   if (each.tile && !info.output().per_pixel)
     throw InputError("--tile does not go with a classifier: a label is about a whole image");
+  if (const auto [threshold, min_area] = options.objects; threshold > 0 || min_area > 0) {
+    if (!info.output().is_mask())
+      throw InputError("{} does not go with a model of --task {}, which makes no masks",
+                       threshold > 0 ? "--threshold" : "--min-area", name_of(info.task));
+  }
   const bool tiles = each.tile_for(info).has_value();
 
   std::vector<DeviceId> devices = parse_devices(options.devices, "--devices");
@@ -324,7 +340,7 @@ size_t infer(const SafetensorsReader& model, const InferenceOptions& options,
     own.sharers = static_cast<int>(std::ranges::count(devices, devices[rank]));
     Predictor predictor(std::move(contexts[rank]), info, own);
     predictor.load(model);
-    Worker worker(predictor, job, counter);
+    Worker worker(predictor, job, options.objects, counter);
     if (!tiles) worker.predict_whole(rank * turn, devices.size() * turn, turn);
     for (size_t i = rank; tiles && i < job.inputs.size() && !counter.abandoned; i += devices.size())
       worker.predict_tiled(i);

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <limits>
+
 #include "core/format.h"
 #include "tools/cli/option_kinds.h"
 #include "tools/predict/inference.h"
@@ -14,6 +17,20 @@ OptionGroup inference_options(InferenceOptions& all) {
                [&options](const std::string& given) { options.tile = parse_extent(given); },
                [&options] { return options.tile ? fmt::format("{}", *options.tile) : ""; }),
            flag("--tta", "Average the logits over mirror images.", options.flips),
+           option(
+               {"--threshold", "F",
+                "The least probability at which a pixel gets a class other than the background. "
+                "Default: the likeliest class wins."},
+               [&all](const std::string& given) {
+                 // 0 itself stands for the default.
+                 all.objects.threshold = std::max(static_cast<float>(parse_real(given, 0, 1)),
+                                                  std::numeric_limits<float>::min());
+               },
+               [&all] {
+                 return all.objects.threshold > 0 ? fmt::format("{}", all.objects.threshold) : "";
+               }),
+           integer_option({"--min-area", "N", "Objects of fewer pixels become background."},
+                          all.objects.min_area, 0, std::numeric_limits<int64_t>::max()),
            integer_option({"--batch-size", "N", "Images or tiles at once. Default: by their size."},
                           options.batch_size, 1, 65536),
            text_option({"--devices", "LIST",
@@ -29,11 +46,8 @@ OptionGroup inference_options(InferenceOptions& all) {
 }
 
 Option model_option(std::filesystem::path& model) {
-  return path_option({"MODEL", "FILE", "A model from unet_train, or its run's folder."}, model);
-}
-
-std::filesystem::path model_file(const std::filesystem::path& model) {
-  return is_directory(model) ? model / "model.safetensors" : model;
+  return path_option(
+      {"MODEL", "FILE", "A model from unet_train, its run's folder, or a folder of folds."}, model);
 }
 
 }  // namespace unet::tools

@@ -72,7 +72,7 @@ class MaskFile {
     info.extent = image.extent;
     info.georeference = image.georeference;
     if (has_no_data) info.no_data = static_cast<float>(coding_.no_data);
-    copy_world_file(input, png);
+    copy_world_file(input, image, png);
     png_ = data::png_writer(png, info);
     if (!image.georeference.empty())
       tiff_ = data::geotiff_writer(png.replace_extension(".tif"), info);
@@ -131,7 +131,9 @@ class MaskFiles final : public Receiver {
 
   void take(const Piece& piece) override {
     if (logits_ && !piece.logits.empty()) logits_->write_rows(piece.logits);
-    if (probabilities_) probabilities_->write_rows(piece.probabilities);
+    if (probabilities_ && !piece.probabilities.empty())
+      probabilities_->write_rows(piece.probabilities);
+    if (piece.labels.empty()) return;
     const int64_t width = piece.extent.w;
     const int64_t channels = std::ssize(masks_);
     std::vector<std::byte> row(3 * width);

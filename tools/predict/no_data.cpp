@@ -22,11 +22,14 @@ class NoDataMarker final : public Receiver {
     }
     const int64_t pixels = piece.extent.pixels();
     const int64_t channels = std::ssize(piece.labels) / pixels;
+    const int64_t layers = std::ssize(piece.decisions) / pixels;
     const int64_t level_bytes = std::ssize(piece.levels.pixels) / pixels;
     for (int64_t i = 0; i < pixels; ++i) {
       if (piece.no_data[i] == 0) continue;
       std::fill_n(piece.labels.begin() + i * channels, channels,
                   output_.is_multilabel() ? 0 : kIgnoredLabel);
+      std::fill_n(piece.decisions.begin() + i * layers, layers,
+                  Decision{.state = Decision::kNoData});
       std::fill_n(piece.levels.pixels.begin() + i * level_bytes, level_bytes, std::byte{});
       for (int64_t at = i; at < std::ssize(piece.probabilities); at += pixels)
         piece.probabilities[at] = NAN;

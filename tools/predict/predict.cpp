@@ -61,6 +61,7 @@ void refuse_options(const Outputs& outputs, const ModelInfo& model) {
   for (const auto& [option, unsuited] :
        {std::pair{"--overlay", outputs.overlay && !output.is_mask()},
         {"--mask-values", outputs.mask_values && !output.is_mask()},
+        {"--objects", outputs.objects && !output.is_mask()},
         {"--probabilities", outputs.probabilities && !output.has_classes()}}) {
     if (unsuited)
       throw InputError("{} does not go with a model of --task {}, which makes no masks", option,
@@ -70,7 +71,9 @@ void refuse_options(const Outputs& outputs, const ModelInfo& model) {
 
 std::unique_ptr<Writer> writer_for(const ModelInfo& model, const Outputs& outputs, size_t images) {
   if (!model.output().per_pixel) return class_table_writer(model, outputs, images);
-  return model.output().is_image() ? image_writer(model, outputs) : mask_writer(model, outputs);
+  if (model.output().is_image()) return image_writer(model, outputs);
+  std::unique_ptr<Writer> masks = mask_writer(model, outputs);
+  return outputs.objects ? object_writer(std::move(masks), model, images) : std::move(masks);
 }
 
 void refuse_overwrites(const Worklist& work, const fs::path& model, const Writer& writer) {
@@ -121,6 +124,10 @@ Command predict_command(PredictArguments& arguments) {
                      arguments.out),
          flag("--mask-values", "Write the values or colours that the training masks had.",
               outputs.mask_values),
+         flag("--objects",
+              "Also write objects.csv, a row an object; counts.csv, a row an image; "
+              "<stem>.objects.png, which numbers them; and their outlines, <stem>.geojson.",
+              outputs.objects),
          flag("--overlay", "Also write <stem>.overlay.png: the classes over the image.",
               outputs.overlay),
          flag("--probabilities",
@@ -130,6 +137,7 @@ Command predict_command(PredictArguments& arguments) {
               outputs.logits)}},
        inference_options(arguments.inference)},
       R"(  unet_predict runs/camvid/model.safetensors photos --out masks --overlay
+  unet_predict runs/cells plates --out counted --objects --min-area 20
   unet_predict runs/fields scene.tif --out masks --tile 1024 --tta --devices 0)"};
 }
 
@@ -138,8 +146,8 @@ int predict(const PredictArguments& arguments) {
     throw InputError("expected a MODEL, at least one INPUT and --out DIR (see --help)");
   if (fs::exists(arguments.out) && !fs::is_directory(arguments.out))
     throw InputError("--out {}: it is not a folder", arguments.out.string());
-  const SafetensorsReader file(model_file(arguments.model));
-  const ModelInfo model = read_model_info(file);
+  const auto file = open_model(arguments.model);
+  const ModelInfo model = read_model_info(*file);
   const Outputs& outputs = arguments.outputs;
   refuse_options(outputs, model);
   const Worklist work = list_work(arguments, model.image_format);
@@ -152,7 +160,8 @@ int predict(const PredictArguments& arguments) {
 
   InferenceJob job{.label = "predicting",
                    .wants_probabilities = outputs.probabilities || !model.output().per_pixel,
-                   .wants_logits = outputs.logits};
+                   .wants_logits = outputs.logits,
+                   .wants_objects = outputs.objects};
   std::deque<StackFiles> stacks;
   std::vector<WorkItem> items;
   for (size_t i = 0; i < work.items.size(); ++i) {
@@ -168,7 +177,7 @@ int predict(const PredictArguments& arguments) {
   job.receiver = [&](size_t index, const data::RasterInfo& image, Extent seen) {
     return writer->receiver(index, items[index], image, seen);
   };
-  const size_t written = infer(file, arguments.inference, job);
+  const size_t written = infer(*file, arguments.inference, job);
   for (const StackFiles& stack : stacks) stack.join();
   const size_t asked = items.size() + work.faults.size();
   print_result(fmt::format("wrote {} of {} {}", written, asked, writer->finish(arguments.out)));

@@ -44,9 +44,15 @@ void StackFiles::join() const {
       parts[i++].push_back(path.extension() == ".png" && exists(tiff) ? tiff : path);
     }
   }
-  for (size_t i = 0; i < results.size(); ++i)
-    (results[i].extension() == ".npy" ? stack_npy_files : data::write_tiff_stack)(results[i],
-                                                                                  parts[i]);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const fs::path kind = results[i].extension();
+    if (kind == ".npy" || kind == ".tif") {
+      (kind == ".npy" ? stack_npy_files : data::write_tiff_stack)(results[i], parts[i]);
+      continue;
+    }
+    for (size_t slice = 0; slice < parts[i].size(); ++slice)
+      fs::rename(parts[i][slice], whole_.with(fmt::format(".{}{}", slice, kind.string()).c_str()));
+  }
 }
 
 }  // namespace unet::tools

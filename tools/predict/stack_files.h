@@ -8,7 +8,8 @@
 namespace unet::tools {
 
 /// A stack's slices are predicted as images, into a hidden folder, and their files then joined:
-/// each PNG's as the pages of a TIFF, and each array's along a new first axis.
+/// each PNG's as the pages of a TIFF, and each array's along a new first axis. Others stay
+/// apart, as <stem>.0.geojson and so on.
 class StackFiles : Immovable {
  public:
   StackFiles(const WorkItem& whole, const data::Stack& stack, const Writer& writer);

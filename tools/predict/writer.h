@@ -15,6 +15,7 @@ struct Outputs {
   bool logits = false;
   bool probabilities = false;
   bool overlay = false;
+  bool objects = false;
   bool mask_values = false;  ///< The mask holds what the training masks did, and not the classes.
 };
 
@@ -54,6 +55,9 @@ class Writer : Immovable {
 
 // The arguments must outlive them.
 std::unique_ptr<Writer> mask_writer(const ModelInfo& model, const Outputs& outputs);
+/// All that `masks` writes, and the objects.
+std::unique_ptr<Writer> object_writer(std::unique_ptr<Writer> masks, const ModelInfo& model,
+                                      size_t images);
 std::unique_ptr<Writer> image_writer(const ModelInfo& model, const Outputs& outputs);
 std::unique_ptr<Writer> class_table_writer(const ModelInfo& model, const Outputs& outputs,
                                            size_t images);

@@ -19,6 +19,8 @@
 #include "data/image/levels.h"
 #include "data/image/no_data.h"
 #include "nn/infer/frame_predictor.h"
+#include "nn/weights/model_folder.h"
+#include "tools/python/objects.h"
 
 namespace unet {
 namespace {
@@ -55,6 +57,15 @@ struct Made {
   }
 };
 
+/// An image as the model takes it.
+struct Levels {
+  Samples samples;
+  data::Raster memory;  ///< Unless they are the caller's.
+  Sample stored = Sample::kU8;
+  std::optional<data::Raster> no_data;
+  nb::ndarray<nb::ro> array;  ///< It keeps the caller's alive.
+};
+
 class Engine {
  public:
   Engine(const std::filesystem::path& path, const std::string& device, const std::string& precision,
@@ -65,7 +76,7 @@ class Engine {
       throw InputError("precision '{}': expected auto, fp32, tf32, fp16 or bf16", precision);
     if (threads < 0 || memory_limit < 0)
       throw InputError("threads and memory_limit cannot be negative");
-    const SharedModel model(std::make_unique<SafetensorsReader>(path));
+    const SharedModel model(open_model(path));
     predictor_.emplace(model, device_, Predictor::open(model.info(), device_, options), options);
   }
 
@@ -75,11 +86,11 @@ class Engine {
     return data::read_stack(path, info().image_format).slices;
   }
 
-  Array of_file(const std::filesystem::path& path, const data::Pages& pages, bool probabilities) {
-    return without_gil([&] { return of_rows(data::open_image(path, pages), path, probabilities); });
+  Levels open_file(const std::filesystem::path& path, const data::Pages& pages) const {
+    return levels_of(data::open_image(path, pages), path);
   }
 
-  Array of_image(const Given& image, bool probabilities) {
+  Levels open_array(const Given& image) const {
     if (image.ndim() != 2 && image.ndim() != 3)
       throw InputError("expected an image of H x W or H x W x C, got {} axes", image.ndim());
     Samples samples = samples_in(image, {-1, 0, 1, image.ndim() == 3 ? 2 : -1});
@@ -92,13 +103,43 @@ class Engine {
       throw InputError("expected an image of H x W x {}, with its bands last; got {} x {} x {}",
                        bands, samples.shape.h, samples.shape.w, samples.shape.c);
     }
-    if (samples.type != Sample::kU8)
-      return without_gil([&] {
-        return of_rows(data::rows_of(copied(samples, about)), "the array", probabilities);
-      });
+    if (samples.type != Sample::kU8) {
+      const nb::gil_scoped_release released;
+      return levels_of(data::rows_of(copied(samples, about)), "the array");
+    }
     if (samples.shape.c < bands) samples.strides.c = 0;
     samples.shape.c = bands;
-    return without_gil([&] { return of_levels(samples, probabilities); });
+    return {.samples = samples, .array = image};
+  }
+
+  Array predict(const Levels& image, bool probabilities) {
+    return without_gil([&] {
+      Made made = of_levels(image.samples, probabilities);
+      if (made.type == Sample::kU16) {
+        const size_t count =
+            std::reduce(made.dims.begin(), made.dims.end(), size_t{1}, std::multiplies());
+        data::to_input_depth({reinterpret_cast<uint16_t*>(made.memory.get()), count}, image.stored,
+                             info().image_format);
+      }
+      if (image.no_data)
+        blank(*data::scaled(data::rows_of(*image.no_data),
+                            image.samples.shape.extent() * info().scale),
+              made);
+      return made;
+    });
+  }
+
+  ObjectMap find_objects(const Levels& image, float threshold, int64_t min_area) {
+    const auto mark_no_data = [&, done = size_t{0}](std::span<Decision> decisions) mutable {
+      const size_t layers = info().mask_channels();
+      for (size_t i = 0; image.no_data && i < decisions.size(); ++i, ++done) {
+        if (image.no_data->pixels[done / layers] != std::byte{})
+          decisions[i].state = Decision::kNoData;
+      }
+    };
+    const std::lock_guard lock(mutex_);
+    return predictor_.value().find_objects(image.samples, {threshold, min_area}, nullptr,
+                                           mark_no_data);
   }
 
   Array logits(const Given& images) {
@@ -151,30 +192,21 @@ class Engine {
     return raster;
   }
 
-  Made of_rows(data::Rows samples, const std::filesystem::path& name, bool probabilities) {
-    const Sample stored = samples->info().sample;
-    std::optional<data::Raster> no_data;
+  Levels levels_of(data::Rows samples, const std::filesystem::path& name) const {
+    Levels levels{.stored = samples->info().sample};
     if (info().output().per_pixel &&
         data::NoData(samples->info(), info().image_format).is_possible()) {
       data::Raster whole = data::Raster::read(*samples);
-      no_data =
+      levels.no_data =
           data::Raster::read(*data::no_data_pixels(data::rows_of(whole), info().image_format));
       samples = data::rows_of(std::move(whole));
     }
-    const data::Raster levels =
+    levels.memory =
         data::Raster::read(*data::to_levels(std::move(samples), info().image_format, name));
-    const data::RasterInfo& about = levels.info;
-    Made made = of_levels(Samples::interleaved(levels.pixels.data(), about.sample,
-                                               {1, about.extent.h, about.extent.w, about.bands}),
-                          probabilities);
-    if (made.type == Sample::kU16) {
-      const size_t count =
-          std::reduce(made.dims.begin(), made.dims.end(), size_t{1}, std::multiplies());
-      data::to_input_depth({reinterpret_cast<uint16_t*>(made.memory.get()), count}, stored,
-                           info().image_format);
-    }
-    if (no_data) blank(*data::scaled(data::rows_of(*no_data), about.extent * info().scale), made);
-    return made;
+    const data::RasterInfo& about = levels.memory.info;
+    levels.samples = Samples::interleaved(levels.memory.pixels.data(), about.sample,
+                                          {1, about.extent.h, about.extent.w, about.bands});
+    return levels;
   }
 
   /// As unet_predict does where the input has no data.
@@ -189,7 +221,7 @@ class Engine {
         if (row[x] == std::byte{}) continue;
         if (made.type != Sample::kF32) {
           std::memset(&made.memory[i * pixel_bytes],
-                      output.decode == Decode::kArgmax ? kIgnoredLabel : 0, pixel_bytes);
+                      output.is_mask() && !output.is_multilabel() ? kIgnoredLabel : 0, pixel_bytes);
           continue;
         }
         for (int64_t c = 0; c < info().outputs(); ++c)
@@ -250,13 +282,17 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace unet;
   nb::register_exception_translator(translate);
   module.attr("version") = UNET_VERSION;
+  bind_objects(module);
+  static_cast<void>(nb::class_<Levels>(module, "Levels"));
   nb::class_<Engine>(module, "Engine")
       .def(nb::init<const std::filesystem::path&, const std::string&, const std::string&, int,
                     int64_t, bool>(),
            nb::call_guard<nb::gil_scoped_release>())
       .def("slices", &Engine::slices)
-      .def("of_file", &Engine::of_file)
-      .def("of_image", &Engine::of_image, nb::arg().noconvert(), nb::arg())
+      .def("open_file", &Engine::open_file, nb::call_guard<nb::gil_scoped_release>())
+      .def("open_array", &Engine::open_array, nb::arg().noconvert())
+      .def("predict", &Engine::predict)
+      .def("find_objects", &Engine::find_objects, nb::call_guard<nb::gil_scoped_release>())
       .def("logits", &Engine::logits, nb::arg().noconvert())
       .def_prop_ro("task",
                    [](const Engine& engine) { return std::string(name_of(engine.info().task)); })

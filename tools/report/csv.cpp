@@ -1,5 +1,8 @@
 #include "tools/report/csv.h"
 
+#include <fmt/format.h>
+
+#include <cmath>
 #include <string_view>
 
 namespace unet::tools {
@@ -12,6 +15,10 @@ std::string csv_field(std::string text) {
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
+}
+
+std::string csv_number(double value) {
+  return std::isnan(value) ? "" : fmt::format("{:#.9g}", value);
 }
 
 }  // namespace unet::tools

@@ -8,4 +8,7 @@ namespace unet::tools {
 /// an apostrophe in front.
 std::string csv_field(std::string text);
 
+/// Empty for NaN.
+std::string csv_number(double value);
+
 }  // namespace unet::tools

@@ -39,6 +39,10 @@ std::string escaped(const std::string& text) {
   return html;
 }
 
+std::string table(std::string_view kind, const std::string& rows) {
+  return fmt::format("<div class=\"scroll\"><table class=\"{}\">\n{}</table></div>\n", kind, rows);
+}
+
 std::string embedded(const data::Raster& picture, const std::string& description) {
   return fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}">)", escaped(description),
                      base64(data::encode_png(picture)));

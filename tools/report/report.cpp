@@ -10,6 +10,7 @@
 #include "data/encode/png.h"
 #include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
+#include "nn/train/tasks/close_up.h"
 #include "nn/train/tasks/task.h"
 #include "tools/cli/console.h"
 #include "tools/eval/scores.h"
@@ -51,20 +52,24 @@ th[scope=row] { font-weight: normal; white-space: nowrap; }
 .matrix th span { writing-mode: vertical-rl; transform: rotate(180deg); max-height: 12em; }
 .example { margin-bottom: .8em; }
 .example div { display: grid; grid-template-columns: repeat(3, 1fr); gap: 3px; }
+.example .zoomed { grid-template-columns: 1fr 3fr; }
+.zoomed img:last-child { grid-area: 1 / 2 / 4; max-height: none; }
+.best { font-weight: bold; }
+.options td { overflow-wrap: anywhere; }
 .example img { width: 100%; max-height: 320px; object-fit: contain; image-rendering: pixelated; }
 pre { white-space: pre-wrap; overflow-wrap: anywhere; padding: 1em; background: #8882; }
 summary { cursor: pointer; margin: .6em 0; }
 </style>
 )";
 
-std::string swatch(size_t label, const std::string& name) {
-  static const std::vector<data::Colour> palette = data::class_palette();
-  return fmt::format(R"(<i style="background:#{:02x}"></i>{})", fmt::join(palette[label], ""),
+std::string swatch(const data::Colour& colour, const std::string& name) {
+  return fmt::format(R"(<i style="background:#{:02x}"></i>{})", fmt::join(colour, ""),
                      escaped(name));
 }
 
-std::string table(std::string_view kind, const std::string& rows) {
-  return fmt::format("<div class=\"scroll\"><table class=\"{}\">\n{}</table></div>\n", kind, rows);
+std::string swatch(size_t label, const std::string& name) {
+  static const std::vector<data::Colour> palette = data::class_palette();
+  return swatch(palette[label], name);
 }
 
 std::string latest_scores(const History& history) {
@@ -181,8 +186,10 @@ std::string examples(std::string_view title, const std::vector<Example>& shown) 
   if (shown.empty()) return "";
   std::string html = fmt::format("<section><h3>{}</h3>\n", title);
   for (const Example& example : shown) {
-    html += "<figure class=\"example\"><div>";
+    html += example.close_up ? R"(<figure class="example"><div class="zoomed">)"
+                             : R"(<figure class="example"><div>)";
     for (const data::Raster& picture : example.pictures) html += embedded(picture, example.name);
+    if (example.close_up) html += embedded(*example.close_up, example.name);
     html += fmt::format("</div><figcaption>{} <small>{}</small></figcaption></figure>\n",
                         escaped(example.name), escaped(example.caption));
   }
@@ -191,8 +198,13 @@ std::string examples(std::string_view title, const std::vector<Example>& shown) 
 
 std::string legend(const ReportFacts& facts) {
   const std::string pictures = task_of(facts.task).legend();
-  std::string html = pictures.empty() ? "" : "<p>From left to right: " + pictures + ".</p>";
-  if (!output_of(facts.task).is_mask()) return html;
+  if (!output_of(facts.task).is_mask())
+    return pictures.empty() ? "" : "<p>From left to right: " + pictures + ".</p>";
+  const std::string html = fmt::format(
+      "<p>From top to bottom: {}. Beside them, a close-up of the largest error.</p>"
+      "<div class=\"legend\"><span>{}</span> <span>{}</span> <span>{}</span></div>",
+      pictures, swatch(kTrueOutline, "true outline"),
+      swatch(kPredictedOutline, "predicted outline"), swatch(kSharedOutline, "both"));
   std::string swatches;
   for (size_t c = 0; c < facts.classes.size(); ++c) {
     if (!facts.classes[c].ignored)
@@ -202,6 +214,17 @@ std::string legend(const ReportFacts& facts) {
   }
   return fmt::format("{}<div class=\"legend\">{}<span>{}</span></div>\n", html, swatches,
                      swatch(kIgnoredLabel, "ignored"));
+}
+
+std::string ranking(const ReportFacts& facts, const ValidationReport& report) {
+  std::string rows =
+      fmt::format("<tr><th></th><th>{}</th></tr>\n", task_of(facts.task).error_name());
+  for (const auto& [name, error] : report.ranking)
+    rows += fmt::format("<tr><th scope=\"row\">{}</th><td>{}</td></tr>\n", escaped(name),
+                        format_score(error));
+  return "<h2>The worst images</h2><p>Check their labels. <code>unet_eval --per-image</code> ranks "
+         "all, the training images too.</p>" +
+         table("ranking", rows);
 }
 
 std::string the_run(const ReportFacts& facts) {
@@ -237,7 +260,7 @@ std::string report_html(const ReportFacts& facts, const History& history,
     html += fmt::format("<p>After epoch {}.</p>", report->epoch_of_examples);
   html += fmt::format("{}<div class=\"pair\">{}{}</div>\n", legend(facts),
                       examples("The worst", report->worst), examples("The best", report->best));
-  return page(facts.title, html + the_run(facts));
+  return page(facts.title, html + ranking(facts, *report) + the_run(facts));
 }
 
 }  // namespace unet::tools

@@ -20,6 +20,9 @@ struct Default {
 
 // docs/performance.md has the experiments behind the values for masks.
 std::vector<Default> defaults_of(Preset preset, TaskKind task) {
+  // Unweighted, the thin rims are learnt last.
+  if (preset == Preset::kFastai && output_of(task).has_boundary())
+    return {{"--class-weights", "auto"}};
   if (preset == Preset::kFastai) return {};
   const auto by_preset = [&](const char* fast, const char* accurate) {
     return preset == Preset::kFast ? fast : accurate;
@@ -27,6 +30,7 @@ std::vector<Default> defaults_of(Preset preset, TaskKind task) {
   switch (task) {
     case TaskKind::kSegment:
     case TaskKind::kMultilabel:
+    case TaskKind::kInstances:
       return {{"--arch", by_preset("convnext_atto", "convnext_tiny")},
               {"--decoder", "smp"},
               {"--loss", "ce+dice"},
@@ -62,12 +66,13 @@ bool is_settled(const std::string& option, const TrainArguments& arguments) {
 
 }  // namespace
 
+bool preset_sets(const TrainArguments& arguments, const std::string& option) {
+  return std::ranges::count(defaults_of(arguments.preset, arguments.run.data.task), option,
+                            &Default::option) > 0;
+}
+
 void apply_preset(TrainArguments& arguments) {
-  // A program's own network or loss takes some of them away.
-  std::map<std::string, Option> options;
-  for (const OptionGroup& group : train_command(arguments).groups) {
-    for (const Option& option : group.options) options.emplace(option.name(), option);
-  }
+  const std::map<std::string, Option> options = train_options_by_name(arguments);
   for (auto [option, value] : defaults_of(arguments.preset, arguments.run.data.task)) {
     if (!options.contains(option) || is_settled(option, arguments)) continue;
     if (option == "--metrics") {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 
 #include "core/named.h"
 
@@ -18,5 +19,7 @@ struct TrainArguments;
 
 /// Sets the options that the preset has a value for and that were not given.
 void apply_preset(TrainArguments& arguments);
+
+bool preset_sets(const TrainArguments& arguments, const std::string& option);
 
 }  // namespace unet::tools

@@ -10,8 +10,8 @@ namespace unet::tools {
 
 std::string repeat_command(TrainArguments resolved) {
   // They are of one attempt, or other options spell them out.
-  constexpr std::array<std::string_view, 6> kLeftOut{"--out",  "--resume",     "--time-limit",
-                                                     "--port", "--no-augment", "--preset"};
+  constexpr std::array<std::string_view, 7> kLeftOut{
+      "--config", "--out", "--resume", "--time-limit", "--port", "--no-augment", "--preset"};
   TrainOptions& run = resolved.run;
   data::DataOptions& data = run.data;
   for (std::filesystem::path* path :

@@ -4,12 +4,9 @@
 #include "core/image/labels.h"
 #include "core/json.h"
 #include "tools/cli/console.h"
-#include "tools/train/train_options.h"
 
 namespace unet::tools {
 namespace {
-
-constexpr int kConfigFormat = 1;
 
 int64_t parameter_count(const RunConfig& config) {
   return Network::make(config.model.network())->parameter_count();
@@ -80,7 +77,9 @@ std::string describe_plan(const CheckedRun& run) {
                             run.device.info.backend == Backend::kCpu ? "that" : "the host's");
 }
 
-OrderedJson describe(const CheckedRun& run) {
+}  // namespace
+
+OrderedJson describe_run(const CheckedRun& run) {
   const RunConfig& config = run.config;
   OrderedJson classes = OrderedJson::array();
   for (const ClassInfo& info : config.model.classes) classes.push_back(info.name);
@@ -111,8 +110,6 @@ OrderedJson describe(const CheckedRun& run) {
           {"recomputed", run.plan.strategy.recomputed.names()},
           {"extra_work", run.plan.extra_work}};
 }
-
-}  // namespace
 
 std::vector<std::string> summary_lines(const CheckedRun& run) {
   const RunConfig& config = run.config;
@@ -154,27 +151,6 @@ std::vector<std::string> summary_lines(const CheckedRun& run) {
   return lines;
 }
 
-std::string summary_json(const CheckedRun& run) { return dump_json(describe(run)); }
-
-std::string config_json(const Command& command, const CheckedRun& run) {
-  OrderedJson options = OrderedJson::object();
-  for (const OptionGroup& group : command.groups) {
-    for (const Option& option : group.options) {
-      const std::string name = option.name();
-      const std::string value = option.get();
-      OrderedJson& entry = options[name.substr(name.find_first_not_of('-'))];
-      if (option.is_flag()) {
-        entry = value == "true";
-      } else if (!value.empty()) {
-        entry = value;
-      }
-    }
-  }
-  const OrderedJson config{{"format", kConfigFormat},
-                           {"version", UNET_VERSION},
-                           {"options", options},
-                           {"run", describe(run)}};
-  return dump_json(config, 2) + '\n';
-}
+std::string summary_json(const CheckedRun& run) { return dump_json(describe_run(run)); }
 
 }  // namespace unet::tools

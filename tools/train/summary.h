@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "core/json.h"
 #include "nn/train/startup.h"
-#include "tools/cli/command_line.h"
 
 namespace unet::tools {
 
@@ -12,9 +12,7 @@ namespace unet::tools {
 std::vector<std::string> summary_lines(const CheckedRun& run);
 
 /// The object that `--dry-run --json` prints.
+OrderedJson describe_run(const CheckedRun& run);
 std::string summary_json(const CheckedRun& run);
-
-/// config.json: every option of `command` as it stands, and what the run made of them.
-std::string config_json(const Command& command, const CheckedRun& run);
 
 }  // namespace unet::tools

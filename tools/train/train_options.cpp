@@ -8,6 +8,7 @@
 #include "core/format.h"
 #include "data/decode/encoded_file.h"
 #include "nn/models/encoders/architecture.h"
+#include "nn/weights/model_file.h"
 #include "tools/cli/label_options.h"
 #include "tools/cli/option_kinds.h"
 
@@ -63,6 +64,16 @@ OptionGroup data_options(TrainArguments& arguments) {
        real_option({"--valid-pct", "F",
                     "Without a fixed set, the share to validate on; 0 trains on everything."},
                    data.valid_share, 0, 0.99),
+       integer_option({"--folds", "K",
+                       "Cross-validate: K runs, in OUT/fold_0 and so on, in which each image "
+                       "validates once. That folder predicts with their mean."},
+                      data.folds, 2, kMaxMembers),
+       integer_option({"--fold", "I", "Train only that fold, counted from 0, in OUT itself."},
+                      data.fold, 0, kMaxMembers - 1),
+       text_option({"--group", "REGEX",
+                    "Images whose names have the same first match, such as 'patient[0-9]+', stay "
+                    "on one side of every split."},
+                   data.group),
        integer_option(
            {"--seed", "N",
             "Seeds the split, the order of the items, augmentation and the initial weights."},
@@ -81,6 +92,11 @@ OptionGroup mask_options(TrainArguments& arguments) {
       scoped(Scope::kProcess,  // The task is compared in its place.
              flag("--multilabel", "Classes may overlap, so each has a sigmoid of its own.",
                   arguments.multilabel)));
+  group.options.push_back(scoped(
+      Scope::kProcess,
+      flag("--instances",
+           "Learn to tell touching objects apart. The masks number them, or each shape is one.",
+           arguments.instances)));
   return group;
 }
 
@@ -189,9 +205,9 @@ OptionGroup model_options(TrainArguments& arguments) {
                    "none, a safetensors or .pth file, or a hub id."},
                   run.pretrained)),
        path_option(
-           {"--init", "FILE",
-            "All initial weights, from a safetensors or .pth file with fastai's names. Replaces "
-            "--pretrained."},
+           {"--init", "RUN|FILE",
+            "Fine-tune a run's model, with its network, size, scaling and classes. Or take all "
+            "initial weights from a safetensors or .pth file. Replaces --pretrained."},
            run.init),
        enum_option<Norm>(
            {"--norm", "NAME",
@@ -238,7 +254,8 @@ OptionGroup training_options(TrainArguments& arguments) {
        integer_option({"--steps-per-epoch", "N", "Default: one pass over the images."},
                       run.steps_per_epoch, 1, 1'000'000),
        enum_option<LossKind>({"--loss", "NAME",
-                              "ce (the default), focal, and for masks dice or ce+dice. For "
+                              "ce (the default), focal, and for masks dice or ce+dice (the default "
+                              "with --instances). For "
                               "restore: l1 (the default), mse or feature."},
                              run.loss),
        scoped(Scope::kProcess,
@@ -369,7 +386,12 @@ OptionGroup output_options(TrainArguments& arguments) {
   OptionGroup group{
       "Output",
       {path_option({"--out", "DIR", "The run's folder. Default: runs/<date-time>."}, run.out),
-       flag("--resume", "Resume from that folder's checkpoint, or start if it has none.",
+       path_option({"--config", "FILE",
+                    "Take the options of a run's config.json. Those that are given here win."},
+                   arguments.config),
+       flag("--resume",
+            "Resume from that folder's checkpoint, or start if it has none. With no data named, "
+            "the run's own options are taken.",
             run.resume),
        option(
            {"--time-limit", "DURATION", "Save and stop within this time, such as 3h50m."},
@@ -391,7 +413,7 @@ OptionGroup output_options(TrainArguments& arguments) {
             arguments.download_only)}};
   for (Option& option : group.options) option.scope = Scope::kProcess;
   group.options.insert(
-      group.options.begin() + 2,
+      group.options.begin() + 3,
       scoped(
           Scope::kRanks,
           integer_option(
@@ -425,6 +447,11 @@ Command train_command(TrainArguments& arguments) {
     unet_train camvid --ignore Void --out runs/camvid
   Use two GPUs, and go on from where the last job stopped:
     unet_train camvid --devices 0,1 --sync-bn --out runs/long --resume --time-limit 3h50m
+  Count cells that touch, and see whether the score holds for other patients:
+    unet_train cells --preset fast --instances --folds 5 --group 'patient[0-9]+' --out runs/cells
+  Repeat a run with one change, or fine-tune its model on more images:
+    unet_train --config runs/camvid/config.json --lr 3e-3 --out runs/faster
+    unet_train more-streets --init runs/camvid --out runs/tuned
   Try something small first:
     unet_train --images photos --masks labels --arch tiny --size 128 --epochs 5
   Find small objects in very large images:
@@ -450,6 +477,14 @@ Command train_command(TrainArguments& arguments) {
     }
   }
   return command;
+}
+
+std::map<std::string, Option> train_options_by_name(TrainArguments& arguments) {
+  std::map<std::string, Option> options;
+  for (const OptionGroup& group : train_command(arguments).groups) {
+    for (const Option& option : group.options) options.emplace(option.name(), option);
+  }
+  return options;
 }
 
 }  // namespace unet::tools

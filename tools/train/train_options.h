@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -23,11 +24,15 @@ struct TrainArguments {
 
   bool download_only = false;
   bool multilabel = false;
+  bool instances = false;
+  std::filesystem::path config;
   bool json = false;
   std::filesystem::path dump_items;
 };
 
 /// The one definition of unet_train's options, bound to `arguments`.
 Command train_command(TrainArguments& arguments);
+/// The same, by such names as "--lr". A program's own network or loss takes some of them away.
+std::map<std::string, Option> train_options_by_name(TrainArguments& arguments);
 
 }  // namespace unet::tools

@@ -6,6 +6,7 @@
 #include "kernels/cast.h"
 #include "nn/ops/resize_nearest.h"
 #include "nn/ops/rows.h"
+#include "nn/train/tasks/close_up.h"
 
 namespace unet {
 
@@ -67,11 +68,7 @@ Example Evaluator::example(const Network& network, data::Loader& loader, int64_t
   data::Request request = config_.valid_requests[which];
   request.scored = Rect::all(model.framing.size);
   const data::Item& item = config_.dataset.item(request.item);
-  Example example{item.name};
-  const Rect in_file = request.window * (config_.dataset.makes_inputs ? model.scale : 1);
-  if (model.framing.mode == ResizeMode::kTile)
-    example.name += fmt::format(" at x {}, y {}", in_file.left, in_file.top);
-
+  Example example{config_.request_name(which)};
   loader.start({2, [request](int64_t /*batch*/) { return std::vector{request}; }});
   illustrate({item, error, network, loader, config_.partition(context_.communicator().size())},
              example);
@@ -84,8 +81,10 @@ Extent Evaluator::thumbnail() const {
   return {ceil_div(size.h * kPictureSide, longest), ceil_div(size.w * kPictureSide, longest)};
 }
 
-Tensor Evaluator::thumbnail_logits(const Subject& subject) const {
-  Tensor logits = subject.network.forward(subject.next().images);
+Tensor Evaluator::thumbnail_logits(const Subject& subject, Example& example) const {
+  const data::Batch batch = subject.next();
+  Tensor logits = subject.network.forward(batch.images);
+  example.close_up = close_up(batch, logits, config_.model);
   const auto& partition = subject.partition;
   if (!partition) return logits;
   const Extent size = thumbnail();

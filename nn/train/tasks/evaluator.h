@@ -17,6 +17,8 @@ struct Validation {
   MetricState metric_state;
   /// Of each request, in the task's own measure: larger is worse, and NaN leaves the request out.
   std::vector<double> errors;
+  /// For masks: whether each request has anything but the background.
+  std::vector<bool> has_objects;
 };
 
 /// Adds up one validation on the device, without waiting for it until the end. It sums the losses
@@ -63,7 +65,8 @@ class Evaluator : Immovable {
   /// The network's size, shrunk to that.
   Extent thumbnail() const;
   /// A subject's logits, to be stretched over that. Ranks other than 0 that share it get no rows.
-  Tensor thumbnail_logits(const Subject& subject) const;
+  /// The example gets its close-up.
+  Tensor thumbnail_logits(const Subject& subject, Example& example) const;
   /// These rows of an image on rank 0, and none on the ranks that share it.
   static Tensor gathered(const Tensor& image, Interval rows);
 

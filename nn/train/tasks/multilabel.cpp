@@ -3,7 +3,7 @@
 
 #include "core/format.h"
 #include "data/encode/png.h"
-#include "kernels/argmax.h"
+#include "kernels/decide.h"
 #include "kernels/multilabel.h"
 
 #include "nn/train/tasks/evaluator.h"
@@ -55,6 +55,7 @@ class MultilabelEvaluator final : public Evaluator {
     for (int64_t request = 0; request < shape.n; ++request) {
       double wrong = 0;
       double all = 0;
+      bool has_objects = false;
       for (int64_t c = 0; c < std::ssize(classes); ++c) {
         const auto sum = [&](int64_t row) {
           return std::llround(sums[(request * shape.w + row) * shape.c + c]);
@@ -64,19 +65,22 @@ class MultilabelEvaluator final : public Evaluator {
         if (classes[c].ignored) continue;
         wrong += static_cast<double>(one.truths + one.predictions - 2 * one.hits);
         all += static_cast<double>(one.pixels);
+        has_objects = has_objects || one.truths > 0;
       }
       result.errors.push_back(wrong / all);
+      result.has_objects.push_back(has_objects);
     }
   }
 
   void illustrate(const Subject& subject, Example& example) const override {
-    const Tensor logits = thumbnail_logits(subject);
+    const Tensor logits = thumbnail_logits(subject, example);
     if (logits.shape().h == 0) return;
     const Extent size = thumbnail();
     const ClassList& classes = config().model.classes;
     const data::Batch small = subject.loader.next(size);
     const Tensor masks = Tensor::empty(context(), logits.shape().with_extent(size), DType::kU8);
-    kernels::sigmoids(context().stream(), logits.view(), {size}, masks.mutable_view());
+    kernels::decide_labels(context().stream(), logits.view(), {size}, {Decode::kSigmoid},
+                           masks.mutable_view());
     const std::vector<uint8_t> bits = small.targets.read<uint8_t>();
     const std::vector<uint8_t> predicted = masks.read<uint8_t>();
     example.pictures = {
@@ -105,6 +109,7 @@ class MultilabelTask final : public Task {
   std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config) const override {
     return std::make_unique<MultilabelEvaluator>(context, config);
   }
+  std::string error_name() const override { return "share of wrong decisions"; }
   std::string legend() const override {
     return segment_task().legend() + ", striped where classes overlap";
   }

@@ -111,6 +111,7 @@ class Restore final : public Task {
   std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config) const override {
     return std::make_unique<ImageEvaluator>(context, config);
   }
+  std::string error_name() const override { return "squared error, over its input's"; }
   std::string legend() const override { return "a validation input, the output and the target"; }
 };
 

@@ -10,6 +10,7 @@ namespace unet {
 const Task& task_of(TaskKind kind) {
   switch (kind) {
     case TaskKind::kSegment: return segment_task();
+    case TaskKind::kInstances: return instances_task();
     case TaskKind::kRestore: return restore_task();
     case TaskKind::kClassify: return classify_task();
     case TaskKind::kMultilabel: return multilabel_task();
@@ -26,7 +27,7 @@ std::vector<std::string> choose_metrics(const std::optional<std::vector<std::str
     if (!asked && std::ranges::count(names, metric.name) == 0) names.push_back(metric.name);
   }
   for (const std::string& name : names) {
-    if (output_of(kind).decode != Decode::kArgmax &&
+    if ((output_of(kind).is_image() || output_of(kind).is_multilabel()) &&
         std::ranges::count(own, name, &OwnMetric::name) > 0) {
       throw InputError("the metric '{}' needs a confusion matrix, which --task {} does not have",
                        name, name_of(kind));

@@ -25,6 +25,8 @@ class Task {
   virtual std::vector<std::string> default_metrics() const { return metrics(); }
 
   virtual std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config) const = 0;
+  /// What its evaluator ranks the validation images by.
+  virtual std::string error_name() const { return "cross-entropy"; }
   /// What the pictures of its examples show, from left to right; empty if there is only one.
   virtual std::string legend() const { return ""; }
 };
@@ -33,6 +35,7 @@ const Task& segment_task();
 const Task& restore_task();
 const Task& classify_task();
 const Task& multilabel_task();
+const Task& instances_task();
 
 const Task& task_of(TaskKind kind);
 

@@ -85,6 +85,41 @@ TEST_P(CApiOn, OverlappingClassesGetAByteAndASigmoidEach) {
   }
 }
 
+TEST_P(CApiOn, ObjectsCoverTheMask) {
+  const CModel model;
+  const auto predictor = model.predictor(device());
+  std::vector<uint8_t> rgb = noise_bytes(kSize.pixels() * 3);
+  const unet_frame input = frame_of(rgb, kSize, UNET_RGB);
+  const std::vector<uint8_t> mask = mask_of(predictor.get(), input);
+  unet_objects* objects = nullptr;
+  ASSERT_EQ(unet_predict_objects(predictor.get(), &input, nullptr, &objects, nullptr), UNET_OK)
+      << unet_last_error();
+  std::vector<uint32_t> numbers(mask.size());
+  ASSERT_EQ(unet_objects_draw(objects, numbers.data(), numbers.size()), UNET_OK);
+  EXPECT_EQ(std::ranges::count(numbers, 0), std::ranges::count(mask, 0));
+  EXPECT_GT(unet_objects_count(objects), 0);
+  unet_object object = UNET_OBJECT_INIT;
+  for (int64_t index = 0; index < unet_objects_count(objects); ++index) {
+    ASSERT_EQ(unet_objects_get(objects, index, &object), UNET_OK);
+    const auto first = std::ranges::find(numbers, index + 1) - numbers.begin();
+    EXPECT_EQ(object.area, std::ranges::count(numbers, index + 1));
+    EXPECT_EQ(object.top, first / kSize.w);
+    EXPECT_EQ(object.class_index, mask[first]);
+  }
+  EXPECT_EQ(unet_objects_get(objects, -1, &object), UNET_INVALID_ARGUMENT);
+  EXPECT_EQ(unet_objects_draw(objects, numbers.data(), 1), UNET_INVALID_ARGUMENT);
+  unet_objects_free(objects);
+
+  unet_object_options options = UNET_OBJECT_OPTIONS_INIT;
+  options.min_area = kSize.pixels() + 1;
+  ASSERT_EQ(unet_predict_objects(predictor.get(), &input, &options, &objects, nullptr), UNET_OK);
+  EXPECT_EQ(unet_objects_count(objects), 0);
+  unet_objects_free(objects);
+  options.threshold = 2;
+  EXPECT_EQ(unet_predict_objects(predictor.get(), &input, &options, &objects, nullptr),
+            UNET_INVALID_ARGUMENT);
+}
+
 TEST_P(CApiOn, AFrameOfTheModelsSizeGetsTheLargestLogit) {
   const CModel model;
   constexpr Extent kOwn{40, 48};
@@ -272,8 +307,7 @@ TEST(CApi, DamagedFilesGiveCodes) {
   };
   unet_model* model = nullptr;
   expect_failure(unet_model_load("no\nfile", &model), UNET_BAD_MODEL, "no?file: cannot open");
-  expect_failure(unet_model_load(file.path().parent_path().c_str(), &model), UNET_BAD_MODEL,
-                 "not a regular file");
+  expect_failure(unet_model_load("/", &model), UNET_BAD_MODEL, "/model.safetensors: cannot open");
   for (const size_t size : {size_t{0}, size_t{5}, size_t{100}, sound.size() - 1})
     EXPECT_EQ(open(sound.substr(0, size)), UNET_BAD_MODEL);
   expect_failure(open(sound.substr(0, sound.size() - 4) + "\xff\xff\xff\xff"), UNET_BAD_MODEL,

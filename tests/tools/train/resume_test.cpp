@@ -58,7 +58,7 @@ TEST_P(ResumeOn, KilledAgainAndAgainItEndsWithTheSameBits) {
   for (const char* name : {"epoch", "train_loss", "valid_loss", "dice"}) {
     EXPECT_EQ(column(out / "history.csv", name), column(calm / "history.csv", name));
   }
-  EXPECT_EQ(count_files(out), 7);
+  EXPECT_EQ(count_files(out), 8);
 }
 
 TEST_F(Resume, ASignalToAnyRankSavesAndStops) {

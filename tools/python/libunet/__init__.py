@@ -3,7 +3,8 @@
 from ._engine import version as __version__
 from .errors import Error, InputError, Interrupted
 from .model import Model
+from .objects import Objects
 from .run import Report, Run
 from .training import train
 
-__all__ = ["Error", "InputError", "Interrupted", "Model", "Report", "Run", "__version__", "train"]
+__all__ = ["Error", "InputError", "Interrupted", "Model", "Objects", "Report", "Run", "__version__", "train"]

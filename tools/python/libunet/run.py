@@ -44,9 +44,14 @@ class Run:
         with open(self.folder / "history.csv", newline="", encoding="utf-8") as file:
             return [{name: float(text or math.nan) for name, text in row.items()} for row in csv.DictReader(file)]
 
+    @property
+    def folds(self) -> list[Run]:
+        """The runs of a cross-validation, each with its own history."""
+        return [Run(folder) for folder in sorted(self.folder.glob("fold_*/"), key=lambda one: int(one.name[5:]))]
+
     @cached_property
     def model(self) -> Model:
-        """The model after the last epoch, loaded when it is first used."""
+        """The model after the last epoch, or the mean of the folds, loaded when it is first used."""
         return Model(self.folder)
 
     @cached_property
