@@ -18,6 +18,13 @@ target_link_libraries(infer PRIVATE unet::c)
 add_executable(own_network own_network.cpp)
 target_link_libraries(own_network PRIVATE unet::cpp)
 
+add_executable(own_loop own_loop.cpp)
+target_link_libraries(own_loop PRIVATE unet::cpp)
+
+if(PROJECT_IS_TOP_LEVEL)  # libunet's own build has it already.
+  add_subdirectory(language_model)
+endif()
+
 add_executable(network_traits network_traits.cpp)
 target_link_libraries(network_traits PRIVATE unet::cpp)
 

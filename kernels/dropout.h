@@ -6,8 +6,12 @@
 namespace unet::kernels {
 
 struct Dropout {
+  /// What one draw keeps or drops.
+  enum class Unit : uint8_t { kElement, kChannel, kPixel };
+
   float chance = 0;
   uint64_t layer = 0;  ///< Layers that differ in this draw apart.
+  Unit unit = Unit::kElement;
 };
 
 /// Zeros some of x, and scales the rest by 1 / (1 − chance). Which, is a function of each image's

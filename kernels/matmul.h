@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/allocator.h"
 #include "core/stream.h"
 #include "core/view.h"
 
@@ -18,6 +19,20 @@ struct Matrices {
 
 constexpr Matrices transposed(const ConstView& view) { return {view, true}; }
 
+/// The pixels of all images as the rows of one matrix.
+template <class AnyView>
+constexpr AnyView as_matrix(AnyView view) {
+  view.shape = Shape::matrix(view.shape.pixels(), view.shape.c);
+  return view;
+}
+
+/// The same with its padding as further columns, to match the rows of a padded filter.
+template <class AnyView>
+constexpr AnyView as_padded_matrix(AnyView view) {
+  view.shape.c = padded(view.shape.c);
+  return as_matrix(view);
+}
+
 struct MatrixProduct {
   Matrices a;
   Matrices b;
@@ -28,5 +43,21 @@ struct MatrixProduct {
 /// c = factor · a · b for each image, overwritten or added to, with sums in fp32. a and b have one
 /// type, and c has that or is fp32. Its padding is written unless b is transposed.
 void matmul(Stream& stream, const MatrixProduct& product, GradView c);
+
+/// One matrix `b` that many others are multiplied by, as in a recurrent layer. The CPU lays it out
+/// for its micro-kernel only once.
+class RightOperand {
+ public:
+  RightOperand(Stream& stream, const Matrices& b, bool tf32);
+
+  /// c = a · b, as by matmul().
+  void multiply(ConstView a, GradView c) const;
+
+ private:
+  Stream& stream_;
+  Matrices b_;
+  bool tf32_;
+  Buffer packed_;
+};
 
 }  // namespace unet::kernels

@@ -12,7 +12,10 @@ unet_layer(unet_nn
           ops/filter_norm.cpp ops/gram.cpp ops/join.cpp ops/layer_norm.cpp ops/layer_scale.cpp
           ops/max_pool.cpp ops/norm_pass.cpp ops/per_image.cpp ops/pixel_shuffle.cpp ops/pools.cpp
           ops/resize_concat.cpp ops/resize_conv.cpp ops/resize_nearest.cpp ops/rows.cpp
-          optim/adam.cpp optim/buckets.cpp optim/stepper.cpp
+          ops/linear.cpp ops/sequence/embedding.cpp ops/sequence/lstm.cpp ops/sequence/slicing.cpp
+          layers/embedding.cpp layers/linear.cpp layers/lstm.cpp layers/tensor_io.cpp
+          optim/adam.cpp optim/buckets.cpp optim/lr_schedules.cpp optim/saved_state.cpp
+          optim/sgd.cpp optim/stepper.cpp
           weights/safetensors.cpp weights/state.cpp weights/vgg_file.cpp
   COLD metrics/metric.cpp
        models/classifier.cpp models/network.cpp models/smp_unet.cpp models/streamed_tail.cpp

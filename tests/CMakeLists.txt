@@ -38,6 +38,7 @@ add_library(unet_test_cases OBJECT
   dist/launcher_test.cpp dist/ranks_test.cpp dist/spatial_test.cpp
   kernels/cast_test.cpp kernels/division_test.cpp kernels/reduce_image_test.cpp
   kernels/resize_image_test.cpp kernels/restore_test.cpp
+  language_model/text_test.cpp language_model/training_test.cpp
   nn/infer/finite_test.cpp nn/infer/infer_test.cpp
   nn/losses/cross_entropy_test.cpp nn/losses/head_loss_test.cpp nn/losses/losses_test.cpp
   nn/metrics/metrics_test.cpp
@@ -47,8 +48,10 @@ add_library(unet_test_cases OBJECT
   nn/ops/bias_test.cpp nn/ops/conv_test.cpp nn/ops/depthwise_test.cpp nn/ops/filter_norm_test.cpp
   nn/ops/join_test.cpp nn/ops/layer_norm_test.cpp nn/ops/layer_scale_test.cpp
   nn/ops/layout_test.cpp nn/ops/max_pool_test.cpp nn/ops/per_image_test.cpp nn/ops/pools_test.cpp
-  nn/ops/resize_concat_test.cpp
+  nn/ops/linear_test.cpp nn/ops/resize_concat_test.cpp
   nn/ops/resize_conv_test.cpp
+  nn/ops/sequence/dropout_test.cpp nn/ops/sequence/embedding_test.cpp
+  nn/ops/sequence/lstm_test.cpp nn/ops/sequence/slicing_test.cpp
   nn/optim/optim_test.cpp nn/optim/stepper_test.cpp
   nn/train/learner_test.cpp nn/train/state_test.cpp
   nn/train/checkpoint/saver_test.cpp
@@ -58,6 +61,7 @@ add_library(unet_test_cases OBJECT
   support/data_folder.cpp support/op_case.cpp support/process.cpp support/ranks.cpp
   support/resize.cpp support/step.cpp support/training.cpp support/vgg.cpp
   tools/tasks_test.cpp tools/tools_test.cpp
+  tools/cpp/train_test.cpp
   tools/predict/predict_test.cpp
   tools/report/report_test.cpp
   tools/train/faults_test.cpp tools/train/memory_test.cpp
@@ -68,6 +72,13 @@ target_link_libraries(unet_test_cases PUBLIC unet_exporter unet_decoder_tests
                       PkgConfig::Highway TIFF::TIFF)
 set_source_files_properties(nn/weights/pth_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             UNET_PTH_FILES="${CMAKE_CURRENT_SOURCE_DIR}/nn/weights/pth")
+
+# fastai's stored results lie beside each test program, since the GPU kit runs without the sources.
+function(unet_link_stored_results folder)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/tests/language_model/fastai ${folder}/fastai SYMBOLIC)
+endfunction()
+unet_link_stored_results(${CMAKE_CURRENT_BINARY_DIR})
 
 foreach(cases unet_decoder_tests unet_c_test_cases unet_test_cases)
   target_precompile_headers(${cases} REUSE_FROM unet_test_support)

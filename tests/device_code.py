@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 ARCHITECTURES = ["sm_80", "sm_90", "sm_120"]
 # A few threads on a few numbers.
 SMALL = {"AdaptLossScale", "StatisticsOfMoments", "DiceLoss", "GatherStatus", "NarrowSums", "PrepareAdam", "PutItem"}
-SMALL |= {"HeadParameterGrads", "ReduceTaps", "Total", "join_kernel"}
+SMALL |= {"HeadParameterGrads", "PrepareSgd", "ReduceTaps", "Total", "join_kernel"}
 # They gather labels, 8-bit levels a caller's samples or a filter's taps, which do not lie in packs.
 GATHERING = {"Augment", "AugmentMasks", "CopySamples", "CountLabelled", "ResizeImages", "ResizeMasks"}
 GATHERING |= {"ReduceImage", "Symmetrize", "TransposedFilter", "TransposedFilterGrad", "confusion_kernel"}
@@ -86,7 +86,7 @@ def main():
     parser.add_argument("names", nargs="*", help="of .cu files; by default all")
     options = parser.parse_args()
     nvcc = re.search(r"^CUDAToolkit_NVCC_EXECUTABLE:\w+=(.+)", (options.build / "CMakeCache.txt").read_text(), re.M)[1]
-    sources = [path for path in sorted(ROOT.glob("kernels/cuda/*.cu")) if path.stem in (options.names or [path.stem])]
+    sources = [path for path in sorted(ROOT.glob("kernels/cuda/**/*.cu")) if path.stem in (options.names or [path.stem])]
 
     failed = False
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -3,7 +3,7 @@
 # Usage: examples.sh TOOLS_FOLDER EXAMPLES_FOLDER
 set -euo pipefail
 tools=$1
-examples=$2
+examples=$(realpath "$2")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export XDG_CACHE_HOME=$work/cache
@@ -37,6 +37,10 @@ plain=$("${deep[@]}" --dry-run --json | grep -oP '"peak_bytes":\K[0-9]+')
 "${deep[@]}" --out "$work/deep"
 "${deep[@]}" --memory-limit $((plain - 1)) --out "$work/short" 2>&1 | grep 'encoder recomputed'
 cmp "$work"/{deep,short}/model.safetensors
+
+(cd "$work" && "$examples/own_loop" 2>&1) | tee "$work/loop"
+awk '/the loss fell/ {learnt = $5 > 0.5 && $7 < 0.1} END {exit !learnt}' "$work/loop"
+test -s "$work/mlp.safetensors"
 
 "$examples/new_op"
 "$examples/new_op" "${short[@]}" --devices cpu --out "$work/op"

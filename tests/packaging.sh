@@ -26,6 +26,11 @@ try_prefix() { # try_prefix PREFIX NAME
   local examples=$1/share/doc/libunet/examples
   build_examples "$examples" "$2-examples" -DCMAKE_PREFIX_PATH="$1" -DCMAKE_BUILD_TYPE=Release
   "$repository/tests/examples.sh" "$1/bin" "$2-examples"
+  mkdir -p text
+  for part in train valid; do cp "$1/share/doc/libunet/README.md" text/$part.txt; done
+  "$2-examples/language_model" train text --embedding 16 --hidden 16 --batch-size 4 --epochs 1 \
+    --devices cpu,cpu --out "$2-language"
+  "$2-examples/language_model" generate "$2-language" --prompt "The network"
 
   PKG_CONFIG_PATH=$(dirname "$(find "$1" -name unet.pc)")
   export PKG_CONFIG_PATH

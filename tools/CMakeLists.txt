@@ -6,7 +6,7 @@ unet_layer(unet_tools
   COLD doctor.cpp
        cli/command_line.cpp cli/console.cpp cli/label_options.cpp cli/launch.cpp
        cli/option_kinds.cpp
-       cpp/program.cpp
+       cpp/checkpointer.cpp cpp/host_tensors.cpp cpp/program.cpp cpp/rank.cpp cpp/state_dict.cpp
        eval/eval.cpp eval/eval_items.cpp eval/scores.cpp
        predict/class_table.cpp predict/inference.cpp predict/inference_options.cpp
        predict/predict.cpp predict/world_file.cpp predict/stack_files.cpp
@@ -41,5 +41,5 @@ if(UNET_PYTHON)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
-  add_custom_target(tools DEPENDS ${UNET_TOOLS})
+  add_custom_target(tools DEPENDS ${UNET_TOOLS} language_model)
 endif()

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/adam.h"
+#include "kernels/math/optimizer.h"
 #include "kernels/math/pack.h"
 #include "kernels/step_status.h"
 
@@ -10,10 +11,10 @@ namespace unet::kernels::math {
 
 /// One step's constants, worked out once in fp64.
 struct AdamFactors {
-  float shrink[kParameterGroups];     // 1 − rate · decay
-  float step_size[kParameterGroups];  // rate / (1 − β₁^t)
-  float beta1, rest1, beta2, rest2;   // β and 1 − β
-  float debias2;                      // 1 / (1 − β₂^t)
+  float shrink[kMaxParameterGroups];     // 1 − rate · decay
+  float step_size[kMaxParameterGroups];  // rate / (1 − β₁^t)
+  float beta1, rest1, beta2, rest2;      // β and 1 − β
+  float debias2;                         // 1 / (1 − β₂^t)
   float epsilon;
   float unscale;
   bool skip;
@@ -32,7 +33,7 @@ struct PrepareAdam {
     // As in fastai, the current β₁ is raised to t, though the schedule has changed it on the way.
     const auto t = static_cast<double>(++*steps.as<int64_t>());
     const double debias1 = 1 / (1 - std::pow(settings.beta1, t));
-    for (int group = 0; group < kParameterGroups; ++group) {
+    for (int group = 0; group < kMaxParameterGroups; ++group) {
       factors.shrink[group] = static_cast<float>(1 - settings.lr[group] * settings.weight_decay);
       factors.step_size[group] = static_cast<float>(settings.lr[group] * debias1);
     }
@@ -42,11 +43,7 @@ struct PrepareAdam {
     factors.rest2 = static_cast<float>(1 - settings.beta2);
     factors.debias2 = static_cast<float>(1 / (1 - std::pow(settings.beta2, t)));
     factors.epsilon = static_cast<float>(settings.epsilon);
-    factors.unscale = 1 / *loss_scale.as<float>();
-    if (max_norm == 0) return;
-    const double norm = std::sqrt(*square.as<float>()) * factors.unscale;
-    factors.unscale *=
-        static_cast<float>(std::fmin(max_norm / (norm + 1e-6), 1.0));  // As PyTorch does.
+    factors.unscale = gradient_factor(loss_scale, square, max_norm);
   }
 };
 

@@ -11,9 +11,14 @@ struct Dropped {
   static UNET_HOST_DEVICE void at(const Site& site, const Dropout& how, const ConstView& seeds,
                                   const ConstView& x, const GradView& y) {
     const Random dice = Random(seeds.as<uint64_t>()[site.n]).fork(how.layer);
-    const int64_t first = (site.y * x.shape.w + site.x) * x.shape.c + site.c;
-    const Pack factor = each_lane(
-        [&](int i) { return dice.uniform(first + i) < how.chance ? 0 : 1 / (1 - how.chance); });
+    const auto factor_of = [&](int64_t draw) {
+      return dice.uniform(draw) < how.chance ? 0 : 1 / (1 - how.chance);
+    };
+    const int64_t pixel = how.unit == Dropout::Unit::kChannel ? 0 : site.y * x.shape.w + site.x;
+    const Pack factor =
+        how.unit == Dropout::Unit::kPixel
+            ? splat(factor_of(pixel))
+            : each_lane([&](int i) { return factor_of(pixel * x.shape.c + site.c + i); });
     store_grad<T>(y, site, load<T>(x, site) * factor);
   }
 };

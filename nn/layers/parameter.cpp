@@ -13,18 +13,21 @@ namespace {
 /// Calls pair(index in a file, index on the device) for every element.
 template <class Pair>
 void each_position(const Parameter& parameter, const Pair& pair) {
+  const int64_t filters = parameter.role == Parameter::kFilter ? parameter.dims[0] : 1;
+  const int64_t outputs = parameter.window == 0 ? parameter.elements() : filters;
+  const int64_t block = outputs / parameter.blocks;
   if (parameter.window == 0) {
-    for (int64_t i = 0; i < parameter.elements(); ++i) pair(i, i);
+    for (int64_t i = 0; i < outputs; ++i) pair(i, i / block * padded(block) + i % block);
     return;
   }
-  const int64_t outputs = parameter.role == Parameter::kFilter ? parameter.dims[0] : 1;
   const int64_t taps = parameter.window * parameter.window;
   const int64_t inputs = parameter.elements() / (outputs * taps);
   const int64_t pitch = padded(inputs);
   for (int64_t k = 0; k < outputs; ++k) {
+    const int64_t row = k / block * padded(block) + k % block;
     for (int64_t tap = 0; tap < taps; ++tap) {
       for (int64_t c = 0; c < inputs; ++c) {
-        pair((k * inputs + c) * taps + tap, (k * taps + tap) * pitch + c);
+        pair((k * inputs + c) * taps + tap, (row * taps + tap) * pitch + c);
       }
     }
   }
@@ -54,7 +57,9 @@ int64_t Parameter::elements() const {
 }
 
 Shape Parameter::stored_shape() const {
-  if (role == kFilter) return kernels::filter_shape(dims[0], window, dims[1]);
+  if (role == kFilter)
+    return kernels::filter_shape(blocks * padded(dims[0] / blocks), window, dims[1]);
+  if (blocks > 1) return Shape::vector(blocks * padded(elements() / blocks));
   const int64_t taps = window * window;
   return Shape::vector(taps == 0 ? elements() : taps * padded(elements() / taps));
 }

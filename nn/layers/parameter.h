@@ -57,12 +57,24 @@ struct Parameter {
   /// For a stem: further bands repeat a file's, as in timm, where fastai starts them at zero.
   bool repeats_bands = false;
 
+  /// Its outputs come in so many equal blocks, as an LSTM's four gates do. Each is padded by
+  /// itself.
+  int64_t blocks = 1;
+
   Tensor value;    ///< The master copy.
   Tensor operand;  ///< What ops take: a filter in the activations' type, tracking its gradient.
 
+  /// A weight for linear() or embedding(), which files have as [rows, columns].
+  static Parameter matrix(int64_t rows, int64_t columns, Init init) {
+    return {.role = kFilter, .dims = {rows, columns}, .init = init, .window = 1};
+  }
+
   bool trained() const { return decays() || role == kVector || role == kBias; }
   bool decays() const { return role == kFilter || role == kDepthwise || role == kGain; }
-  bool freezes() const { return trained() && role != kVector && group < kDecoderGroup; }
+  /// Whether it stops training when so many of the first groups are frozen.
+  bool freezes(int groups = kDecoderGroup) const {
+    return trained() && role != kVector && group < groups;
+  }
   int64_t elements() const;
   Shape stored_shape() const;
 

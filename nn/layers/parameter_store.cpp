@@ -99,8 +99,8 @@ void ParameterStore::refresh_half_weights() const {
   kernels::cast(context_.stream(), weights_.view(), half_weights_.mutable_view());
 }
 
-void ParameterStore::set_frozen(bool frozen) {
-  frozen_ = frozen;
+void ParameterStore::freeze_to(int group) {
+  frozen_groups_ = group;
   for (const Slot& slot : slots_) {
     slot.named.parameter->operand.set_gradient(is_frozen(slot) ? nullptr : slot.gradient);
   }

@@ -30,7 +30,7 @@ class ParameterStore : Immovable {
   /// All values start as zeros. The module must outlive the store. With a `shared_weights`, which
   /// holds the same kind of module on the same device, they are that one's, and must not be
   /// written.
-  ParameterStore(Context& context, const Module& module, Use use,
+  ParameterStore(Context& context, const Module& module, Use use = Use::kTraining,
                  const ParameterStore* shared_weights = nullptr);
   ~ParameterStore();
 
@@ -50,9 +50,11 @@ class ParameterStore : Immovable {
   /// Must follow any write to the weights but the optimiser's.
   void refresh_half_weights() const;
 
-  /// Stops or resumes the gradients of the encoder's filters.
-  void set_frozen(bool frozen);
-  bool is_frozen(const Slot& slot) const { return frozen_ && slot.named.parameter->freezes(); }
+  /// Stops the gradients of the groups before this one, but for their norms, and resumes the
+  /// others.
+  void freeze_to(int group);
+  int frozen_groups() const { return frozen_groups_; }
+  bool is_frozen(const Slot& slot) const { return slot.named.parameter->freezes(frozen_groups_); }
 
   /// In 16 bits, takes two more bytes a parameter, where the filters' gradients wait until
   /// widen_gradients() moves all that lie in a row with one launch.
@@ -68,7 +70,7 @@ class ParameterStore : Immovable {
   std::vector<NamedParameter> parameters_;
   std::vector<Slot> slots_;
   Tensor weights_, half_weights_, gradients_, half_gradients_, statistics_, counters_;
-  bool frozen_ = false;
+  int frozen_groups_ = 0;
 };
 
 }  // namespace unet

@@ -1,5 +1,7 @@
 #include "nn/losses/distance.h"
 
+#include <array>
+
 #include "core/op.h"
 #include "kernels/cast.h"
 #include "kernels/cross_entropy.h"
@@ -23,6 +25,25 @@ Tensor distance(const Tensor& x, const Tensor& target, const kernels::Distance& 
     kernels::distance_backward(pass.stream(), how, a.view(), b.view(),
                                {labels.view(), count.view()}, pass.output_grad(),
                                pass.input_grad(0));
+  });
+  return loss;
+}
+
+Tensor squared_error(const Tensor& a, const Tensor& b, float factor) {
+  const Op op("squared_error", {a, b});
+  op.expect("a second input", b, a.shape(), a.dtype());
+  const Tensor other = b.defined() ? b : Tensor::zeros(op.context(), a.shape(), a.dtype());
+  const kernels::Distance how{.squared = true, .factor = factor};
+
+  Tensor loss = op.output(Shape::vector(1), DType::kF32);
+  kernels::distance(op.stream(), how, a.view(), other.view(), {}, loss.mutable_view());
+
+  op.on_backward(loss, [how, saved = std::array{op.save(a), op.save(other)}](Backward& pass) {
+    for (const size_t input : {0, 1}) {
+      if (!pass.wants(input)) continue;
+      kernels::distance_backward(pass.stream(), how, saved[input].view(), saved[1 - input].view(),
+                                 {}, pass.output_grad(), pass.input_grad(input));
+    }
   });
   return loss;
 }

@@ -10,6 +10,9 @@ namespace unet {
 Tensor distance(const Tensor& x, const Tensor& target, const kernels::Distance& how,
                 const Tensor& labels = {}, const Tensor& count = {});
 
+/// factor · Σ (a − b)², with a gradient for both: fp32 [1]. An undefined `b` stands for zeros.
+Tensor squared_error(const Tensor& a, const Tensor& b, float factor);
+
 /// The sum of two losses.
 Tensor add_losses(const Tensor& a, const Tensor& b);
 

@@ -1,16 +1,12 @@
 #include "nn/optim/schedule.h"
 
 #include <cmath>
-#include <numbers>
 
 #include "core/error.h"
+#include "nn/optim/lr_schedules.h"
 
 namespace unet {
 namespace {
-
-double cosine(double from, double to, double position) {
-  return from + (to - from) * (1 - std::cos(std::numbers::pi * position)) / 2;
-}
 
 std::vector<Phase> fine_tune(const ScheduleOptions& options) {
   if (options.freeze || (options.lr && options.lr->spread))
@@ -46,22 +42,11 @@ GroupLrs LearningRate::by_group() const {
 }
 
 kernels::StepSettings Phase::at(int64_t step, int64_t steps) const {
-  kernels::StepSettings settings{.weight_decay = weight_decay};
-  double share = 1;
-  if (cycle) {
-    const double x = static_cast<double>(step) / static_cast<double>(steps);
-    if (x < cycle->warm_up) {
-      const double position = x / cycle->warm_up;
-      share = cosine(1 / cycle->divisor, 1, position);
-      settings.beta1 = cosine(0.95, 0.85, position);
-    } else {
-      const double position = (x - cycle->warm_up) / (1 - cycle->warm_up);
-      share = cosine(1, 1e-5, position);
-      settings.beta1 = cosine(0.85, 0.95, position);
-    }
-  }
-  for (size_t group = 0; group < peak.size(); ++group) settings.lr[group] = peak[group] * share;
-  return settings;
+  const std::vector<double> lr(peak.begin(), peak.end());
+  if (!cycle) return Constant{.lr = lr, .weight_decay = weight_decay}.at(step, steps);
+  return OneCycle{
+      .lr = lr, .pct_start = cycle->warm_up, .div = cycle->divisor, .weight_decay = weight_decay}
+      .at(step, steps);
 }
 
 std::vector<Phase> make_phases(const ScheduleOptions& options) {

@@ -1,10 +1,12 @@
 #include "nn/optim/stepper.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/span.h"
 #include "kernels/cast.h"
 #include "kernels/scalar.h"
+#include "nn/weights/state.h"
 
 namespace unet {
 
@@ -33,9 +35,9 @@ Stepper::Stepper(ParameterStore& store, const Optimizer& optimizer, const StepOp
   restart();
 }
 
-void Stepper::begin_phase(bool frozen) {
+void Stepper::freeze_to(int group) {
   drop_graphs();
-  store_.set_frozen(frozen);
+  store_.freeze_to(group);
   restart();
 }
 
@@ -51,6 +53,10 @@ void Stepper::restart() {
   std::vector<GradientBuckets::Member> trained;
   for (const ParameterStore::Slot& slot : store_.slots()) {
     const Parameter& parameter = *slot.named.parameter;
+    if (parameter.group < 0 || parameter.group >= kernels::kMaxParameterGroups) {
+      throw Error("{} is in group {}, but the groups are 0 to {}", slot.named.name, parameter.group,
+                  kernels::kMaxParameterGroups - 1);
+    }
     const int tag = parameter.group | (parameter.decays() ? kernels::kTagDecays : 0) |
                     (store_.is_frozen(slot) ? kernels::kTagFrozen : 0);
     std::fill_n(tags.begin() + slot.offset / kernels::kParameterChunk,
@@ -71,6 +77,45 @@ void Stepper::broadcast_state() const {
   for (const NamedTensor& part : optimizer_.state()) broadcast(part.tensor);
   for (const NamedTensor& part : scaler_state()) broadcast(part.tensor);
   store_.refresh_half_weights();
+}
+
+void Stepper::step(const StepSettings& settings, const Forward& forward) {
+  // A graph that is still running must outlive its launch.
+  if (!graphs_.empty()) collect_losses(0);
+  drop_graphs();
+  step(settings, {}, [&] { run_pass(forward); });
+  collect_losses(kStatusDelay);
+}
+
+void Stepper::replay(const StepSettings& settings, const Forward& forward) {
+  replay_step(this, settings, {}, [&] { run_pass(forward); });
+  collect_losses(kStatusDelay);
+}
+
+void Stepper::run_pass(const Forward& forward) {
+  const ModeScope mode(context_, Mode::kTrain);
+  Tape tape(context_);
+  const Tensor loss = forward();
+  if (!loss.gradient()) throw Error("step: the loss depends on no parameter that is trained");
+  backward(tape, loss);
+}
+
+void Stepper::collect_losses(int64_t newer) {
+  // In fp16, gradients overflow now and then, and the device halves the scale. But not this often.
+  constexpr double kMinLossScale = 1.0 / 1024;
+  while (const std::optional<StepStatus> status = take_status(newer)) {
+    if (!std::isfinite(status->loss) || (!status->usable() && status->loss_scale < kMinLossScale)) {
+      throw Diverged("the {} became NaN or infinite in step {}; try a lower learning rate",
+                     std::isfinite(status->loss) ? "gradients" : "loss", read_);
+    }
+    losses_.push_back(status->loss);
+  }
+}
+
+std::vector<double> Stepper::take_losses() {
+  collect_losses(0);
+  drop_graphs();
+  return std::exchange(losses_, {});
 }
 
 void Stepper::step(const StepSettings& settings, const ControlFlags& flags, const Passes& passes) {
@@ -123,15 +168,17 @@ void Stepper::compute(const Passes& passes) {
   update();
 }
 
+void Stepper::seed(const Tensor& loss) const {
+  if (!loss.gradient()) return;
+  // A copy, since the backward pass may overwrite it.
+  Tensor scale = Tensor::empty(context_, loss_scale_.shape(), DType::kF32);
+  kernels::cast(context_.stream(), loss_scale_.view(), scale.mutable_view());
+  Tape::seed(loss, std::move(scale));
+}
+
 void Stepper::backward(Tape& tape, const Tensor& loss, bool last) {
-  Stream& stream = context_.stream();
-  if (loss.gradient()) {
-    // A copy, since the backward pass may overwrite it.
-    Tensor scale = Tensor::empty(context_, loss_scale_.shape(), DType::kF32);
-    kernels::cast(stream, loss_scale_.view(), scale.mutable_view());
-    Tape::seed(loss, std::move(scale));
-  }
-  kernels::accumulate(stream, loss.view(),
+  seed(loss);
+  kernels::accumulate(context_.stream(), loss.view(),
                       {loss_sum_.mutable_view(), std::exchange(loss_mode_, GradMode::kAdd)});
   buckets_->hold(!last);
   tape.backward();

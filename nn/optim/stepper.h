@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "core/error.h"
 #include "core/graph.h"
@@ -40,12 +41,32 @@ class Stepper : Immovable {
   /// Runs forward passes, and gives each one's loss to backward().
   using Passes = std::function<void()>;
 
+  /// Runs one forward pass, and returns this rank's share of the batch's loss: fp32 [1].
+  using Forward = std::function<Tensor()>;
+
   Stepper(ParameterStore& store, const Optimizer& optimizer, const StepOptions& options = {});
 
-  /// Freezes or unfreezes the encoder, and restarts the optimiser. Waits for the device.
-  void begin_phase(bool frozen);
+  /// Freezes the groups of parameters before this one, unfreezes the others, and restarts the
+  /// optimiser. Waits for the device.
+  void freeze_to(int group);
+  /// The same for an image network's encoder.
+  void begin_phase(bool frozen) { freeze_to(frozen ? Parameter::kDecoderGroup : 0); }
 
-  /// Queues a step.
+  // A loop of one's own needs only the next four.
+
+  /// Queues a step: `forward` in training mode, the backward pass, and the update. Throws Diverged
+  /// if an earlier step has.
+  void step(const kernels::StepSettings& settings, const Forward& forward);
+  /// The same for a run of steps that differ in nothing but the values in their tensors. On a GPU,
+  /// only the first two call `forward`, and the others are one launch of a CUDA graph. The run ends
+  /// with the next step(), take_losses() or freeze_to().
+  void replay(const kernels::StepSettings& settings, const Forward& forward);
+  /// Within `forward`: a term that is minimised with the loss, but not reported in it.
+  void add_penalty(const Tensor& penalty) const { seed(penalty); }
+  /// The whole batch's loss in each step since the last call. Waits for the device.
+  std::vector<double> take_losses();
+
+  /// Queues a step of any number of passes, whose status the caller must take.
   void step(const kernels::StepSettings& settings, const kernels::ControlFlags& flags,
             const Passes& passes);
 
@@ -98,6 +119,9 @@ class Stepper : Immovable {
   bool scales_loss() const { return context_.precision() == Precision::kFp16; }
   Mailbox& mailbox(int64_t step) { return mailboxes_[step % std::ssize(mailboxes_)]; }
   void restart();
+  void seed(const Tensor& loss) const;
+  void run_pass(const Forward& forward);
+  void collect_losses(int64_t newer);
   /// Around `work`, what passes between host and device.
   void queue(const Controls& controls, const std::function<void()>& work);
   void compute(const Passes& passes);
@@ -115,6 +139,7 @@ class Stepper : Immovable {
   std::deque<Mailbox> mailboxes_;
   int64_t queued_ = 0;
   int64_t read_ = 0;
+  std::vector<double> losses_;
   bool warm_ = false;
   std::map<const void*, Graph> graphs_;
 };

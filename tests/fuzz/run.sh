@@ -7,7 +7,7 @@ cp "$(dirname "$0")"/../nn/weights/pth/*.pth "$1/tests/fuzz/corpus/pth"
 cd "$1/tests/fuzz"
 
 ./unet_fuzz_seeds corpus
-for name in codes exif image labels pth safetensors shapes; do
+for name in codes exif image labels pth safetensors shapes text; do
   ./fuzz_$name corpus/$name -max_total_time="$2" -max_len=4096 -timeout=10 >$name.log 2>&1 ||
     { tail -n 40 $name.log; exit 1; }
   echo "$name: $(tail -n 1 $name.log)"

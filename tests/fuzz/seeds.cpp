@@ -34,6 +34,9 @@ int main(int argc, char** argv) try {
              R"(4{"k":{"filename":"a","regions":[{"region_attributes":{"c":{"a":true}},
       "shape_attributes":{"name":"polygon","all_points_x":[0,9,4],"all_points_y":[0,1,8]}}]}})");
   write_file(folder / "shapes/yolo", "5train: [a, b]\nval: c\nnames: {0: a, 1: b}\n");
+  write_file(
+      folder / "text/rules",
+      "\xEF\xBB\xBFI DON'T say no no no!!!\r\n\r\nCaf&eacute; &#x41;&#150; 3.5/é<br />xxwrep 2 a");
   write_file(folder / "image/pgm", "P2 2 1 # a\n9 3 4");
   write_file(folder / "image/ppm", "P6 1 1 999 \001b\001d\001f");
   const std::string fields = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 2, 1), }";

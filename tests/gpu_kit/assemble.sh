@@ -8,7 +8,7 @@ kit=$2
 
 rm -rf "$kit"
 mkdir -p "$kit"/{bench,bin,lib,tests}
-install -s "$build"/bin/unet_* "$kit/bin"
+install -s "$build"/bin/{unet_*,language_model} "$kit/bin"
 install -s "$build/tests/unet_tests" "$build/bench/unet_bench" "$kit/tests"
 install "$source"/tests/gpu_kit/{parts,run}.sh "$kit"
 cp "$source"/bench/{measure,pytorch_networks,pytorch_training}.py "$kit/bench"
@@ -17,6 +17,7 @@ cp "$source"/bench/{measure,pytorch_networks,pytorch_training}.py "$kit/bench"
 ldd "$kit"/bin/* "$kit"/tests/* | awk '$2 == "=>" {print $3}' | sort -u |
   grep -vE '/lib(cu(dnn|blas|dart)|nccl|nv)[^/]*$|/lib(c|m|dl|rt|pthread|resolv)\.so' |
   xargs cp -L -t "$kit/lib"
+cp -rL "$build/tests/fastai" "$kit/tests"
 # The programs share most of their code, which a long window finds.
 XZ_OPT=--lzma2=preset=3,dict=64MiB tar -cJf "$kit/programs.tar.xz" -C "$kit" --remove-files bin lib tests
 

@@ -6,7 +6,7 @@ export arch=resnet34 large=800 small=256 huge=3000x6000 batch=8 images=256 steps
 export UNET_FULL_SIZE=1 op_tests='*gpu_*'
 on_ranks='*Ranks*:*Spatial*:*SplitImages*:*ResumeOn*:*Speed.Replayed*:*Speed.Compressed*'  # The tests with several.
 rehearse() {
-  arch=tiny large=32 small=32 huge=128x64 batch=4 images=10 steps=3 min_dice=0 UNET_FULL_SIZE=0 op_tests='Bias*gpu_bf16'
+  arch=tiny large=32 small=32 huge=128x64 batch=4 images=10 steps=3 min_dice=0 UNET_FULL_SIZE=0 op_tests='Bias*gpu_bf16:Lstm*gpu_bf16'
   on_ranks='*StepsOnTheSum*'
 }
 
@@ -51,7 +51,7 @@ against_pytorch() {
 sanitized() {
   compute-sanitizer unet_train "$work/shapes" --devices 0 --arch tiny --epochs 0 --out "$work/$1" ||
     { echo "compute-sanitizer is missing, or does not support this machine"; return 77; }
-  gtest '*gpu_bf16-Conv/*:Training*:Infer.Tiles*:Infer.Flips*:*Card*:*Save*:*Resume*' \
+  gtest '*gpu_bf16-Conv/*:Training*:Infer.Tiles*:Infer.Flips*:*Card*:*Save*:*Resume*:*LanguageModel*' \
     compute-sanitizer --tool "$1" --error-exitcode 1
 }
 

@@ -17,4 +17,5 @@ if [ -d "$build/sim/bin" ]; then
 fi
 "$here/python" "$here/interchange.py" --bin "$build/bin"
 "$here/python" "$here/outputs.py" --bin "$build/bin"
+"$here/python" "$here/language_model.py" --bin "$build/bin"
 "$here/launchers.sh" "$build/bin"

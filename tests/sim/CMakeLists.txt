@@ -44,6 +44,12 @@ foreach(tool IN LISTS UNET_TOOLS)
   add_dependencies(sim sim_${tool})
 endforeach()
 
+add_executable(sim_language_model $<TARGET_OBJECTS:language_model_code>)
+target_link_libraries(sim_language_model PRIVATE unet_tools unet_sim)
+set_target_properties(sim_language_model PROPERTIES OUTPUT_NAME language_model
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/bin)
+add_dependencies(sim sim_language_model)
+
 add_library(unet_planted_faults OBJECT)
 unet_simulate(unet_planted_faults 1 ${CMAKE_CURRENT_SOURCE_DIR}/planted.cu)
 
@@ -57,5 +63,6 @@ target_link_libraries(unet_sim_tests PRIVATE unet_sim_cases unet_test_cases unet
                       unet_planted_faults unet_sim)
 set_target_properties(unet_sim_tests PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/tests)
+unet_link_stored_results(${PROJECT_BINARY_DIR}/sim/tests)
 add_dependencies(unet_sim_tests sim)
 unet_add_shards(unet_sim_tests 6 --gtest_filter=*gpu_*:Sim*)

@@ -14,6 +14,7 @@ function(unet_publish header place)
 
   file(READ ${PROJECT_SOURCE_DIR}/${header} text)
   string(REGEX MATCHALL "#include \"[^\"]+\"" includes "${text}")
+  string(REPLACE "#include \"tools/cpp/nn.h\"" "#include <unet/nn.h>" text "${text}")
   string(REPLACE "#include \"" "#include \"unet/internal/" text "${text}")
   file(CONFIGURE OUTPUT ${include_root}/unet/${place} CONTENT "@text@" @ONLY)
   foreach(line IN LISTS includes)
@@ -22,7 +23,7 @@ function(unet_publish header place)
   endforeach()
 endfunction()
 
-foreach(name kernel.h nn.h program.h)
+foreach(name kernel.h nn.h program.h train.h)
   unet_publish(tools/cpp/${name} ${name})
 endforeach()
 
@@ -44,3 +45,17 @@ target_link_options(unet_cpp PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-neede
 set_target_properties(unet_cpp PROPERTIES EXPORT_NAME cpp SOVERSION ${PROJECT_VERSION}
                       UNET_HAS_CUDA ${UNET_HAS_CUDA} EXPORT_PROPERTIES UNET_HAS_CUDA
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# The language model sees only the public headers. It is linked like the tools, so that tests/sim
+# can link it a second time.
+if(PROJECT_IS_TOP_LEVEL)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/language_model/*.cpp)
+  add_library(language_model_code OBJECT ${sources})
+  target_precompile_headers(language_model_code PRIVATE <unet/train.h>)
+  target_link_libraries(language_model_code PRIVATE unet::cpp CLI11::CLI11)
+  target_compile_options(language_model_code PRIVATE
+                         $<TARGET_PROPERTY:unet_options,INTERFACE_COMPILE_OPTIONS> -O1)
+  add_executable(language_model $<TARGET_OBJECTS:language_model_code>)
+  target_link_libraries(language_model PRIVATE unet_tools unet_gpu unet_nccl)
+  set_target_properties(language_model PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()

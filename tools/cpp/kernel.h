@@ -1,5 +1,5 @@
 // What the kernel of a new op is made of: arithmetic on a pack of channels, and the drivers that
-// run it on every device. docs/embedding.md lists the names that stay.
+// run it on every device. docs/reference.md lists the names that stay.
 #pragma once
 
 #include "kernels/math/pack.h"

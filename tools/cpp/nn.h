@@ -1,5 +1,5 @@
 // Tensors, the tape, ops, layers and losses: what a network of your own is made of.
-// docs/embedding.md lists the names that stay; whatever else these headers declare is internal.
+// docs/reference.md lists the names that stay; whatever else these headers declare is internal.
 #pragma once
 
 #include "core/op.h"

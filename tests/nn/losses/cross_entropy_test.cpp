@@ -11,14 +11,16 @@ namespace {
 
 OpCase loss_case(const std::string& name, Shape shape, double ignored_share, double spread = 2,
                  const std::vector<double>& weights = {}) {
+  const DType dtype = shape.c > kMaxClasses ? DType::kI64 : DType::kU8;
+  const double ignored = dtype == DType::kI64 ? -1 : kIgnoredLabel;
   const Array labels =
       Array::of(shape.with_channels(1), [&](int64_t n, int64_t y, int64_t x, auto) {
         const Random dice = Random(n).fork(y * shape.w + x);
-        return dice.uniform(0) < ignored_share ? kIgnoredLabel
+        return dice.uniform(0) < ignored_share ? ignored
                                                : static_cast<double>(dice.bits(1) % shape.c);
       });
   const auto run = [=](const Tensors& in) {
-    const Tensor on_device = upload(in[0].context(), labels, DType::kU8);
+    const Tensor on_device = upload(in[0].context(), labels, dtype);
     const Tensor by_class =
         weights.empty() ? Tensor()
                         : upload(in[0].context(), {Shape::vector(shape.c), weights}, DType::kF32);
@@ -28,7 +30,7 @@ OpCase loss_case(const std::string& name, Shape shape, double ignored_share, dou
     double sum = 0;
     double count = 0;
     for (int64_t pixel = 0; pixel < shape.pixels(); ++pixel) {
-      if (labels.values[pixel] == kIgnoredLabel) continue;
+      if (labels.values[pixel] == ignored) continue;
       const double* logits = &in[0].values[pixel * shape.c];
       double total = 0;
       for (int64_t c = 0; c < shape.c; ++c) total += std::exp(logits[c]);
@@ -50,6 +52,8 @@ UNET_TEST_OP(CrossEntropy,
                           loss_case("weighted", {2, 7, 9, 4}, 0.2, 2, {0.25, 0, 8, 1}),
                           loss_case("all_ignored", {1, 3, 3, 4}, 1),
                           loss_case("many_classes", {1, 3, 4, 150}, 0.1),
+                          loss_case("a_vocabulary", {2, 1, 5, 1101}, 0.2),
+                          loss_case("a_vocabulary_beyond_exp", {1, 1, 3, 1025}, 0, 40),
                           loss_case("many_pixels", {1, 50, 45, 3}, 0.1),
                           loss_case("beyond_exp", {1, 4, 4, 5}, 0, 60)}));
 

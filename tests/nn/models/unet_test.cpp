@@ -73,7 +73,7 @@ class UNetPass : public OnTarget {
     const UNet model({architecture_named("tiny"), 3, 4});
     ParameterStore store(context, model, ParameterStore::Use::kTraining);
     load_state(store, 1);
-    store.set_frozen(frozen);
+    store.freeze_to(frozen ? Parameter::kDecoderGroup : 0);
     const Shape shape{3, 45, 38, 3};
     const Array classes =
         Array::of(shape.with_channels(1), [](auto, int64_t y, auto, auto) { return y % 4; });
