@@ -6,8 +6,9 @@
 namespace unet::kernels {
 
 struct Dropout {
-  /// What one draw keeps or drops.
-  enum class Unit : uint8_t { kElement, kChannel, kPixel };
+  /// What one draw keeps or drops: an activation, a channel of an image, a pixel, or an element of
+  /// a weight. For the last three, the chance is rounded up to a multiple of 2^-16.
+  enum class Unit : uint8_t { kElement, kChannel, kPixel, kWeight };
 
   float chance = 0;
   uint64_t layer = 0;  ///< Layers that differ in this draw apart.

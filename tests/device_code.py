@@ -86,7 +86,9 @@ def main():
     parser.add_argument("names", nargs="*", help="of .cu files; by default all")
     options = parser.parse_args()
     nvcc = re.search(r"^CUDAToolkit_NVCC_EXECUTABLE:\w+=(.+)", (options.build / "CMakeCache.txt").read_text(), re.M)[1]
-    sources = [path for path in sorted(ROOT.glob("kernels/cuda/**/*.cu")) if path.stem in (options.names or [path.stem])]
+    sources = [
+        path for path in sorted(ROOT.glob("kernels/cuda/**/*.cu")) if path.stem in (options.names or [path.stem])
+    ]
 
     failed = False
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

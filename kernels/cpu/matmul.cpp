@@ -4,6 +4,7 @@
 #include "kernels/cpu/matmul.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/map.h"
@@ -36,8 +37,8 @@ Interval depth_block(int64_t block, int64_t depth) {
   return {block * kDepthBlock, std::min((block + 1) * kDepthBlock, depth)};
 }
 
-int64_t packed_offset(const Panels& panels, Interval block, int64_t panel) {
-  return block.first * panels.total_width() + block.size() * panels.first(panel);
+int64_t packed_offset(const Panels& panels, Interval block, int64_t column) {
+  return block.first * panels.total_width() + block.size() * column;
 }
 
 void pack_panel(const Strided& b, int64_t depth, int64_t real, int64_t width, float* to) {
@@ -51,16 +52,36 @@ void pack_panel(const Strided& b, int64_t depth, int64_t real, int64_t width, fl
   }
 }
 
-/// Copies a block of a, the same way round. In place, its lines may be a power of two apart, or
-/// each in a page of its own.
-Strided gather(const Strided& a, int64_t rows, int64_t depth, float* to) {
-  const bool by_rows = a.across == 1;
-  const int64_t length = by_rows ? depth : rows;
-  const int64_t step = spread(length);
-  for (int64_t line = 0; line < (by_rows ? rows : depth); ++line)
-    std::copy_n(a.data + line * (by_rows ? a.down : a.across), length, to + line * step);
-  return by_rows ? Strided{to, step, 1} : Strided{to, 1, step};
-}
+/// A block of a, as the runs of floats that it has in memory: its rows, or else its columns.
+class Runs {
+ public:
+  Runs(const Strided& a, Interval rows, Interval depth)
+      : first_(a.from(rows.first, depth.first).data),
+        by_rows_(a.across == 1),
+        count_(by_rows_ ? rows.size() : depth.size()),
+        length_(by_rows_ ? depth.size() : rows.size()),
+        step_(by_rows_ ? a.down : a.across) {}
+
+  /// Copies them. In place, they may be a power of two apart, or each in a page of its own.
+  Strided gather(float* to) const {
+    const int64_t step = spread(length_);
+    for (int64_t run = 0; run < count_; ++run)
+      std::copy_n(first_ + run * step_, length_, to + run * step);
+    return by_rows_ ? Strided{to, step, 1} : Strided{to, 1, step};
+  }
+
+  /// Asks for one of so many parts. They are too short for the CPU to foresee.
+  void prefetch(int64_t part, int64_t parts) const {
+    for (int64_t run = part; run < count_; run += parts) {
+      for (int64_t i = 0; i < length_; i += 16) __builtin_prefetch(first_ + run * step_ + i, 0, 2);
+    }
+  }
+
+ private:
+  const float* first_;
+  bool by_rows_;
+  int64_t count_, length_, step_;
+};
 
 }  // namespace
 
@@ -79,7 +100,7 @@ Buffer pack(Device& device, const Matrices& b, int64_t n, int64_t columns) {
     const int64_t first = panels.first(panel);
     pack_panel(Strided::of(b, n).from(block.first, first), block.size(),
                std::min(panels.width(panel), columns - first), panels.width(panel),
-               packed.as<float>() + packed_offset(panels, block, panel));
+               packed.as<float>() + packed_offset(panels, block, first));
   });
   return packed;
 }
@@ -96,39 +117,44 @@ void matmul_packed(Device& device, const MatrixProduct& product, int64_t n, cons
   const int64_t across =
       std::min(down < 4 * threads ? round_up(fewest, threads) : fewest, panels.count());
   const int64_t tile_rows = std::min(rows, kTileRows);
-  const Scratch sums =
-      Scratch::per_thread(device, tile_rows * ceil_div(panels.count(), across) * panels.widest());
+  const int64_t sums_row = spread(ceil_div(panels.count(), across) * panels.widest());
+  const Scratch sums = Scratch::per_thread(device, tile_rows * sums_row);
   const Scratch gathered = Scratch::per_thread(device, spread(tile_rows) * spread(kDepthBlock));
   if (!device.runs_kernels()) return;
 
+  // Finding a panel takes divisions, which are too slow for the inner loop.
+  std::vector<int64_t> starts(panels.count() + 1);
+  for (int64_t panel = 0; panel <= panels.count(); ++panel) starts[panel] = panels.first(panel);
+  const Strided whole = Strided::of(product.a, n);
+
   device.pool().for_each(down * across, [&](int64_t task, int thread) {
     const int64_t top = task % down * kTileRows;
-    const int64_t count = std::min(kTileRows, rows - top);
+    const Interval tile{top, std::min(top + kTileRows, rows)};
     const Interval own = Interval{0, panels.count()}.part(task / down, across);
-    const auto sums_of = [&](int64_t panel) {
-      return sums.data(thread) + count * (panels.first(panel) - panels.first(own.first));
-    };
+    const int64_t left = starts[own.first];
 
     for (int64_t index = 0; index * kDepthBlock < depth; ++index) {
       const Interval block = depth_block(index, depth);
-      const Strided a = gather(Strided::of(product.a, n).from(top, block.first), count,
-                               block.size(), gathered.data(thread));
+      const Strided a = Runs(whole, tile, block).gather(gathered.data(thread));
+      const Runs next(whole, tile, {block.end, depth_block(index + 1, depth).end});
       for (int64_t panel = own.first; panel < own.end; ++panel) {
-        const int64_t width = panels.width(panel);
-        multiply({count, block.size(), width, a.data, a.down, a.across,
-                  packed.as<float>() + packed_offset(panels, block, panel), width, sums_of(panel),
-                  index > 0});
+        const int64_t width = starts[panel + 1] - starts[panel];
+        next.prefetch(panel - own.first, own.size());
+        multiply({tile.size(), block.size(), width, a.data, a.down, a.across,
+                  packed.as<float>() + packed_offset(panels, block, starts[panel]), width,
+                  sums.data(thread) + starts[panel] - left, index > 0, sums_row});
       }
     }
 
-    for (int64_t panel = own.first; panel < own.end; ++panel) {
-      const int64_t width = panels.width(panel);
-      const int64_t real = std::min(width, columns - panels.first(panel));
-      const float* sum = sums_of(panel);
-      float* out = c.as<float>() + (n * rows + top) * c.pitch + panels.first(panel);
-      for (int64_t row = 0; row < count; ++row, sum += width, out += c.pitch) {
-        for (int64_t i = 0; i < real; ++i)
-          out[i] = product.factor * sum[i] + (c.adds() ? out[i] : 0);
+    const int64_t real = std::min(starts[own.end], columns) - left;
+    const float factor = product.factor;
+    for (int64_t row = 0; row < tile.size(); ++row) {
+      const float* const sum = sums.data(thread) + row * sums_row;
+      float* const out = c.as<float>() + (n * rows + top + row) * c.pitch + left;
+      if (c.adds()) {
+        for (int64_t i = 0; i < real; ++i) out[i] += factor * sum[i];
+      } else {
+        for (int64_t i = 0; i < real; ++i) out[i] = factor * sum[i];
       }
     }
   });

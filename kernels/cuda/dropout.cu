@@ -4,5 +4,6 @@
 namespace unet::kernels::cuda {
 
 template struct Map<math::Dropped>;
+template struct Map<math::DroppedUnits>;
 
 }  // namespace unet::kernels::cuda

@@ -38,7 +38,7 @@ Tensor drop_from_weight(const Tensor& weight, const Tensor& seed, const kernels:
 }  // namespace
 
 Tensor weight_dropout(const Tensor& weight, const Tensor& seed, float p, uint64_t layer) {
-  return drop_from_weight(weight, seed, {p, layer});
+  return drop_from_weight(weight, seed, {p, layer, kernels::Dropout::Unit::kWeight});
 }
 
 Tensor row_dropout(const Tensor& weight, const Tensor& seed, float p, uint64_t layer) {

@@ -3,11 +3,12 @@
 parts=(steps ops ranks engines memory extras)
 
 export arch=resnet34 large=800 small=256 huge=3000x6000 batch=8 images=256 steps=50 min_dice=0.8 limit_mib=11264
+export words=500000 language_sizes=
 export UNET_FULL_SIZE=1 op_tests='*gpu_*'
 on_ranks='*Ranks*:*Spatial*:*SplitImages*:*ResumeOn*:*Speed.Replayed*:*Speed.Compressed*'  # The tests with several.
 rehearse() {
   arch=tiny large=32 small=32 huge=128x64 batch=4 images=10 steps=3 min_dice=0 UNET_FULL_SIZE=0 op_tests='Bias*gpu_bf16:Lstm*gpu_bf16'
-  on_ranks='*StepsOnTheSum*'
+  on_ranks='*StepsOnTheSum*' words=300 language_sizes='--embedding 8 --hidden 8 --batch-size 4 --seq-len 20'
 }
 
 # ---- What steps are made of ----
@@ -71,6 +72,16 @@ resumed() {
   learn "$@" --resume
 }
 
+# The language model, on words that follow each other in a cycle.
+language() {
+  mkdir -p "$work/text"
+  seq "$words" | awk -v kinds=$((words / 50)) '{ print "w" $1 % kinds }' | tee "$work/text/valid.txt" >"$work/text/train.txt"
+  # shellcheck disable=SC2086
+  language_model train "$work/text" --tokens spaces --devices 0 --epochs 2 --lr 5e-3 $language_sizes --out "$work/language"
+  awk -F, 'NR == 2 { first = $2 } END { print "loss " first " to " $2 ", " $NF " tokens/s"; exit !($2 < first) }' \
+    "$work/language/history.csv"
+}
+
 # ---- The parts ----
 
 part_steps() {
@@ -109,6 +120,7 @@ part_engines() {
   step tuned-from-disk 40 learn retuned --size "$large" --tune
   step choice-is-kept 5 same_model tuned retuned
   cp -r "$XDG_CACHE_HOME/libunet/engines" "$results/engines/choices" 2>/dev/null
+  step language-model 60 language
   step kernels 200 "$work/tests/unet_bench" --devices 0 --size "$large" --batch-size "$batch" --benchmark_min_time=0.03 \
     ${UNET_REHEARSE:+--benchmark_filter=conv1x1}
 }

@@ -16,7 +16,7 @@ from safetensors.torch import save_file
 HERE = Path(__file__).resolve().parent
 sys.path[:0] = [str(HERE.parent / "peers"), str(HERE.parents[1] / "bench")]
 import awd_lstm  # noqa: E402
-from references import fork, philox  # noqa: E402
+from references import fork, philox, philox_words  # noqa: E402
 
 # No width is a multiple of 8, each epoch ends in a short batch, and the decay is large enough to show.
 PLAIN = awd_lstm.Settings(6, 10, batch_size=5, seq_len=7, drop_mult=0, lr=4e-3, wd=0.3, epochs=2)
@@ -25,6 +25,7 @@ CASES = {
     "dropout": (dataclasses.replace(PLAIN, drop_mult=2), range(12)),
     "fine-tune": (dataclasses.replace(PLAIN, freeze_epochs=1, epochs=1, lr=2e-2), range(5, 24)),
 }
+WEIGHTS = 2**64 - 1
 
 
 class SameMasks(fa.Callback):
@@ -33,21 +34,25 @@ class SameMasks(fa.Callback):
     def before_batch(self):
         self.key, self.draw = fork(42, "epoch", self.epoch, "dropout", self.iter), 0
 
-    def mask(self, places, indices, p):
-        dice = [fork(int(philox(self.key, place, 0)), self.draw) for place in places]
+    def mask(self, places, pixels, channels, p):
+        """[places, pixels, channels]. A place is a row of the batch, or WEIGHTS."""
+        pixel, channel = np.meshgrid(pixels, np.arange(channels), indexing="ij")
+        draws = []
+        for place in places:
+            words = philox_words(int(philox(self.key, place, 0)), pixel, channel // 8 * 8, 2, self.draw)
+            draws.append(np.choose(channel % 8 // 2, words).astype(np.int64) >> channel % 2 * 16 & 0xFFFF)
         self.draw += 1
-        uniform = np.stack([(philox(one, indices, 0) >> 11) * 2.0**-53 for one in dice])
-        return torch.from_numpy(uniform >= np.float32(p)) / (1 - p)
+        return torch.from_numpy(np.stack(draws) >= np.float32(p) * 65536) / (1 - p)
 
     def of_activations_or_rows(self, _, size, p):
         if len(size) == 2:
-            return self.mask([2**64 - 1], range(size[0]), p).T
-        return self.mask(range(size[0]), range(size[2]), p)[:, None]
+            return self.mask([WEIGHTS], range(size[0]), 1, p)[0]
+        return self.mask(range(size[0]), [0], size[2], p)
 
     def of_weights(self, weight, p):
         rows, hidden = np.arange(len(weight)), weight.shape[1]
-        stored = rows // hidden * (-(-hidden // 8) * 8) + rows % hidden
-        return weight * self.mask([2**64 - 1], stored[:, None] * hidden + np.arange(hidden), p)[0]
+        padded = -(-hidden // 8) * 8
+        return weight * self.mask([WEIGHTS], rows // hidden * padded + rows % hidden, hidden, p)[0]
 
 
 def save(learn, folder):
@@ -79,7 +84,9 @@ def main():
             save(learn, HERE / "fastai/start")
             start = {key: value.clone() for key, value in learn.model.state_dict().items()}, learn.dls.vocab
         same_vocab = start[1] == learn.dls.vocab
-        learn.model.load_state_dict(start[0] if same_vocab else fa.match_embeds(dict(start[0]), start[1], learn.dls.vocab))
+        learn.model.load_state_dict(
+            start[0] if same_vocab else fa.match_embeds(dict(start[0]), start[1], learn.dls.vocab)
+        )
 
         masks = SameMasks()
         learn.add_cb(masks)

@@ -81,10 +81,14 @@ class LanguageModelRanks : public LanguageRuns, public testing::TestWithParam<Ta
                           folder / "start/model.safetensors"),
               1e-4);
   }
-  /// Ends a run by that signal, once it has a checkpoint. Returns its status.
-  int interrupt(const Words& command, const std::string& out, int signal) const {
+  /// Ends a run by that signal, once it has a checkpoint after so many epochs. Returns its status.
+  int interrupt(const Words& command, const std::string& out, const std::string& epochs,
+                int signal) const {
     Tool tool(command);
-    EXPECT_TRUE(eventually([&] { return exists(folder / out / "checkpoint.safetensors"); }));
+    const fs::path file = folder / out / "checkpoint.safetensors";
+    EXPECT_TRUE(eventually([&] {
+      return exists(file) && SafetensorsReader(file).metadata().at("progress.epoch") >= epochs;
+    }));
     const std::vector<pid_t> others = children_of(tool.pid());
     kill(tool.pid(), signal);
     EXPECT_TRUE(eventually([&] { return std::ranges::none_of(others, is_alive); }));
@@ -111,27 +115,20 @@ TEST_P(LanguageModelRanks, AKilledRunResumesToTheSameBits) {
   for (int i = 0; i < 4; ++i)
     write_file(text / "train" / (std::to_string(i) + ".txt"), words(99, i));
   succeed(train("start", {"--epochs", "0"}));
-  const Words longer{"--epochs",        GetParam().device.gpu ? "3" : "12",
-                     "--seq-len",       "4",
-                     "--init",          folder / "start",
-                     "--freeze-epochs", "1",
-                     "--resume"};
-  const Words saving = longer + Words{"--checkpoint-every", "3"};
-  succeed(on(2, "whole", longer));
+  const Words common = split("--freeze-epochs 1 --epochs 2 --seq-len 7 --resume --init", ' ') +
+                       Words{folder / "start"};
+  const Words saving = common + Words{"--checkpoint-every", "1"};
+  succeed(on(2, "whole", common));
 
-  EXPECT_EQ(interrupt(on(2, "killed", saving), "killed", SIGKILL), -SIGKILL);
+  EXPECT_EQ(interrupt(on(2, "killed", saving), "killed", "0", SIGKILL), -SIGKILL);
   fs::copy(folder / "killed", folder / "moved");
-  EXPECT_THAT(run(on(2, "killed", longer)).err, HasSubstr("resuming after"));
-  EXPECT_EQ(interrupt(on(2, "stopped", saving), "stopped", SIGTERM), 128 + SIGTERM);
-  succeed(on(2, "stopped", longer));
-  for (const char* out : {"killed", "stopped"}) {
-    EXPECT_TRUE(read_file(folder / out / "model.safetensors") ==
-                read_file(folder / "whole/model.safetensors"))
-        << out;
-    expect_same_losses(folder / out, folder / "whole", 0);
-  }
+  EXPECT_EQ(interrupt(on(2, "killed", saving), "killed", "1", SIGTERM), 128 + SIGTERM);
+  EXPECT_THAT(run(on(2, "killed", common)).err, HasSubstr("resuming after"));
+  EXPECT_TRUE(read_file(folder / "killed/model.safetensors") ==
+              read_file(folder / "whole/model.safetensors"));
+  expect_same_losses(folder / "killed", folder / "whole", 0);
 
-  succeed(on(3, "moved", longer));
+  succeed(on(3, "moved", common));
   expect_as_one_rank("moved", "whole");
 }
 

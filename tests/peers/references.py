@@ -44,16 +44,22 @@ def feature_loss(features, output, target):
     return total
 
 
-def philox(key, index, domain):
-    """core/random.h, for an array of indices."""
+def philox_words(key, *counter):
+    """Philox4x32-10, for arrays of counters."""
     low = np.uint64(0xFFFFFFFF)
-    index = np.asarray(index, np.uint64)
-    words = [index & low, index >> 32, np.full_like(index, domain), np.zeros_like(index)]
+    words = np.broadcast_arrays(*(np.asarray(word, np.uint64) for word in counter))
     keys = [key & 0xFFFFFFFF, key >> 32]
     for _ in range(10):
         a, b = words[0] * np.uint64(0xD2511F53), words[2] * np.uint64(0xCD9E8D57)
         words = [b >> 32 ^ words[1] ^ np.uint64(keys[0]), b & low, a >> 32 ^ words[3] ^ np.uint64(keys[1]), a & low]
         keys = [(keys[0] + 0x9E3779B9) & 0xFFFFFFFF, (keys[1] + 0xBB67AE85) & 0xFFFFFFFF]
+    return words
+
+
+def philox(key, index, domain):
+    """core/random.h, for an array of indices."""
+    index = np.asarray(index, np.uint64)
+    words = philox_words(key, index & np.uint64(0xFFFFFFFF), index >> 32, domain, 0)
     return words[1] << 32 | words[0]
 
 
