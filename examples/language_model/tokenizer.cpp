@@ -157,12 +157,14 @@ std::string detokenize(const std::vector<std::string>& tokens, Tokens kind) {
   const auto put = [&](const std::string& word) {
     text += (text.empty() || text.ends_with('\n') ? "" : " ") + word;
   };
+  if (kind == Tokens::kSpaces) {
+    std::ranges::for_each(tokens, put);
+    return text;
+  }
   for (size_t i = 0; i < tokens.size(); ++i) {
     const std::string& token = tokens[i];
     const size_t left = tokens.size() - i - 1;
-    if (kind == Tokens::kSpaces || !(token.starts_with("xx") || token.starts_with("\\n"))) {
-      put(token);
-    } else if (token == "\\n" || token == "\\n\\n") {
+    if (token == "\\n" || token == "\\n\\n") {
       text.append(token.size() / 2, '\n');
     } else if (token == "xxup" || token == "xxmaj") {
       if (left == 0 || tokens[i + 1].starts_with("xx") || tokens[i + 1].starts_with('\\')) continue;

@@ -28,7 +28,7 @@ def tool(program, *words):
 
 
 def check_rules(program):
-    """Whatever splits the words, the characters must be those that fastai's rules leave, and its spaces must be kept."""
+    """Whatever splits the words, the characters and the spaces that fastai's rules leave must be there."""
     dice = random.Random(0)
     texts = ["".join(dice.choices(PIECES, k=300)) for _ in range(100)]
     for text in [*texts, *(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))]:
