@@ -4,7 +4,8 @@
     tests/peers/python bench/language_model.py perplexity WIKITEXT
 
 WIKITEXT is word_language_model/data/wikitext-2 of github.com/pytorch/examples. Both train on the start of its
-test.txt, and validate on the start of valid.txt. They take turns in fresh processes, with a new seed each round.
+test.txt, and validate on the start of valid.txt. They take turns in fresh processes. Each round has new initial
+weights, which both start from, since those alone move fastai's perplexity by a tenth. Each draws its own dropouts.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from pathlib import Path
 import awd_lstm
 import torch
 from measure import BIN, run_measured
+from safetensors.torch import load_file
 
 # Settings, and the tokens to train and to validate on. For speed, the text is a whole number of batches.
 PARTS = {
@@ -41,6 +43,7 @@ def train_fastai(text: Path, settings: awd_lstm.Settings, seed: int, threads: in
     torch.set_num_threads(threads)
     torch.manual_seed(seed)
     learn = awd_lstm.make_learner(text, settings)
+    learn.model.load_state_dict(load_file(text / f"start-{seed}/model.safetensors"))
     before = cpu_seconds(resource.RUSAGE_SELF)
     row = awd_lstm.fit(learn, settings)[-1]
     return row | {"cpu_seconds": cpu_seconds(resource.RUSAGE_SELF) - before}
@@ -48,10 +51,11 @@ def train_fastai(text: Path, settings: awd_lstm.Settings, seed: int, threads: in
 
 def train_libunet(tools: Path, text: Path, settings: awd_lstm.Settings, seed: int, threads: int) -> dict[str, float]:
     """Its CPU time is the whole process's, with reading and saving. fastai's is only that of fitting."""
+    command = [tools / "language_model", "train", text, *settings.options(), "--devices", "cpu", "--seed", seed]
+    run_measured([*command, "--epochs", 0, "--out", text / f"start-{seed}"])
     before = cpu_seconds(resource.RUSAGE_CHILDREN)
     out = text / f"run-{seed}"
-    where = ["--devices", "cpu", "--threads", threads, "--seed", seed, "--out", out]
-    run_measured([tools / "language_model", "train", text, *settings.options(), *where])
+    run_measured([*command, "--threads", threads, "--out", out])
     with open(out / "history.csv", newline="") as file:
         row = {name: float(value) for name, value in list(csv.DictReader(file))[-1].items()}
     return row | {"cpu_seconds": cpu_seconds(resource.RUSAGE_CHILDREN) - before}

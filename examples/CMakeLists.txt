@@ -22,7 +22,7 @@ add_executable(own_loop own_loop.cpp)
 target_link_libraries(own_loop PRIVATE unet::cpp)
 
 if(PROJECT_IS_TOP_LEVEL)  # libunet's own build has it already.
-  add_subdirectory(language_model)
+  add_subdirectory(language_model language_model_objects)
 endif()
 
 add_executable(network_traits network_traits.cpp)
