@@ -6,7 +6,6 @@ tests/peers/python tests/language_model/record.py
 import dataclasses
 import sys
 from pathlib import Path
-from unittest import mock
 
 import fastai.text.all as fa
 import numpy as np
@@ -16,7 +15,7 @@ from safetensors.torch import save_file
 HERE = Path(__file__).resolve().parent
 sys.path[:0] = [str(HERE.parent / "peers"), str(HERE.parents[1] / "bench")]
 import awd_lstm  # noqa: E402
-from references import fork, philox, philox_words  # noqa: E402
+from same_masks import same_masks  # noqa: E402
 
 # No width is a multiple of 8, each epoch ends in a short batch, and the decay is large enough to show.
 PLAIN = awd_lstm.Settings(6, 10, batch_size=5, seq_len=7, drop_mult=0, lr=4e-3, wd=0.3, epochs=2)
@@ -25,34 +24,6 @@ CASES = {
     "dropout": (dataclasses.replace(PLAIN, drop_mult=2), range(12)),
     "fine-tune": (dataclasses.replace(PLAIN, freeze_epochs=1, epochs=1, lr=2e-2), range(5, 24)),
 }
-WEIGHTS = 2**64 - 1
-
-
-class SameMasks(fa.Callback):
-    """Gives each of fastai's dropouts, in the order of their use, the mask that libunet's has there."""
-
-    def before_batch(self):
-        self.key, self.draw = fork(42, "epoch", self.epoch, "dropout", self.iter), 0
-
-    def mask(self, places, pixels, channels, p):
-        """[places, pixels, channels]. A place is a row of the batch, or WEIGHTS."""
-        pixel, channel = np.meshgrid(pixels, np.arange(channels), indexing="ij")
-        draws = []
-        for place in places:
-            words = philox_words(int(philox(self.key, place, 0)), pixel, channel // 8 * 8, 2, self.draw)
-            draws.append(np.choose(channel % 8 // 2, words).astype(np.int64) >> channel % 2 * 16 & 0xFFFF)
-        self.draw += 1
-        return torch.from_numpy(np.stack(draws) >= np.float32(p) * 65536) / (1 - p)
-
-    def of_activations_or_rows(self, _, size, p):
-        if len(size) == 2:
-            return self.mask([WEIGHTS], range(size[0]), 1, p)[0]
-        return self.mask(range(size[0]), [0], size[2], p)
-
-    def of_weights(self, weight, p):
-        rows, hidden = np.arange(len(weight)), weight.shape[1]
-        padded = -(-hidden // 8) * 8
-        return weight * self.mask([WEIGHTS], rows // hidden * padded + rows % hidden, hidden, p)[0]
 
 
 def save(learn, folder):
@@ -88,12 +59,7 @@ def main():
             start[0] if same_vocab else fa.match_embeds(dict(start[0]), start[1], learn.dls.vocab)
         )
 
-        masks = SameMasks()
-        learn.add_cb(masks)
-        with (
-            mock.patch("fastai.text.models.awdlstm.dropout_mask", masks.of_activations_or_rows),
-            mock.patch("fastai.text.models.awdlstm.F.dropout", masks.of_weights),
-        ):
+        with same_masks(learn, seed=42):
             rows = awd_lstm.fit(learn, settings)
         save(learn, folder)
         lines = [f"{row['train_loss']:.9g},{row['valid_loss']:.9g}\n" for row in rows]
