@@ -13,11 +13,16 @@ unet_layer(unet_nn
           ops/concat.cpp ops/conv.cpp ops/depthwise.cpp ops/dropout.cpp ops/epilogue.cpp
           ops/filter_norm.cpp ops/gram.cpp ops/join.cpp ops/layer_norm.cpp ops/layer_scale.cpp
           ops/max_pool.cpp ops/norm_pass.cpp ops/per_image.cpp ops/pixel_shuffle.cpp ops/pools.cpp
-          ops/resize_concat.cpp ops/resize_conv.cpp ops/resize_nearest.cpp ops/rows.cpp ops/running_mean.cpp
-          optim/adam.cpp optim/buckets.cpp optim/stepper.cpp
+          ops/resize_concat.cpp ops/resize_conv.cpp ops/resize_nearest.cpp ops/rows.cpp
+          ops/linear.cpp ops/running_mean.cpp
+          ops/sequence/embedding.cpp ops/sequence/lstm.cpp ops/sequence/slicing.cpp
+          layers/embedding.cpp layers/linear.cpp layers/lstm.cpp layers/tensor_io.cpp
+          optim/adam.cpp optim/buckets.cpp optim/lr_schedules.cpp optim/saved_state.cpp
+          optim/sgd.cpp optim/stepper.cpp
           weights/safetensors.cpp weights/state.cpp weights/vgg_file.cpp
   COLD metrics/metric.cpp
-       models/classifier.cpp models/ensemble.cpp models/network.cpp models/smp_unet.cpp models/streamed_tail.cpp
+       models/classifier.cpp models/ensemble.cpp models/network.cpp models/smp_unet.cpp
+       models/streamed_tail.cpp
        models/encoders/architecture.cpp models/encoders/convnext.cpp
        models/encoders/efficientnet.cpp models/encoders/encoder.cpp models/encoders/resnet.cpp
        models/encoders/vgg.cpp

@@ -7,13 +7,13 @@ unet_layer(unet_tools
   COLD doctor.cpp
        cli/command_line.cpp cli/console.cpp cli/label_options.cpp cli/launch.cpp
        cli/option_kinds.cpp
-       cpp/program.cpp
+       cpp/checkpointer.cpp cpp/host_tensors.cpp cpp/program.cpp cpp/rank.cpp cpp/state_dict.cpp
        eval/eval.cpp eval/eval_items.cpp eval/scores.cpp eval/threshold_curve.cpp
        eval/totals.cpp
        predict/class_table.cpp predict/inference.cpp predict/inference_options.cpp
        predict/predict.cpp predict/world_file.cpp predict/stack_files.cpp
-       report/chart.cpp report/comparison.cpp report/csv.cpp report/history.cpp report/html.cpp report/report.cpp
-       report/reporter.cpp report/tensorboard.cpp
+       report/chart.cpp report/comparison.cpp report/csv.cpp report/history.cpp report/html.cpp
+       report/report.cpp report/reporter.cpp report/tensorboard.cpp
        train/config_file.cpp train/fine_tune.cpp train/folds.cpp
        train/listener.cpp train/lr_find_files.cpp train/presets.cpp train/profile.cpp
        train/repeat_command.cpp train/summary.cpp train/train.cpp train/train_options.cpp
@@ -44,5 +44,5 @@ if(UNET_PYTHON)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
-  add_custom_target(tools DEPENDS ${UNET_TOOLS})
+  add_custom_target(tools DEPENDS ${UNET_TOOLS} language_model)
 endif()
