@@ -13,10 +13,10 @@ unet_layer(unet_data
        cache/cache.cpp cache/lease.cpp
        decode/formats.cpp
        discover/advice.cpp discover/class_files.cpp discover/class_list_file.cpp
-       discover/class_table.cpp discover/codes.cpp discover/csv.cpp discover/files.cpp
-       discover/labels_file.cpp discover/layout.cpp discover/listed.cpp discover/name_rules.cpp
+       discover/class_table.cpp discover/codes.cpp discover/files.cpp
+       discover/labels_file.cpp discover/layout.cpp discover/name_rules.cpp
        discover/names.cpp discover/paired.cpp discover/pairing.cpp discover/stacks.cpp
-       discover/text_file.cpp discover/unpaired.cpp discover/xml_file.cpp
+       discover/unpaired.cpp
        image/georeference.cpp
        load/dump.cpp load/requests.cpp load/sampler.cpp
        scan/class_counts.cpp scan/classes.cpp scan/inherited_classes.cpp scan/mask_kinds.cpp scan/scales.cpp
@@ -24,6 +24,7 @@ unet_layer(unet_data
        shapes/coco.cpp shapes/cvat.cpp shapes/export_files.cpp shapes/exports.cpp shapes/geojson.cpp
        shapes/image_finder.cpp shapes/labelme.cpp shapes/projection.cpp shapes/shape_mask.cpp
        shapes/via.cpp shapes/yolo.cpp
+       text/csv.cpp text/listed.cpp text/text_file.cpp text/xml_file.cpp
        targets/images.cpp targets/instances.cpp targets/labels.cpp targets/masks.cpp targets/targets.cpp
   PUBLIC unet_kernels
   PRIVATE EXPAT::EXPAT OpenSSL::Crypto PkgConfig::Proj PkgConfig::Stb PkgConfig::Yaml ZLIB::ZLIB)

@@ -9,7 +9,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/random.h"
-#include "data/discover/listed.h"
+#include "data/text/listed.h"
 
 namespace unet::data {
 namespace {

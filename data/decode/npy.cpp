@@ -7,7 +7,7 @@
 #include "core/format.h"
 #include "data/decode/decoders.h"
 #include "data/decode/stored_number.h"
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "data/decode/tiff.h"
-#include "data/discover/xml_file.h"
+#include "data/text/xml_file.h"
 
 namespace unet::data {
 namespace {

@@ -9,8 +9,8 @@
 #include "data/decode/open.h"
 #include "data/discover/class_files.h"
 #include "data/discover/name_rules.h"
-#include "data/discover/text_file.h"
 #include "data/scan/sizing.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

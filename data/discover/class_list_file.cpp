@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "data/discover/layout.h"
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

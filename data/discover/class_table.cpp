@@ -10,7 +10,7 @@
 #include "core/image/labels.h"
 #include "core/unicode.h"
 #include "data/discover/names.h"
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

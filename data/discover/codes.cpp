@@ -9,9 +9,9 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/image/labels.h"
-#include "data/discover/csv.h"
 #include "data/discover/files.h"
-#include "data/discover/text_file.h"
+#include "data/text/csv.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

@@ -9,7 +9,7 @@
 #include "core/error.h"
 #include "core/unicode.h"
 #include "data/discover/files.h"
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

@@ -9,8 +9,8 @@
 #include "data/discover/class_files.h"
 #include "data/discover/class_list_file.h"
 #include "data/discover/layout.h"
-#include "data/discover/listed.h"
 #include "data/discover/name_rules.h"
+#include "data/text/listed.h"
 
 namespace unet::data {
 namespace {

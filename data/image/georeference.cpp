@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "core/error.h"
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

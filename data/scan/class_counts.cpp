@@ -9,8 +9,8 @@
 #include "core/format.h"
 #include "core/image/labels.h"
 #include "data/discover/files.h"
-#include "data/discover/text_file.h"
 #include "data/image/mask.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 

@@ -12,8 +12,8 @@
 #include "core/format.h"
 #include "core/image/labels.h"
 #include "core/unicode.h"
-#include "data/discover/text_file.h"
 #include "data/scan/mask_kinds.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

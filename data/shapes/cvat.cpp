@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "core/error.h"
-#include "data/discover/text_file.h"
-#include "data/discover/xml_file.h"
 #include "data/shapes/export_format.h"
+#include "data/text/text_file.h"
+#include "data/text/xml_file.h"
 
 namespace unet::data {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "core/error.h"
 #include "core/format.h"
-#include "data/discover/text_file.h"
 #include "data/shapes/export_format.h"
 #include "data/shapes/json_file.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

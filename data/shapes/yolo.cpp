@@ -7,9 +7,9 @@
 
 #include "core/error.h"
 #include "core/file.h"
-#include "data/discover/listed.h"
-#include "data/discover/text_file.h"
 #include "data/shapes/export_format.h"
+#include "data/text/listed.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

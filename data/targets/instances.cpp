@@ -6,9 +6,9 @@
 #include "core/format.h"
 #include "core/image/labels.h"
 #include "data/discover/class_list_file.h"
-#include "data/discover/text_file.h"
 #include "data/image/numbered_mask.h"
 #include "data/targets/masks.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 namespace {

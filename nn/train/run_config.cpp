@@ -37,7 +37,9 @@ ModelInfo describe_model(const TrainOptions& options, const data::Dataset& datas
     model.own_network = std::make_shared<OwnNetwork>(options.recipe.network);
   std::set<uint32_t> trained(options.data.earlier.trained.begin(),
                              options.data.earlier.trained.end());
-  for (const data::Item& item : dataset.train) trained.insert(dataset.image_checksum(item));
+  if (!make_phases(options.schedule).empty()) {
+    for (const data::Item& item : dataset.train) trained.insert(dataset.image_checksum(item));
+  }
   model.training_images.assign(trained.begin(), trained.end());
   model.pools_parts = dataset.is_pooled;
   std::vector<uint64_t>& validated = model.validation_items.emplace();

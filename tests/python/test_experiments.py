@@ -163,7 +163,7 @@ def test_init_matches_classes_by_name(first, root, run_tool, tmp_path):
 def test_what_trained_a_model_never_validates_its_successors(first, root, run_tool, tmp_path):
     added = [f"new{index}" for index in range(10)]
     save_pairs(root, stems=STEMS + added)
-    tune(run_tool, root, first, tmp_path / "second", "--seed", 1)
+    tune(run_tool, root, first, tmp_path / "second", "--seed", 1, "--epochs", 1)
     second = set(validated(tmp_path / "second"))
     assert second - set(added) == set(validated(first)) and len(second & set(added)) == 2
 

@@ -10,7 +10,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/named.h"
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 #include "tools/cli/command_line.h"
 
 namespace unet::tools {

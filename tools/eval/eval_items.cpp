@@ -13,9 +13,9 @@
 #include "data/discover/codes.h"
 #include "data/discover/paired.h"
 #include "data/discover/stacks.h"
-#include "data/discover/text_file.h"
 #include "data/split.h"
 #include "data/targets/targets.h"
+#include "data/text/text_file.h"
 #include "tools/cli/console.h"
 
 namespace unet::tools {

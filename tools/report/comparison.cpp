@@ -6,8 +6,8 @@
 #include <set>
 
 #include "core/format.h"
-#include "data/discover/csv.h"
-#include "data/discover/text_file.h"
+#include "data/text/csv.h"
+#include "data/text/text_file.h"
 #include "nn/train/monitor.h"
 #include "nn/weights/model_folder.h"
 #include "tools/cli/console.h"

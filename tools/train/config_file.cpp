@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "core/json.h"
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 #include "tools/train/summary.h"
 
 namespace unet::tools {

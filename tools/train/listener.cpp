@@ -8,7 +8,7 @@
 #include <csignal>
 #include "core/environment.h"
 #include "core/json.h"
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 #include "tools/cli/option_kinds.h"
 
 namespace unet::tools {

@@ -6,7 +6,7 @@
 #include "core/format.h"
 #include "core/unicode.h"
 #include "data/discover/files.h"
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 
 namespace unet {
 namespace {

@@ -1,4 +1,4 @@
-#include "data/discover/xml_file.h"
+#include "data/text/xml_file.h"
 
 #include <expat.h>
 

@@ -1,4 +1,4 @@
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
-#include "data/discover/csv.h"
+#include "data/text/csv.h"
 
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 

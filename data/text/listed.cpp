@@ -1,11 +1,11 @@
-#include "data/discover/listed.h"
+#include "data/text/listed.h"
 
 #include <algorithm>
 #include <array>
 #include <map>
 
 #include "data/discover/names.h"
-#include "data/discover/text_file.h"
+#include "data/text/text_file.h"
 
 namespace unet::data {
 
