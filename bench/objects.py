@@ -36,8 +36,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         write_dots(root / "data/images/a.png", 600, root / "data/masks/a.png")
-        options = "--arch tiny --decoder smp --resize tile --size 64 --batch-size 4 --valid-pct 0 --lr 3e-3".split()
-        run_measured([args.bin / "unet_train", root / "data", *options, "--out", root / "run"])
+        options = "--arch tiny --decoder smp --resize tile --size 64 --batch-size 4 --valid-pct 0 --lr 3e-3"
+        run_measured([args.bin / "unet_train", root / "data", *options.split(), "--out", root / "run"])
         for side in (round(args.side / 10**0.5), args.side):
             # In a process of its own, or the tool would start with this one's peak of memory.
             writer = multiprocessing.Process(target=write_dots, args=(root / "large.png", side))

@@ -58,7 +58,7 @@ std::vector<Group> groups_of(const Dataset& dataset, const std::string& text, co
   for (int64_t index = 0; index < dataset.size(); ++index) {
     const Item& item = dataset.item(index);
     std::smatch match;
-    if (text.empty() || !std::regex_search(item.name, match, pattern) || match.length() == 0) {
+    if (text.empty() || !std::regex_search(item.name, match, pattern) || match.str().empty()) {
       groups.push_back({item.name, {index}});
       unmatched.push_back(item.name);
       continue;

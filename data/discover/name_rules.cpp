@@ -89,7 +89,8 @@ std::optional<NameRule> best_rule(const Paths& images, const Paths& masks) {
       const std::pair<int64_t, int64_t> score{
           std::ranges::count_if(keys,
                                 [&](const auto& key) {
-                                  return stems.contains(key.first + before + key.second + after);
+                                  return stems.contains(fmt::format("{}{}{}{}", key.first, before,
+                                                                    key.second, after));
                                 }),
           -cost_of(of_images) - cost_of(of_masks)};
       if (score.first == 0 || score <= best_score) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -44,7 +45,7 @@ class PatchCounter {
   std::vector<Run> above_, row_;
   std::vector<Patch> patches_, continued_;
   std::vector<int64_t> numbers_;
-  size_t next_above_ = 0;
+  std::size_t next_above_ = 0;
   int64_t y_ = -1;
   PatchCounts counts_;
 };

@@ -161,7 +161,7 @@ void MaskTargets::find(const DataOptions& options, Dataset& dataset, const Notic
     if (find_shapes(options, of_shapes, warn) && of_shapes.size() > with_mask)
       dataset = std::move(of_shapes);
   } catch (const InputError&) {
-    // The masks' own faults say more.
+    // Reported instead are the masks' own faults.
   }
 }
 

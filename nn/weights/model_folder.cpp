@@ -41,7 +41,7 @@ std::vector<std::filesystem::path> fold_folders(const std::filesystem::path& pat
     const std::filesystem::path folder = path / Ensemble::member_name(index);
     if (!is_directory(folder) && index >= planned) continue;
     if (!exists(folder / "model.safetensors"))
-      throw InputError("{} has no model yet; finish the folds with --resume, or name one of them",
+      throw InputError("{} has no model yet; resume the training, or name one of the folds",
                        folder.string());
     folders.push_back(folder);
   }

@@ -197,7 +197,8 @@ def test_cvat(root):
         f"""<annotations><meta><project><labels>{labels}</labels></project></meta>
         <image name="a1.png" subset="Train" width="56" height="40">
           <box label="z" xtl="10" ytl="10" xbr="40" ybr="20" rotation="25" z_order="1"/>
-          <mask label="a &amp; b" rle="{", ".join(map(str, lengths(NOISE[5:25, 8:30].ravel())))}" left="8" top="5" width="22" height="20"/>
+          <mask label="a &amp; b" rle="{", ".join(map(str, lengths(NOISE[5:25, 8:30].ravel())))}"
+                left="8" top="5" width="22" height="20"/>
         </image><image name="a2.png" subset="Validation" width="56" height="40"/></annotations>""",
     )
     u, v = turned(25, 15, 25)

@@ -41,6 +41,9 @@ target_compile_options(unet_cpp INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-psabi>
                        "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>")
 # A program's own kernels come with a CUDA runtime of their own.
 target_link_options(unet_cpp PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+# In a conda environment, the linker would check that one's copies of PROJ's own dependencies, which
+# are never loaded.
+target_link_options(unet_cpp INTERFACE $<INSTALL_INTERFACE:LINKER:--allow-shlib-undefined>)
 # Its promise is about source code, so each release has a name of its own.
 set_target_properties(unet_cpp PROPERTIES EXPORT_NAME cpp SOVERSION ${PROJECT_VERSION}
                       UNET_HAS_CUDA ${UNET_HAS_CUDA} EXPORT_PROPERTIES UNET_HAS_CUDA

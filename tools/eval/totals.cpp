@@ -31,6 +31,7 @@ Findings Totals::findings() const {
 
 std::vector<ImageScores> Totals::images() const {
   std::vector<ImageScores> all;
+  all.reserve(images_.size());
   for (const auto& [place, image] : images_) all.push_back(image);
   return all;
 }

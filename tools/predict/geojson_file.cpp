@@ -26,6 +26,7 @@ std::string crs_member(int epsg) {
 std::vector<std::string> class_properties(const ClassList& classes, bool overlap) {
   const std::vector<data::Colour> palette = data::class_palette();
   std::vector<std::string> all;
+  all.reserve(classes.size());
   for (size_t c = 0; c < classes.size(); ++c) {
     all.push_back(fmt::format(
         R"("class":{0},"objectType":"annotation","classification":{{"name":{0},"color":[{1}]}})",

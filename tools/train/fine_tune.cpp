@@ -27,7 +27,7 @@ EarlierFile find_earlier_file(const TrainOptions& run) {
     read_model_info(file);
     found.header = to_safetensors({}, file.metadata());
   } catch (const InputError&) {
-    // It is another program's, or else its fault is reported when its weights are read.
+    // Reported when its weights are read, unless it is simply another program's.
   }
   return found;
 }
