@@ -47,7 +47,7 @@ TEST_F(Presets, GiveWayToAnOptionWhereverItStandsEvenIfThatIsTheUsualDefault) {
   EXPECT_EQ(options["arch"], "tiny");
   EXPECT_EQ(options["loss"], "ce");
   EXPECT_EQ(options["decoder"], "fastai");
-  EXPECT_EQ(options["class-weights"], nullptr);
+  EXPECT_EQ(options["class-weights"], "equal");
   EXPECT_EQ(options["clip-grad"], nullptr);
   EXPECT_EQ(options["augment"], "flip");
 }
