@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "core/image/labels.h"
 #include "kernels/decide.h"
 #include "kernels/math/argmax.h"
@@ -72,9 +74,11 @@ struct Decide {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const ConstView& logits, const Stretch& stretch,
                                   const DecisionRule& rule, const View& decisions) {
-    auto* const own = reinterpret_cast<Decision*>(decisions.data + site.pixel * decisions.pitch);
-    each_decision<T>(site, logits, stretch, rule,
-                     [&](int64_t layer, Decision decision) { own[layer] = decision; });
+    // As one word: nvcc would store each member by itself.
+    auto* const own = reinterpret_cast<uint32_t*>(decisions.data + site.pixel * decisions.pitch);
+    each_decision<T>(site, logits, stretch, rule, [&](int64_t layer, Decision decision) {
+      own[layer] = std::bit_cast<uint32_t>(decision);
+    });
   }
 };
 
