@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 #include "core/image/task.h"
 #include "core/recompute.h"
 #include "nn/models/decoder_options.h"
@@ -14,6 +15,7 @@
 namespace unet {
 
 class Network;
+struct VolumePlans;
 
 /// A network that a program defines for itself.
 struct OwnNetwork {
@@ -33,6 +35,8 @@ class Network : public Module {
     bool adds_input = false;  ///< It has only the difference to learn, and starts with none.
     std::shared_ptr<const OwnNetwork> own;
     int64_t members = 1;  ///< More than one make an Ensemble.
+    /// If set, it is the NnUNet of these plans, and takes batches of their patches.
+    std::shared_ptr<const VolumePlans> volume;
   };
 
   static std::unique_ptr<Network> make(const Options& options);
@@ -43,6 +47,8 @@ class Network : public Module {
   virtual Tensor forward_with(const Tensor& images, const Tensor& /*seeds*/) const {
     return forward(images);
   }
+  /// For deep supervision: the logits, and then any at lower resolutions, the finest first.
+  virtual std::vector<Tensor> forward_all(const Tensor& images) const { return {forward(images)}; }
   /// All but the last layer, if the device has a kernel for that with a cross-entropy. Otherwise
   /// nothing, and no work is done.
   virtual std::optional<OpenHead> forward_to_head(const Tensor& /*images*/) const {

@@ -18,7 +18,7 @@
 namespace unet {
 
 /// The latest version of docs/formats.md. Every earlier one is still read.
-inline constexpr int kModelFormat = 3;
+inline constexpr int kModelFormat = 4;
 
 /// All that prediction needs besides the weights.
 struct ModelInfo {
@@ -52,6 +52,12 @@ struct ModelInfo {
   /// Not stored: only the program that defines it can supply it.
   std::shared_ptr<const OwnNetwork> own_network;
 
+  /// Set if it segments volumes. The plans then say all of its input, its network and its output.
+  std::shared_ptr<const VolumePlans> volume;
+
+  /// Of a model with these plans. Its other fields are filled in as for the patch's slices.
+  static ModelInfo for_volumes(VolumePlans plans);
+
   /// By `validation_items`.
   bool was_validated_on(const std::string& name) const;
 
@@ -65,14 +71,15 @@ struct ModelInfo {
     return {output().decode, background_of(classes), threshold};
   }
   Network::Options network() const {
-    return {own_network ? Architecture{own_network->name} : architecture_named(architecture),
+    return {own_network || volume ? Architecture{architecture} : architecture_named(architecture),
             normalization.bands(),
             outputs(),
             task,
             decoder,
             scale > 1,
             own_network,
-            members};
+            members,
+            volume};
   }
   bool operator==(const ModelInfo&) const = default;
 };
