@@ -4,13 +4,15 @@ set(kernels activation adam argmax attention augment batch_norm bias blend cast 
             head_loss image_quality layer_norm layer_scale max_pool mean_pool multilabel non_finite
             per_image pixel_shuffle reduce_image resize_conv resize_image resize_nearest scalar
             sgd step_status upsample upscale
-            sequence/embedding sequence/lstm sequence/shift sequence/wide_softmax)
+            sequence/embedding sequence/lstm sequence/shift sequence/wide_softmax
+            volume/cells volume/instance_norm)
 list(TRANSFORM kernels APPEND .cpp OUTPUT_VARIABLE host_sources)
 unet_layer(unet_kernels
   SOURCES ${host_sources} conv.cpp matmul.cpp
           cpu/confusion.cpp cpu/conv.cpp cpu/direct.cpp cpu/division.cpp cpu/filter.cpp cpu/gemm.cpp
           cpu/map.cpp cpu/matmul.cpp cpu/winograd.cpp cpu/winograd_gradient.cpp
-          cpu/winograd_transforms.cpp
+          cpu/winograd_transforms.cpp cpu/stencil.cpp volume/conv3d.cpp
+          cpu/volume/columns.cpp cpu/volume/winograd3d.cpp cpu/volume/winograd3d_gradient.cpp
           cuda/conv.cpp cuda/conv_pieces.cpp
   PUBLIC unet_core
   PRIVATE PkgConfig::Highway)

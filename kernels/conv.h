@@ -6,6 +6,7 @@
 #include "core/view.h"
 #include "kernels/activation.h"
 #include "kernels/bias.h"
+#include "kernels/volume/slice_window.h"
 #include "kernels/window.h"
 
 namespace unet::kernels {
@@ -19,6 +20,8 @@ struct Convolution {
   std::optional<Activation> activation;  ///< Follows the forward pass's epilogue.
   /// Its ReLU is left to a kernel of ours, since cuDNN's may turn NaN into zero.
   bool keeps_nan = false;
+  /// For volumes, where `window` slides along the depth alone. See kernels/volume/conv3d.h.
+  std::optional<SliceWindow> slices;
 };
 
 constexpr Shape filter_shape(int64_t out_channels, int64_t size, int64_t in_channels) {
@@ -31,6 +34,10 @@ void reserve_conv_workspace(Stream& stream);
 
 void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
                   const Epilogue& epilogue, View y);
+
+/// The forward pass with no epilogue, which may add to y: the gradient of a transposed convolution.
+void conv_forward_into(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
+                       GradView y);
 
 void conv_input_grad(Stream& stream, const Convolution& conv, ConstView dy, ConstView w,
                      GradView dx);

@@ -16,6 +16,8 @@ unet_layer(unet_nn
           ops/resize_concat.cpp ops/resize_conv.cpp ops/resize_nearest.cpp ops/rows.cpp
           ops/linear.cpp ops/running_mean.cpp
           ops/sequence/embedding.cpp ops/sequence/lstm.cpp ops/sequence/slicing.cpp
+          ops/volume/avg_pool3d.cpp ops/volume/conv3d.cpp ops/volume/conv_transpose3d.cpp
+          ops/volume/instance_norm.cpp
           layers/embedding.cpp layers/linear.cpp layers/lstm.cpp layers/tensor_io.cpp
           optim/adam.cpp optim/buckets.cpp optim/lr_schedules.cpp optim/saved_state.cpp
           optim/sgd.cpp optim/stepper.cpp
@@ -26,6 +28,8 @@ unet_layer(unet_nn
        models/encoders/architecture.cpp models/encoders/convnext.cpp
        models/encoders/efficientnet.cpp models/encoders/encoder.cpp models/encoders/resnet.cpp
        models/encoders/vgg.cpp
+       models/nnunet/blocks.cpp models/nnunet/keys.cpp models/nnunet/layers.cpp
+       models/nnunet/nnunet.cpp
        models/unet/blocks.cpp models/unet/unet.cpp
        optim/schedule.cpp
        weights/encoder_file.cpp weights/matching.cpp weights/model_file.cpp

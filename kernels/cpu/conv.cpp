@@ -1,20 +1,44 @@
 #include "kernels/cpu/conv.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "kernels/cpu/direct.h"
 #include "kernels/cpu/map.h"
+#include "kernels/cpu/volume/winograd3d.h"
 #include "kernels/cpu/winograd.h"
 #include "kernels/resize_conv.h"
 
 namespace unet::kernels::cpu {
 namespace {
 
+int64_t tiles_in(Extent output) {
+  return ceil_div(output.h, kTileSize) * ceil_div(output.w, kTileSize);
+}
+
 /// A tile costs 36 products for up to 16 pixels, and a pixel 9 done directly. Winograd must save a
 /// third to repay its transforms, which a map of 2×2 does not.
-bool suits_winograd(const Window& window, Extent output) {
-  const int64_t tiles = ceil_div(output.h, kTileSize) * ceil_div(output.w, kTileSize);
-  return window.size == 3 && window.stride == 1 && 3 * kPlanes * tiles <= 18 * output.pixels();
+bool fills_tiles(Extent output) { return 3 * kPlanes * tiles_in(output) <= 18 * output.pixels(); }
+
+bool suits_winograd(const Convolution& conv, Extent output) {
+  return !conv.slices && conv.window.size == 3 && conv.window.stride == 1 && fills_tiles(output);
+}
+
+/// The slices' extent, if it suits a pass that reads `input`. Its products take the channels in
+/// whole vectors, which a scan's few would leave nearly empty.
+std::optional<Extent> winograd_slices(const Convolution& conv, const Shape& input) {
+  if (!conv.slices || conv.window.size != 3 || conv.window.stride != 1) return std::nullopt;
+  const Extent slice = conv.slices->input();
+  const bool suits = conv.slices->is_square(3, 1) && input.c > 4 && fills_tiles(slice);
+  return suits ? std::optional(slice) : std::nullopt;
+}
+
+/// The same for a pass that must transform the filters, which a few tiles do not repay.
+std::optional<Extent> winograd_slices(const Convolution& conv, const Shape& input,
+                                      const Shape& output) {
+  constexpr int64_t kMinTiles = 32;
+  const std::optional<Extent> slice = winograd_slices(conv, input);
+  return slice && output.h * tiles_in(*slice) >= kMinTiles ? slice : std::nullopt;
 }
 
 void begin_pass(Device& device, const ConstView& activations) {
@@ -35,33 +59,39 @@ void conv_forward(Device& device, const Convolution& conv, ConstView x, ConstVie
                   const Epilogue& epilogue, View y) {
   begin_pass(device, x);
   const Filter filter{w, Filter::kForward};
-  if (suits_winograd(conv.window, y.shape.extent()) && !conv.activation) {
+  if (suits_winograd(conv, y.shape.extent()) && !conv.activation) {
     winograd_convolve(device, conv.window.padding, {x}, filter, {y.shape, y, epilogue});
+  } else if (const auto slice = winograd_slices(conv, x.shape, y.shape); slice && !conv.activation) {
+    winograd3d_convolve(device, *slice, conv.window.padding.top, x, filter, epilogue, y);
   } else {
     direct_forward(device, conv, x, filter, epilogue, y);
   }
 }
 
-void conv_input_grad(Device& device, const Window& window, ConstView dy, ConstView w, GradView dx) {
+void conv_input_grad(Device& device, const Convolution& conv, ConstView dy, ConstView w, GradView dx) {
   begin_pass(device, dy);
   const Filter filter{w, Filter::kBackward};
   const Epilogue epilogue{.residual = dx.adds() ? dx : ConstView()};
-  if (suits_winograd(window, dy.shape.extent())) {
-    const Padding& p = window.padding;
+  const Padding& p = conv.window.padding;
+  if (suits_winograd(conv, dy.shape.extent())) {
     winograd_convolve(device, {2 - p.top, 2 - p.bottom, 2 - p.left, 2 - p.right}, {dy}, filter,
                       {dx.shape, dx, epilogue});
+  } else if (const auto slice = winograd_slices(conv, dy.shape, dx.shape)) {
+    winograd3d_convolve(device, *slice, 2 - p.top, dy, filter, epilogue, dx);
   } else {
-    direct_input_grad(device, window, dy, filter, epilogue, dx);
+    direct_input_grad(device, conv, dy, filter, epilogue, dx);
   }
 }
 
-void conv_weight_grad(Device& device, const Window& window, ConstView x, ConstView dy,
+void conv_weight_grad(Device& device, const Convolution& conv, ConstView x, ConstView dy,
                       GradView dw) {
   begin_pass(device, x);
-  if (suits_winograd(window, dy.shape.extent())) {
-    winograd_weight_grad(device, window.padding, {x}, dy, dw);
+  if (suits_winograd(conv, dy.shape.extent())) {
+    winograd_weight_grad(device, conv.window.padding, {x}, dy, dw);
+  } else if (const auto slice = winograd_slices(conv, x.shape)) {
+    winograd3d_weight_grad(device, *slice, conv.window.padding.top, x, dy, dw);
   } else {
-    direct_weight_grad(device, window, x, dy, dw);
+    direct_weight_grad(device, conv, x, dy, dw);
   }
   zero_padding_rows(device, dy.shape.c, dw);
 }

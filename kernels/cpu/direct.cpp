@@ -1,14 +1,13 @@
 #include "kernels/cpu/direct.h"
 
 #include <algorithm>
-#include <span>
-#include <vector>
 
 #include "core/thread_pool.h"
 #include "kernels/cpu/division.h"
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/map.h"
 #include "kernels/cpu/scratch.h"
+#include "kernels/cpu/stencil.h"
 #include "kernels/math/activation.h"
 
 namespace unet::kernels::cpu {
@@ -17,90 +16,6 @@ namespace {
 constexpr int64_t kBlockPixels = 8 * kMicroRows;
 constexpr int64_t kSlack = 3;      // That gathering and packing may write past their ends.
 constexpr int64_t kMaxPanels = 8;  // That are multiplied before their sums are written out.
-
-using Four = float __attribute__((vector_size(16), aligned(4)));
-
-/// One position of the window: its number in the filter, and where it reads.
-struct Tap {
-  int64_t index;
-  int64_t y;
-  int64_t x;
-};
-
-/// A set of results that all use the same taps. Point (y, x) of the grid reads the input at
-/// (y, x) · read_stride + tap, and is written to (y, x) · write_stride + origin.
-struct Stencil {
-  Shape grid;  // With one channel.
-  std::vector<Tap> taps;
-  int64_t read_stride = 1;
-  int64_t write_stride = 1;
-  Extent origin;
-
-  /// True if the input's rows already are the matrix.
-  bool reads_in_place(const Shape& input) const {
-    return taps.size() == 1 && taps[0].y == 0 && taps[0].x == 0 && read_stride == 1 &&
-           grid.extent() == input.extent();
-  }
-};
-
-Stencil forward_stencil(const Window& window, const Shape& output) {
-  Stencil stencil{.grid = output.with_channels(1), .read_stride = window.stride};
-  for (int64_t r = 0; r < window.size; ++r) {
-    for (int64_t s = 0; s < window.size; ++s) {
-      stencil.taps.push_back(
-          {r * window.size + s, r - window.padding.top, s - window.padding.left});
-    }
-  }
-  return stencil;
-}
-
-/// The input pixels at `phase` modulo the stride are reached by only some taps. Taking each phase
-/// apart spares multiplying by the zeros of an upsampled dy.
-Stencil backward_stencil(const Window& window, const Shape& input, Extent phase) {
-  const int64_t stride = window.stride;
-  Stencil stencil{.grid = {input.n, ceil_div(input.h - phase.h, stride),
-                           ceil_div(input.w - phase.w, stride), 1},
-                  .write_stride = stride,
-                  .origin = phase};
-  const Stencil forward = forward_stencil(window, input);
-  for (const Tap& tap : forward.taps) {
-    if ((phase.h - tap.y) % stride == 0 && (phase.w - tap.x) % stride == 0) {
-      stencil.taps.push_back({std::ssize(forward.taps) - 1 - tap.index, (phase.h - tap.y) / stride,
-                              (phase.w - tap.x) / stride});
-    }
-  }
-  return stencil;
-}
-
-/// Writes a row for each of the grid's `pixels`: the channels under each tap, or zeros outside. It
-/// moves four at a time, and so may write up to three zeros past a row's end.
-void gather(const Stencil& stencil, const ConstView input, Range pixels, float* rows,
-            int64_t row_step) {
-  const int64_t depth = input.shape.c;
-  const std::span<const Tap> taps = stencil.taps;
-  vectorized([&] {
-    walk(stencil.grid, pixels.first, pixels.first + pixels.count, [=, &stencil](const Site& site) {
-      const int64_t top = site.y * stencil.read_stride;
-      const int64_t left = site.x * stencil.read_stride;
-      float* out = rows + (site.pixel - pixels.first) * row_step;
-      for (const Tap& tap : taps) {
-        const bool inside =
-            static_cast<uint64_t>(top + tap.y) < static_cast<uint64_t>(input.shape.h) &&
-            static_cast<uint64_t>(left + tap.x) < static_cast<uint64_t>(input.shape.w);
-        const int64_t from = input.pixel(site.n, top + tap.y, left + tap.x) * input.pitch;
-        if (depth <= 4) {  // A stem's 49 taps of RGB: one move each, not a call.
-          *reinterpret_cast<Four*>(out) =
-              inside ? *reinterpret_cast<const Four*>(input.as<float>() + from) : Four{};
-        } else if (inside) {
-          std::copy_n(input.as<float>() + from, depth, out);
-        } else {
-          std::fill_n(out, depth, 0.0F);
-        }
-        out += depth;
-      }
-    });
-  });
-}
 
 /// What is done to a sum before it is stored.
 struct Finishing : Epilogue {
@@ -112,11 +27,13 @@ struct Finishing : Epilogue {
 void scatter(const Stencil& stencil, const float* sums, int64_t sums_row, Range pixels,
              Interval channels, const Finishing epilogue, const View output) {
   vectorized([&] {
-    walk(stencil.grid, pixels.first, pixels.first + pixels.count, [=, &stencil](const Site& site) {
-      const int64_t pixel = output.pixel(site.n, site.y * stencil.write_stride + stencil.origin.h,
-                                         site.x * stencil.write_stride + stencil.origin.w);
-      const auto* from =
-          reinterpret_cast<const Pack*>(sums + (site.pixel - pixels.first) * sums_row);
+    stencil.each_point(pixels, [=, size = stencil.output, stride = stencil.write_stride,
+                                origin = stencil.origin](int64_t row, int64_t n, const Index3& at) {
+      const int64_t pixel = Stencil::pixel_at(
+          size, n,
+          {at[0] * stride[0] + origin[0], at[1] * stride[1] + origin[1],
+           at[2] * stride[2] + origin[2]});
+      const auto* from = reinterpret_cast<const Pack*>(sums + row * sums_row);
       for (int64_t c = channels.first; c < channels.end; c += kPackSize) {
         Pack value = copy_of(*from++);
         if (epilogue.bias) value = value + load<float>(epilogue.bias, 0, c);
@@ -132,12 +49,12 @@ void scatter(const Stencil& stencil, const float* sums, int64_t sums_row, Range 
 
 void convolve(Device& device, const Stencil& stencil, const ConstView& input, const Filter& filter,
               const Finishing& epilogue, const View& output) {
-  const int64_t pixels = stencil.grid.pixels();
+  const int64_t pixels = stencil.points();
   if (pixels == 0) return;
   const int64_t taps = std::ssize(stencil.taps);
   const int64_t tap_depth = input.shape.c;
   const int64_t depth = taps * tap_depth;
-  const bool in_place = stencil.reads_in_place(input.shape);
+  const bool in_place = stencil.reads_in_place();
   const int64_t row_step = in_place ? input.pitch : spread(depth + kSlack);
   const Division division(pixels, kBlockPixels, output.pitch, Division::kRows,
                           device.options().threads);
@@ -167,7 +84,7 @@ void convolve(Device& device, const Stencil& stencil, const ConstView& input, co
 
   device.pool().for_each(division.tasks(), [&](int64_t task, int thread) {
     const Range block = division.rows_of(task);
-    if (!in_place) gather(stencil, input, block, rows.data(thread), row_step);
+    if (!in_place) stencil.gather(input, block, rows.data(thread), row_step);
 
     const Interval mine = division.panels_of(task);
     for (int64_t first = mine.first; first < mine.end; first += kMaxPanels) {
@@ -195,28 +112,25 @@ void convolve(Device& device, const Stencil& stencil, const ConstView& input, co
 
 void direct_forward(Device& device, const Convolution& conv, ConstView x, const Filter& filter,
                     const Epilogue& epilogue, View y) {
-  convolve(device, forward_stencil(conv.window, y.shape), x, filter, {epilogue, conv.activation},
+  convolve(device, Stencil::forward(conv, x.shape, y.shape), x, filter, {epilogue, conv.activation},
            y);
 }
 
-void direct_input_grad(Device& device, const Window& window, ConstView dy, const Filter& filter,
+void direct_input_grad(Device& device, const Convolution& conv, ConstView dy, const Filter& filter,
                        const Epilogue& epilogue, View dx) {
-  for (int64_t y = 0; y < window.stride; ++y) {
-    for (int64_t x = 0; x < window.stride; ++x) {
-      convolve(device, backward_stencil(window, dx.shape, {y, x}), dy, filter, {epilogue}, dx);
-    }
-  }
+  for (const Stencil& phase : Stencil::backward(conv, dx.shape, dy.shape))
+    convolve(device, phase, dy, filter, {epilogue}, dx);
 }
 
 // dw = dyᵀ · rows, a sum over pixels. A small dw has too few blocks to go round, so the pixels are
 // cut into parts, by the shapes alone. Each has sums of its own, which are joined in order.
-void direct_weight_grad(Device& device, const Window& window, ConstView x, ConstView dy,
+void direct_weight_grad(Device& device, const Convolution& conv, ConstView x, ConstView dy,
                         GradView dw) {
   constexpr int64_t kMaxParts = 128;
   constexpr int64_t kMinPartPixels = 4 * kDepthBlock;
   constexpr int64_t kMaxSums = int64_t{1} << 22;
 
-  const Stencil stencil = forward_stencil(window, dy.shape);
+  const Stencil stencil = Stencil::forward(conv, x.shape, dy.shape);
   const int64_t tap_depth = x.shape.c;
   const int64_t depth = std::ssize(stencil.taps) * tap_depth;
   const int64_t outputs = dy.shape.c;
@@ -230,7 +144,7 @@ void direct_weight_grad(Device& device, const Window& window, ConstView x, Const
   // the cache.
   const auto crowds = [](const ConstView& view) { return view.pitch % 128 == 0; };
   const bool x_in_place =
-      stencil.reads_in_place(x.shape) && panels.total_width() <= x.pitch && !crowds(x);
+      stencil.reads_in_place() && panels.total_width() <= x.pitch && !crowds(x);
   const int64_t row_step = x_in_place ? x.pitch : spread(panels.total_width() + kSlack);
   const int64_t dy_step = crowds(dy) ? spread(division.block()) : dy.pitch;
   const int64_t part_floats = outputs * panels.total_width();
@@ -252,7 +166,7 @@ void direct_weight_grad(Device& device, const Window& window, ConstView x, Const
     for (int64_t first = own.first; first < own.end; first += kDepthBlock) {
       const int64_t count = std::min(kDepthBlock, own.end - first);
       const float* const own_dy = dy.as<float>() + first * dy.pitch + block.first;
-      if (!x_in_place) gather(stencil, x, {first, count}, rows.data(thread), row_step);
+      if (!x_in_place) stencil.gather(x, {first, count}, rows.data(thread), row_step);
       for (int64_t row = 0; row < count; ++row) {
         if (!x_in_place)
           std::fill_n(rows.data(thread) + row * row_step + depth, panels.total_width() - depth,

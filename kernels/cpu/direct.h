@@ -11,11 +11,11 @@ namespace unet::kernels::cpu {
 void direct_forward(Device& device, const Convolution& conv, ConstView x, const Filter& filter,
                     const Epilogue& epilogue, View y);
 
-void direct_input_grad(Device& device, const Window& window, ConstView dy, const Filter& filter,
+void direct_input_grad(Device& device, const Convolution& conv, ConstView dy, const Filter& filter,
                        const Epilogue& epilogue, View dx);
 
 /// Leaves dw's rows of padding alone.
-void direct_weight_grad(Device& device, const Window& window, ConstView x, ConstView dy,
+void direct_weight_grad(Device& device, const Convolution& conv, ConstView x, ConstView dy,
                         GradView dw);
 
 }  // namespace unet::kernels::cpu

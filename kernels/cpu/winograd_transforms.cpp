@@ -220,21 +220,38 @@ HWY_INLINE void prefetch(const ConstView& image, int64_t corner) {
   }
 }
 
+/// The same where the processor's own guesses are no help: in another image.
+template <int kSide>
+HWY_INLINE void prefetch_far(const ConstView& image, int64_t corner) {
+  for (int i = 0; i < kSide; ++i) {
+    const float* pixel = image.as<float>() + (corner + i * image.shape.w) * image.pitch;
+    for (int j = 0; j < kSide; ++j, pixel += image.pitch) {
+      for (int64_t c = 0; c < image.shape.c; c += 16) __builtin_prefetch(pixel + c, 0, 2);
+    }
+  }
+}
+
 /// Calls visit(index, patch) for each tile. Patches have a side of `kSide`, lie `kStep` apart, and
 /// begin `shift` before the image does.
 template <int kSide, int kStep, class Visit>
 HWY_INLINE void each_patch(const Tiling& tiling, Range tiles, const ConstView& image, Extent shift,
                            const Visit& visit) {
   constexpr int64_t kTilesAhead = 3;
-  int64_t n = tiles.first / tiling.across / tiling.down;
-  int64_t y = tiles.first / tiling.across % tiling.down;
-  int64_t x = tiles.first % tiling.across;
+  const bool through = tiling.through_images;
+  const int64_t place = through ? tiles.first / tiling.images : tiles.first;
+  int64_t n = through ? tiles.first % tiling.images : place / tiling.across / tiling.down;
+  int64_t y = place / tiling.across % tiling.down;
+  int64_t x = place % tiling.across;
   for (int64_t index = 0; index < tiles.count; ++index) {
     const int64_t top = y * kStep - shift.h;
     const int64_t left = x * kStep - shift.w;
     const int64_t corner = image.pixel(n, top, left);
-    // The rows above those were the last row of tiles' too.
-    prefetch<kStep>(image, corner + (kSide - kStep) * image.shape.w + kTilesAhead * kStep);
+    if (!through) {
+      // The rows above those were the last row of tiles' too.
+      prefetch<kStep>(image, corner + (kSide - kStep) * image.shape.w + kTilesAhead * kStep);
+    } else if (index + 1 < tiles.count) {
+      prefetch_far<kSide>(image, image.pixel(n + 1, top, left));
+    }
     const Square pixels{corner * image.pitch, image.shape.w * image.pitch, image.pitch};
     const Interval rows{-top, image.shape.h - top};
     const Interval columns{-left, image.shape.w - left};
@@ -243,7 +260,8 @@ HWY_INLINE void each_patch(const Tiling& tiling, Range tiles, const ConstView& i
     } else {
       visit(index, Patch<false>{pixels, rows, columns});
     }
-    if (++x < tiling.across) continue;
+    if (through) ++n;
+    if (through || ++x < tiling.across) continue;
     x = 0;
     if (++y < tiling.down) continue;
     y = 0;

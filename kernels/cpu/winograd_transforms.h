@@ -52,6 +52,8 @@ struct Tiling {
   int64_t down;
   int64_t across;
   Padding padding;  ///< Of the input.
+  /// They are numbered through the images first instead, and a Range stays in one place.
+  bool through_images = false;
 
   static Tiling of(const Shape& output, const Padding& padding) {
     return {output.n, ceil_div(output.h, kTileSize), ceil_div(output.w, kTileSize), padding};

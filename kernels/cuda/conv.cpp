@@ -34,7 +34,8 @@ ConvCall call_of(ConvPass pass, const Convolution& conv, const ConvPiece& piece,
           .tf32 = conv.tf32 && dtype == DType::kF32,
           .window = piece.window,
           .x = piece.x.with_channels(padded(piece.x.c)),
-          .y = piece.y.with_channels(padded(piece.y.c))};
+          .y = piece.y.with_channels(padded(piece.y.c)),
+          .slices = conv.slices};
 }
 
 /// What a call reads besides the product's own operands: a bias, a residual, or the result that it
@@ -94,9 +95,16 @@ const Buffer& conv_workspace(Device& device) { return device.attachment<Workspac
 
 std::string ConvCall::describe() const {
   constexpr std::array kPasses{"forward pass", "input gradient", "weight gradient"};
-  return fmt::format("the {} of a {}x{} convolution of stride {} from {} to {} in {}{}",
-                     kPasses[static_cast<size_t>(pass)], window.size, window.size, window.stride, x,
-                     y, tf32 ? "TF32" : name_of(dtype), fused.bias ? ", with its bias" : "");
+  std::string kind = fmt::format("{0}x{0} convolution of stride {1}", window.size, window.stride);
+  if (slices) {
+    const auto& [down, across] = *slices;
+    kind = fmt::format("{}x{}x{} convolution of stride {}x{}x{} over slices of {}", window.size,
+                       down.size, across.size, window.stride, down.stride, across.stride,
+                       slices->input());
+  }
+  return fmt::format("the {} of a {} from {} to {} in {}{}", kPasses[static_cast<size_t>(pass)],
+                     kind, x, y, tf32 ? "TF32" : name_of(dtype),
+                     fused.bias ? ", with its bias" : "");
 }
 
 void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstView w,
@@ -118,7 +126,7 @@ void conv_forward(Stream& stream, const Convolution& conv, ConstView x, ConstVie
       run_piece(stream, fused(piece), piece, {x, w, y, bias, epilogue.residual});
     return;
   }
-  conv_forward_into(stream, conv, x, w, {y, GradMode::kOverwrite});
+  cuda::conv_forward_into(stream, conv, x, w, {y, GradMode::kOverwrite});
   if (!epilogue.empty()) bias_act(stream, y, epilogue, y);
 }
 

@@ -32,8 +32,9 @@ struct ConvCall {
   Shape x;  ///< With padded channels.
   Shape y;
   Fused fused;
+  std::optional<SliceWindow> slices;
 
-  Shape w() const { return {y.c, window.size, window.size, x.c}; }
+  Shape w() const { return {y.c, window.size, slices ? slices->taps() : window.size, x.c}; }
   std::string describe() const;
   auto operator<=>(const ConvCall&) const = default;
 };

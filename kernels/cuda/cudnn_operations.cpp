@@ -41,28 +41,69 @@ cudnnDataType_t cudnn_type(DType dtype) {
   return dtype == DType::kBF16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
 }
 
-/// cuDNN lists dimensions as N, C, H, W whatever the layout, which lives in the strides.
-Descriptor describe_tensor(int64_t uid, const Shape& s, DType dtype) {
+using Integers = std::vector<int64_t>;
+
+/// A call's tensors and window, with two spatial axes for images and three for volumes. cuDNN lists
+/// dimensions as N, C and then those, whatever the layout.
+struct Geometry {
+  Integers x, w, y;
+  Integers before, after, stride;
+
+  static Geometry of(const ConvCall& call) {
+    const Window& window = call.window;
+    const Padding& p = window.padding;
+    const Shape& x = call.x;
+    const Shape& y = call.y;
+    if (!call.slices) {
+      return {.x = {x.n, x.c, x.h, x.w},
+              .w = {y.c, x.c, window.size, window.size},
+              .y = {y.n, y.c, y.h, y.w},
+              .before = {p.top, p.left},
+              .after = {p.bottom, p.right},
+              .stride = {window.stride, window.stride}};
+    }
+    const auto& [down, across] = *call.slices;
+    return {.x = {x.n, x.c, x.h, down.input, across.input},
+            .w = {y.c, x.c, window.size, down.size, across.size},
+            .y = {y.n, y.c, y.h, down.output(), across.output()},
+            .before = {p.top, down.padding(), across.padding()},
+            .after = {p.bottom, down.padding(), across.padding()},
+            .stride = {window.stride, down.stride, across.stride}};
+  }
+
+  Integers bias() const {
+    Integers dims(y.size(), 1);
+    dims[1] = y[1];
+    return dims;
+  }
+};
+
+/// The strides put the channels last.
+Descriptor describe_tensor(int64_t uid, const Integers& dims, DType dtype) {
+  Integers strides(dims.size(), 1);
+  int64_t stride = dims[1];
+  for (size_t axis = dims.size() - 1; axis > 1; --axis)
+    strides[axis] = std::exchange(stride, stride * dims[axis]);
+  strides[0] = stride;
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, uid)
       .set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, uid >= kFirstVirtual)
       .set(CUDNN_ATTR_TENSOR_DATA_TYPE, cudnn_type(dtype))
       .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, int64_t{16})
-      .set<int64_t>(CUDNN_ATTR_TENSOR_DIMENSIONS, {s.n, s.c, s.h, s.w})
-      .set<int64_t>(CUDNN_ATTR_TENSOR_STRIDES, {s.h * s.w * s.c, 1, s.w * s.c, s.c})
+      .set(CUDNN_ATTR_TENSOR_DIMENSIONS, dims)
+      .set(CUDNN_ATTR_TENSOR_STRIDES, strides)
       .finalize();
 }
 
-Descriptor describe_window(const Window& window) {
-  const Padding& p = window.padding;
+Descriptor describe_window(const Geometry& geometry) {
   return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
       .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_DATA_FLOAT)
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_CROSS_CORRELATION)  // The default flips filters.
-      .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, int64_t{2})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, {p.top, p.left})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, {p.bottom, p.right})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, {window.stride, window.stride})
-      .set<int64_t>(CUDNN_ATTR_CONVOLUTION_DILATIONS, {1, 1})
+      .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, int64_t{std::ssize(geometry.stride)})
+      .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, geometry.before)
+      .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, geometry.after)
+      .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, geometry.stride)
+      .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, Integers(geometry.stride.size(), 1))
       .finalize();
 }
 
@@ -73,13 +114,13 @@ struct Pointwise {
 };
 
 /// In the order that cuDNN's precompiled engines have them.
-std::vector<Pointwise> steps_of(const ConvCall& call) {
+std::vector<Pointwise> steps_of(const ConvCall& call, const Geometry& geometry) {
   std::vector<Pointwise> steps;
   if (call.fused.residual)
-    steps.push_back({CUDNN_POINTWISE_ADD, describe_tensor(kResidual, call.y, call.dtype)});
+    steps.push_back({CUDNN_POINTWISE_ADD, describe_tensor(kResidual, geometry.y, call.dtype)});
   if (call.fused.bias)
     steps.push_back(
-        {CUDNN_POINTWISE_ADD, describe_tensor(kBias, Shape::vector(call.y.c), call.dtype)});
+        {CUDNN_POINTWISE_ADD, describe_tensor(kBias, geometry.bias(), call.dtype)});
   if (call.fused.relu) steps.push_back({CUDNN_POINTWISE_RELU_FWD});
   return steps;
 }
@@ -104,20 +145,21 @@ Descriptor describe_step(const Pointwise& step, const Descriptor& input, const D
 }  // namespace
 
 Descriptor describe_operations(cudnnHandle_t handle, const ConvCall& call) {
-  const std::vector<Pointwise> steps = steps_of(call);
+  const Geometry geometry = Geometry::of(call);
+  const std::vector<Pointwise> steps = steps_of(call, geometry);
   // Values on their way to y never reach memory, and stay fp32.
   const auto result_after = [&](int64_t done) {
-    return done == std::ssize(steps) ? describe_tensor(kY, call.y, call.dtype)
-                                     : describe_tensor(kFirstVirtual + done, call.y, DType::kF32);
+    return done == std::ssize(steps) ? describe_tensor(kY, geometry.y, call.dtype)
+                                     : describe_tensor(kFirstVirtual + done, geometry.y, DType::kF32);
   };
 
   const PassNames& names = kPassNames[static_cast<size_t>(call.pass)];
   Descriptor result = result_after(0);
   std::vector<Descriptor> operations{Descriptor(names.operation)
-                                         .link(names.x, describe_tensor(kX, call.x, call.dtype))
-                                         .link(names.w, describe_tensor(kW, call.w(), call.dtype))
+                                         .link(names.x, describe_tensor(kX, geometry.x, call.dtype))
+                                         .link(names.w, describe_tensor(kW, geometry.w, call.dtype))
                                          .link(names.y, result)
-                                         .link(names.convolution, describe_window(call.window))
+                                         .link(names.convolution, describe_window(geometry))
                                          .set(names.alpha, 1.0F)
                                          .set(names.beta, call.adds ? 1.0F : 0.0F)
                                          .finalize()};

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include <span>
-#include "kernels/conv.h"
 
 namespace unet {
 namespace {
@@ -20,7 +19,7 @@ void each_position(const Parameter& parameter, const Pair& pair) {
     for (int64_t i = 0; i < outputs; ++i) pair(i, i / block * padded(block) + i % block);
     return;
   }
-  const int64_t taps = parameter.window * parameter.window;
+  const int64_t taps = parameter.taps().pixels();
   const int64_t inputs = parameter.elements() / (outputs * taps);
   const int64_t pitch = padded(inputs);
   for (int64_t k = 0; k < outputs; ++k) {
@@ -57,11 +56,10 @@ int64_t Parameter::elements() const {
 }
 
 Shape Parameter::stored_shape() const {
-  if (role == kFilter)
-    return kernels::filter_shape(blocks * padded(dims[0] / blocks), window, dims[1]);
+  if (role == kFilter) return {blocks * padded(dims[0] / blocks), taps().h, taps().w, dims[1]};
   if (blocks > 1) return Shape::vector(blocks * padded(elements() / blocks));
-  const int64_t taps = window * window;
-  return Shape::vector(taps == 0 ? elements() : taps * padded(elements() / taps));
+  const int64_t count = taps().pixels();
+  return Shape::vector(count == 0 ? elements() : count * padded(elements() / count));
 }
 
 std::vector<float> Parameter::draw(const Random& random, const std::vector<float>& before) const {

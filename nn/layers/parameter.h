@@ -61,6 +61,12 @@ struct Parameter {
   /// itself.
   int64_t blocks = 1;
 
+  /// For a filter of volumes, in place of `window`: its depth, and its taps in each slice.
+  Extent volume_window;
+
+  /// No pass reaches it, so it does not decay either, as in PyTorch.
+  bool unused = false;
+
   Tensor value;    ///< The master copy.
   Tensor operand;  ///< What ops take: a filter in the activations' type, tracking its gradient.
 
@@ -73,9 +79,11 @@ struct Parameter {
   bool decays() const { return role == kFilter || role == kDepthwise || role == kGain; }
   /// Whether it stops training when so many of the first groups are frozen.
   bool freezes(int groups = kDecoderGroup) const {
-    return trained() && role != kVector && group < groups;
+    return trained() && (unused || (role != kVector && group < groups));
   }
   int64_t elements() const;
+  /// As the device has them.
+  Extent taps() const { return volume_window.h > 0 ? volume_window : Extent{window, window}; }
   Shape stored_shape() const;
 
   /// Initial values, in a file's order. They depend on `random`, and for kRowNorms on the values

@@ -39,12 +39,15 @@ void each_tap(const Convolution& conv, int64_t first, int64_t count, const Pair&
   const auto& [x, w, y] = conv.tensors;
   for (int64_t row = 0; row < count; ++row) {
     const int64_t pixel = first + row;
-    const int64_t image = pixel / (y.h * y.w);
-    for (int64_t tap = 0; tap < w.h * w.w; ++tap) {
-      const int64_t in_y = pixel / y.w % y.h * conv.stride[0] - conv.padding[0] + tap / w.w;
-      const int64_t in_x = pixel % y.w * conv.stride[1] - conv.padding[1] + tap % w.w;
-      if (in_y < 0 || in_y >= x.h || in_x < 0 || in_x >= x.w) continue;
-      pair((row * w.h * w.w + tap) * x.c, ((image * x.h + in_y) * x.w + in_x) * x.c);
+    const int64_t slice = pixel / (y.h * y.w);
+    const int64_t taps = w.d * w.h * w.w;
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      const int64_t in_z = slice % y.d * conv.stride[0] - conv.padding[0] + tap / w.w / w.h;
+      const int64_t in_y = pixel / y.w % y.h * conv.stride[1] - conv.padding[1] + tap / w.w % w.h;
+      const int64_t in_x = pixel % y.w * conv.stride[2] - conv.padding[2] + tap % w.w;
+      if (in_z < 0 || in_z >= x.d || in_y < 0 || in_y >= x.h || in_x < 0 || in_x >= x.w) continue;
+      pair((row * taps + tap) * x.c,
+           (((slice / y.d * x.d + in_z) * x.h + in_y) * x.w + in_x) * x.c);
     }
   }
 }

@@ -10,13 +10,14 @@
 
 namespace unet::sim {
 
-/// A packed NHWC tensor in real memory.
+/// A packed NHWC or NDHWC tensor in real memory.
 struct ConvTensor {
   DType dtype;
   int64_t n, c, h, w;
   std::byte* data;
+  int64_t d = 1;
 
-  int64_t elements() const { return n * c * h * w; }
+  int64_t elements() const { return n * c * d * h * w; }
   int64_t bytes() const { return elements() * size_of(dtype); }
 };
 
@@ -30,8 +31,8 @@ struct Convolution {
 
   Result result;
   std::array<ConvTensor, 3> tensors;  ///< By Result.
-  std::array<int64_t, 2> padding;     ///< Top and left; the sizes imply the rest.
-  std::array<int64_t, 2> stride;
+  std::array<int64_t, 3> padding;     ///< Front, top and left; the sizes imply the rest.
+  std::array<int64_t, 3> stride;
   float alpha;
   float beta;
   bool tf32;

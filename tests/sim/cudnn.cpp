@@ -62,15 +62,23 @@ OperationNames names_in(const Noted& operation) {
 #undef NAME
 }
 
+/// A value for each spatial axis. Images have none for the depth.
+std::array<int64_t, 3> as_three(const std::vector<int64_t>& values, int64_t of_depth) {
+  require(values.size() == 2 || values.size() == 3, "only images and volumes are simulated");
+  return {values.size() == 3 ? values[0] : of_depth, values[values.size() - 2], values.back()};
+}
+
 ConvTensor bind(const Machine& m, int device, const Noted& tensor, const Noted& pack) {
   const auto dims = tensor.all<int64_t>(CUDNN_ATTR_TENSOR_DIMENSIONS);
   const auto type = tensor.one<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE);
   const DType half = type == CUDNN_DATA_HALF ? DType::kF16 : DType::kBF16;
-  ConvTensor bound{type == CUDNN_DATA_FLOAT ? DType::kF32 : half, dims.at(0), dims.at(1),
-                   dims.at(2), dims.at(3)};
-  require(tensor.all<int64_t>(CUDNN_ATTR_TENSOR_STRIDES) ==
-              std::vector<int64_t>{bound.h * bound.w * bound.c, 1, bound.w * bound.c, bound.c},
-          "a tensor is not packed NHWC");
+  const auto [d, h, w] = as_three({dims.begin() + 2, dims.end()}, 1);
+  const int64_t c = dims.at(1);
+  ConvTensor bound{type == CUDNN_DATA_FLOAT ? DType::kF32 : half, dims.at(0), c, h, w, nullptr, d};
+  std::vector<int64_t> packed{d * h * w * c, 1, h * w * c, w * c, c};
+  if (dims.size() == 4) packed.erase(packed.begin() + 2);
+  require(tensor.all<int64_t>(CUDNN_ATTR_TENSOR_STRIDES) == packed,
+          "a tensor is not packed with its channels last");
 
   const auto uids = pack.all<int64_t>(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
   const auto uid = tensor.one<int64_t>(CUDNN_ATTR_TENSOR_UNIQUE_ID);
@@ -141,14 +149,15 @@ Convolution read_plan(const Machine& m, int device, const Noted& plan, const Not
           "the filter would be flipped");
   require(window.one<cudnnDataType_t>(CUDNN_ATTR_CONVOLUTION_COMP_TYPE) == CUDNN_DATA_FLOAT,
           "the sums would not be fp32");
-  require(window.all<int64_t>(CUDNN_ATTR_CONVOLUTION_DILATIONS) == std::vector<int64_t>{1, 1},
+  const auto along_axes = [&](Name name, int64_t of_depth) {
+    return as_three(window.all<int64_t>(name), of_depth);
+  };
+  require(along_axes(CUDNN_ATTR_CONVOLUTION_DILATIONS, 1) == std::array<int64_t, 3>{1, 1, 1},
           "dilation is not simulated");
-  const auto padding = window.all<int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS);
-  const auto stride = window.all<int64_t>(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
 
   Convolution conv{.result = names.result,
-                   .padding = {padding.at(0), padding.at(1)},
-                   .stride = {stride.at(0), stride.at(1)},
+                   .padding = along_axes(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, 0),
+                   .stride = along_axes(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, 1),
                    .alpha = operation.one<float>(names.alpha),
                    .beta = operation.one<float>(names.beta)};
   std::set<int64_t> uids;

@@ -1,0 +1,19 @@
+// 3×3×3 convolution of stride 1: Winograd's F(4×4, 3×3) within the slices, and three plain taps
+// along the depth. Views are [N, D, H * W, C], and `front` is the input's padding along the depth.
+#pragma once
+
+#include "core/device.h"
+#include "kernels/bias.h"
+#include "kernels/cpu/filter.h"
+
+namespace unet::kernels::cpu {
+
+/// The forward pass, or with a backward filter the input's gradient.
+void winograd3d_convolve(Device& device, Extent slice, int64_t front, ConstView input,
+                         const Filter& filter, const Epilogue& epilogue, View output);
+
+/// Leaves dw's rows of padding alone.
+void winograd3d_weight_grad(Device& device, Extent slice, int64_t front, ConstView x, ConstView dy,
+                            GradView dw);
+
+}  // namespace unet::kernels::cpu
