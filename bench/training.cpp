@@ -8,7 +8,7 @@
 #include "core/format.h"
 #include "data/scan/scanner.h"
 #include "data/targets/targets.h"
-#include "nn/train/trainer.h"
+#include "nn/train/images/image_trainer.h"
 #include "nn/weights/state.h"
 #include "tools/shapes.h"
 
@@ -57,8 +57,8 @@ Job loading(const Suite& suite, const data::AugmentationSet& augmentations) {
   struct State {
     explicit State(const Suite& suite, const data::AugmentationSet& augmentations)
         : run(suite),
-          draws(run.config.dataset, augmentations),
-          loader(suite.context(), run.config.dataset, run.config.sampler.batch_size) {}
+          draws(ImageSet::of(run.config).dataset, augmentations),
+          loader(suite.context(), ImageSet::of(run.config).dataset, run.config.sampler.batch_size) {}
     Generated run;
     data::TrainingDraws draws;
     data::Loader loader;
@@ -79,7 +79,7 @@ Job stepping(const Suite& suite, bool cuda_graphs) {
     State(const Suite& suite, bool cuda_graphs)
         : run(suite, cuda_graphs), trainer(suite.context(), run.config) {}
     Generated run;
-    Trainer trainer;
+    ImageTrainer trainer;
   };
   const auto state = std::make_shared<State>(suite, cuda_graphs);
   load_state(state->trainer.learner().store(), 0);

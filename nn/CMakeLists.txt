@@ -20,7 +20,7 @@ unet_layer(unet_nn
           ops/volume/instance_norm.cpp
           layers/embedding.cpp layers/linear.cpp layers/lstm.cpp layers/tensor_io.cpp
           optim/adam.cpp optim/buckets.cpp optim/lr_schedules.cpp optim/saved_state.cpp
-          optim/sgd.cpp optim/stepper.cpp
+          optim/nesterov.cpp optim/sgd.cpp optim/stepper.cpp
           weights/safetensors.cpp weights/state.cpp weights/vgg_file.cpp
   COLD metrics/metric.cpp
        models/classifier.cpp models/ensemble.cpp models/network.cpp models/smp_unet.cpp

@@ -27,7 +27,8 @@ Phase single_phase(const ScheduleOptions& options) {
   Phase phase{.epochs = options.epochs,
               .frozen = options.freeze,
               .peak = options.lr.value_or(LearningRate{options.default_lr()}).by_group(),
-              .weight_decay = options.weight_decay};
+              .weight_decay = options.weight_decay,
+              .poly = options.kind == ScheduleKind::kPoly};
   if (options.kind == ScheduleKind::kOneCycle)
     phase.cycle = {options.pct_start.value_or(options.default_pct_start()), 25};
   return phase;
@@ -42,7 +43,12 @@ GroupLrs LearningRate::by_group() const {
 }
 
 kernels::StepSettings Phase::at(int64_t step, int64_t steps) const {
-  const std::vector<double> lr(peak.begin(), peak.end());
+  std::vector<double> lr(peak.begin(), peak.end());
+  if (poly) {
+    const int64_t epoch = step / (steps / epochs);
+    const double left = 1 - static_cast<double>(epoch) / static_cast<double>(epochs);
+    for (double& rate : lr) rate *= std::pow(left, 0.9);
+  }
   if (!cycle) return Constant{.lr = lr, .weight_decay = weight_decay}.at(step, steps);
   return OneCycle{
       .lr = lr, .pct_start = cycle->warm_up, .div = cycle->divisor, .weight_decay = weight_decay}

@@ -10,10 +10,10 @@
 
 namespace unet {
 
-enum class ScheduleKind : uint8_t { kFineTune, kOneCycle, kConstant };
+enum class ScheduleKind : uint8_t { kFineTune, kOneCycle, kConstant, kPoly };
 
 template <>
-inline constexpr std::array kNames<ScheduleKind>{"fine-tune", "one-cycle", "constant"};
+inline constexpr std::array kNames<ScheduleKind>{"fine-tune", "one-cycle", "constant", "poly"};
 
 /// A rate for each parameter group, from the first layers to the decoder.
 using GroupLrs = std::array<double, kernels::kParameterGroups>;
@@ -39,8 +39,9 @@ struct Phase {
   int64_t epochs = 0;
   bool frozen = false;
   GroupLrs peak{};
-  std::optional<Cycle> cycle;  ///< Without one, the rate stays at its peak.
+  std::optional<Cycle> cycle;  ///< Without it or `poly`, the rate stays at its peak.
   double weight_decay = 0;
+  bool poly = false;  ///< As in nnU-Net, each epoch's rate is peak × (1 − epoch / epochs)^0.9.
 
   kernels::StepSettings at(int64_t step, int64_t steps) const;
 };
@@ -50,7 +51,7 @@ struct ScheduleOptions {
   ScheduleKind kind = ScheduleKind::kOneCycle;
   int64_t epochs = 10;
   int64_t freeze_epochs = 1;  ///< Of kFineTune.
-  bool freeze = false;        ///< Of the other two.
+  bool freeze = false;        ///< Of the others.
   std::optional<LearningRate> lr;
   std::optional<double> pct_start;
   double weight_decay = 0.01;

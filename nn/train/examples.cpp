@@ -29,8 +29,8 @@ ValidationReport ExampleMaker::report(Validation validation, int64_t epoch, bool
   std::set<int64_t> shown;
   for (auto one = ranked.rbegin(); one != ranked.rend() && items.size() < kMaxRanked; ++one) {
     const auto [error, which] = *one;
-    if (!items.insert(config.valid_requests[which].item).second) continue;
-    latest_.ranking.emplace_back(config.request_name(which), error);
+    if (!items.insert(config.data->item_of(which)).second) continue;
+    latest_.ranking.emplace_back(config.data->name_of_sample(config, which), error);
     if (std::ssize(shown) == worst) continue;
     shown.insert(which);
     latest_.worst.push_back(trainer_.example(which, error));

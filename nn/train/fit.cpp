@@ -9,7 +9,6 @@
 #include "dist/collectives.h"
 #include "dist/signals.h"
 #include "nn/train/checkpoint/saver.h"
-#include "nn/train/classes/warnings.h"
 #include "nn/train/examples.h"
 
 namespace unet {
@@ -153,7 +152,7 @@ class Fit {
                        .train_loss = state_.epoch.loss_sum / state_.epoch.images,
                        .images_per_second = state_.epoch.images / state_.epoch.seconds};
     std::optional<Validation> validation;
-    if (!config_.valid_requests.empty()) {
+    if (config_.valid_samples > 0) {
       const std::vector<data::BatchIndices> batches = config_.valid_batches();
       validation = trainer_.validate(batches, [&](int64_t batch) {
         observer_.on_activity("validating", batch, std::ssize(batches));
@@ -177,7 +176,7 @@ class Fit {
     FinishedEpoch finished{result};
     const bool last = is_finished(config_, state_);
     if (last && validation)
-      warn_of_unpredicted(config_, validation->metric_state.confusion,
+      config_.data->warn_of_unpredicted(config_, validation->metric_state.confusion,
                           std::bind_front(&Observer::on_warning, &observer_));
     if (validation && (group_.is_root() || config_.options.parallel == Parallel::kSpatial))
       finished.report = examples_.report(std::move(*validation), result.epoch, last);
@@ -204,7 +203,7 @@ class Fit {
   }
 
   void give_warnings(const EpochResult& result) {
-    std::vector<std::string> mine = config_.dataset.cache->take_warnings();
+    std::vector<std::string> mine = config_.data->take_warnings();
     if (std::isnan(config_.monitor.value_in(result))) {
       mine.push_back(fmt::format(
           "the validation set has nothing to score {} on, so such epochs cannot be the best; see "

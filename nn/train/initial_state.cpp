@@ -21,8 +21,8 @@ std::unique_ptr<SafetensorsReader> open_feature_weights(const TrainOptions& opti
 void InitialState::check_named(const TrainOptions& options, bool resumes, const Notice& note) {
   const WeightSource source = WeightSource::of(options);
   const bool named = source.kind != WeightSource::kEncoderOnHub || options.pretrained != "auto";
-  // The shapes of a program's own network may depend on the data in any way.
-  if (named && !resumes && !options.recipe.network.make) {
+  // The shapes of a planned network, or of a program's own, may depend on the data in any way.
+  if (named && !resumes && !options.volumes && !options.recipe.network.make) {
     if (const auto file = source.locate(!options.dry_run, note))
       InitialWeights::check_early(source.kind, *file, options.network());
   }
@@ -33,7 +33,7 @@ InitialState InitialState::open(const RunConfig& config, std::unique_ptr<Checkpo
                                 const Notice& note, const Notice& warn) {
   const TrainOptions& options = config.options;
   InitialState state{std::move(checkpoint)};
-  if (config.loss.kind == LossKind::kFeature)
+  if (options.loss == LossKind::kFeature)
     state.feature_weights = open_feature_weights(options, note);
   if (state.checkpoint) return state;
   const WeightSource source = WeightSource::of(options);
@@ -42,10 +42,10 @@ InitialState InitialState::open(const RunConfig& config, std::unique_ptr<Checkpo
   return state;
 }
 
-void InitialState::load(Learner& learner, uint64_t seed) const {
+void InitialState::load(TrainState& learner, uint64_t seed) const {
   if (checkpoint) checkpoint->restore(learner.model(), learner.stepper());
   if (weights) weights->load(learner.store(), seed);
-  if (feature_weights) load_vgg(*learner.loss().feature_store(), *feature_weights);
+  if (feature_weights) load_vgg(*learner.feature_store(), *feature_weights);
 }
 
 }  // namespace unet

@@ -5,8 +5,8 @@
 
 #include "nn/train/checkpoint/checkpoint.h"
 #include "nn/train/initial_weights.h"
-#include "nn/train/learner.h"
 #include "nn/train/run_config.h"
+#include "nn/train/train_state.h"
 
 namespace unet {
 
@@ -25,7 +25,7 @@ struct InitialState {
                            const Notice& note, const Notice& warn);
 
   /// The stepper's phase must have begun.
-  void load(Learner& learner, uint64_t seed) const;
+  void load(TrainState& learner, uint64_t seed) const;
 };
 
 }  // namespace unet

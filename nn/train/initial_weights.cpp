@@ -37,6 +37,11 @@ WeightSource WeightSource::for_features(const std::string& text) {
   return source;
 }
 
+std::string WeightSource::describe() const {
+  if (kind == kRandom) return "random weights";
+  return (kind == kWholeModel ? "weights from " : "encoder from ") + name;
+}
+
 void WeightSource::require_file() const {
   if (kind == kRandom || kind == kEncoderOnHub || fs::exists(name)) return;
   if (kind == kWholeModel) throw InputError("--init {}: no such file", name);

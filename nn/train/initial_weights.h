@@ -32,6 +32,9 @@ struct WeightSource {
   /// The same for the feature loss's network. An empty text is the hub's.
   static WeightSource for_features(const std::string& text);
 
+  /// For a summary, such as "random weights".
+  std::string describe() const;
+
   /// Throws InputError if it names a file that is missing.
   void require_file() const;
 

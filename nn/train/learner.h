@@ -6,9 +6,8 @@
 
 #include "data/load/staged_batch.h"
 #include "nn/losses/loss.h"
-#include "nn/models/network.h"
 #include "nn/optim/adam.h"
-#include "nn/optim/stepper.h"
+#include "nn/train/train_state.h"
 
 namespace unet {
 
@@ -27,8 +26,8 @@ struct StepInput {
   }
 };
 
-/// A network, its loss and its optimiser on one rank, as in fastai: it runs the passes of a step.
-class Learner : Immovable {
+/// An image network, its loss and its optimiser on one rank, as in fastai: it runs the passes of a step.
+class Learner final : public TrainState {
  public:
   struct Options {
     Network::Options network;
@@ -39,20 +38,14 @@ class Learner : Immovable {
 
   Learner(Context& context, const Options& options, const MemoryStrategy& strategy = {});
 
-  const Network& model() const { return *model_; }
-  const ParameterStore& store() const { return store_; }
   const Loss& loss() const { return loss_; }
-  Stepper& stepper() { return stepper_; }
-
-  /// Gives every rank rank 0's running statistics, or all its state.
-  void broadcast_statistics() const;
-  void broadcast_state() const;
+  const ParameterStore* feature_store() const override { return loss_.feature_store(); }
 
   /// The Stepper::Passes for a batch.
   void run_passes(const StepInput& input);
   /// Queues a whole step.
   void step(const StepInput& input, const kernels::StepSettings& settings = {}) {
-    stepper_.step(settings, {}, [&] { run_passes(input); });
+    stepper().step(settings, {}, [&] { run_passes(input); });
   }
 
  private:
@@ -62,11 +55,6 @@ class Learner : Immovable {
                      bool last);
   void backward(Tape& tape, Tensor output, const Truth& truth, bool last);
 
-  Context& context_;
-  std::unique_ptr<Network> model_;
-  ParameterStore store_;
-  std::unique_ptr<Optimizer> optimizer_;
-  Stepper stepper_;
   Loss loss_;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include "core/error.h"
 #include "core/format.h"
+#include "nn/optim/adam.h"
+#include "nn/optim/nesterov.h"
 #include "nn/train/initial_weights.h"
 #include "nn/train/monitor.h"
 #include "nn/train/tasks/task.h"
@@ -85,6 +87,10 @@ ScheduleOptions choose_schedule(const TrainOptions& options) {
 }
 
 }  // namespace
+
+Optimizer::Factory optimizer_of(OptimizerKind kind) {
+  return kind == OptimizerKind::kSgd ? Nesterov::make : Adam::make;
+}
 
 Architecture TrainOptions::encoder() const {
   return recipe.network.make ? Architecture{recipe.network.name} : architecture_named(architecture);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/context.h"
+#include "core/volume/volume.h"
 #include "data/dataset.h"
 #include "data/load/augmentation.h"
 #include "nn/losses/loss.h"
@@ -22,13 +23,28 @@ enum class Parallel : uint8_t { kData, kSpatial };
 template <>
 inline constexpr std::array kNames<Parallel>{"data", "spatial"};
 
+enum class OptimizerKind : uint8_t { kAdam, kSgd };
+template <>
+inline constexpr std::array kNames<OptimizerKind>{"adam", "sgd"};
+
+Optimizer::Factory optimizer_of(OptimizerKind kind);
+
+/// What only a run on volumes has.
+struct VolumeOptions {
+  std::string configuration;         ///< Empty: that of `earlier`, or else 3d_fullres.
+  std::optional<Index3> patch_size;  ///< In place of the plans'.
+  bool splits_by_share = false;      ///< The user has asked for DataOptions::valid_share.
+  /// Of the model that is fine-tuned.
+  std::shared_ptr<const VolumePlans> earlier;
+};
+
 /// What a user may ask of a run. tools/train/train_options.cpp says what each means.
 struct TrainOptions {
   Recipe recipe;
   data::DataOptions data;
   uint64_t seed = 42;
   std::optional<data::AugmentationSet> augmentations;
-  int64_t batch_size = 16;
+  int64_t batch_size = 16;  ///< For volumes, 0 is the plans'.
   int64_t steps_per_epoch = 0;
   bool shuffle = true;
 
@@ -66,6 +82,10 @@ struct TrainOptions {
   double time_limit_seconds = 0;
   bool dry_run = false;
   bool lr_find = false;
+
+  OptimizerKind optimizer = OptimizerKind::kAdam;
+  bool volumes = false;  ///< The data is volumes, and not images.
+  VolumeOptions volume;
 
   /// For a program's own network, it has only the name.
   Architecture encoder() const;

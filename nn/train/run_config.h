@@ -3,13 +3,11 @@
 #include <memory>
 #include <vector>
 
-#include "core/notice.h"
 #include "core/row_partition.h"
-#include "data/dataset.h"
-#include "data/load/requests.h"
 #include "data/load/sampler.h"
 #include "nn/train/monitor.h"
 #include "nn/train/options.h"
+#include "nn/train/training_set.h"
 #include "nn/weights/model_file.h"
 
 namespace unet {
@@ -20,11 +18,11 @@ struct RunConfig {
   /// As a user would type them, with every default spelled out.
   TrainOptions options;
 
-  data::Dataset dataset;
-  data::Sampler sampler;                      ///< Of the training draws.
-  std::vector<data::Request> valid_requests;  ///< The validation images, or their tiles.
+  std::shared_ptr<const TrainingSet> data;
+  data::Sampler sampler;      ///< Of the training draws.
+  int64_t valid_samples = 0;  ///< Those that each epoch ends with.
+  int64_t height = 0;         ///< The rows of a sample. Those of a patch are its slices.
   ModelInfo model;
-  Loss::Options loss;
   std::vector<Phase> phases;
   std::vector<Metric> metrics;
   Monitor monitor;
@@ -35,19 +33,17 @@ struct RunConfig {
   int64_t min_batch = 1;
   bool capturable = false;
 
-  /// Those of them that say which sizes it takes.
+  /// Takes the options, once the data has settled theirs, and with them the phases, the metrics and
+  /// the monitor. `model` and `valid_samples` must have been set.
+  void take_options(TrainOptions resolved);
+
+  /// Those of the traits that say which sizes it takes.
   ModelTraits size_rules() const { return {.row_unit = row_unit, .min_side = min_side}; }
   int64_t epochs() const;
-  /// A validation request's image, and for a tile its place.
-  std::string request_name(int64_t which) const;
-  /// Every validation request once, in order.
+  /// Every validation sample once, in order.
   std::vector<data::BatchIndices> valid_batches() const;
-  /// How so many ranks divide each image; null if they do not.
+  /// How so many ranks divide each sample; null if they do not.
   std::shared_ptr<const RowPartition> partition(int ranks) const;
 };
-
-/// `options` are from with_defaults(), with the device's precision, and `dataset` has been scanned.
-/// Throws InputError if the options do not suit the data.
-RunConfig resolve(TrainOptions options, data::Dataset dataset, int ranks, const Notice& warn);
 
 }  // namespace unet

@@ -6,7 +6,7 @@
 #include "data/scan/scanner.h"
 #include "dist/collectives.h"
 #include "nn/train/checkpoint/resume.h"
-#include "nn/train/classes/warnings.h"
+#include "nn/train/images/image_set.h"
 #include "nn/train/plan/traffic.h"
 
 namespace unet {
@@ -50,13 +50,12 @@ RunRecord new_record(const RunConfig& config, const InitialState& initial,
                      const Surroundings& around) {
   const TrainOptions& options = config.options;
   RunRecord record{.settings = around.settings(options, Scope::kResult),
-                   .data = DataListing::of(config.dataset),
+                   .data = config.data->listing(),
                    .epochs = options.schedule.epochs,
                    .ranks = around.ranks,
                    .sync_batch_norm = options.sync_batch_norm,
                    .precision = config.model.precision};
-  if (const std::optional<uint32_t> odd = checksum_of_odd_names(config.dataset))
-    record.settings["the checksum of the files whose names are not UTF-8"] = std::to_string(*odd);
+  record.settings.merge(config.data->settings(config));
   if (around.group.is_root()) record.initial_weights = WeightSource::of(options).fingerprint();
   if (initial.feature_weights)
     record.settings["--feature-weights"] =
@@ -131,7 +130,7 @@ CheckedRun check_run(const TrainOptions& typed, const Surroundings& around) {
                   group, note, warn);
   record.strategy = plan.strategy;
   if (!saved) {
-    warn_of_classes(config, warn);
+    config.data->warn_of_classes(config, warn);
     warn_if_short(config, warn);
   }
   return {.config = std::move(config),
@@ -146,7 +145,7 @@ CheckedRun check_run(const TrainOptions& typed, const Surroundings& around) {
 std::unique_ptr<Trainer> start_run(CheckedRun& run, Context& context) {
   const RunConfig& config = run.config;
   context.device().allocator().reserve(run.plan.own_peak_bytes);
-  auto trainer = std::make_unique<Trainer>(context, config, run.plan.strategy);
+  auto trainer = config.data->trainer(context, config, run.plan.strategy);
   if (!config.phases.empty())
     trainer->stepper().begin_phase(config.phases.at(run.record.state.phase).frozen);
   // An open checkpoint's space on the disk would stay taken when it is replaced.

@@ -19,6 +19,14 @@ struct Example {
   std::optional<data::Raster> close_up;
 };
 
+/// How a report is to present a run's examples.
+struct ExampleGuide {
+  std::string pictures;  ///< What they show, as a sentence or two. Empty if that is plain.
+  bool has_close_ups = false;
+  std::string error_name;  ///< What they are ranked by.
+  std::string samples;     ///< Such as "images".
+};
+
 /// What a validation shows besides its scores.
 struct ValidationReport {
   ConfusionCounts confusion;   ///< Of no classes, if images are restored.

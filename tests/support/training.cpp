@@ -24,9 +24,9 @@ TinyRun::TinyRun(Extent size, int64_t batch_size,
   config_ = resolve(options, std::move(dataset), 1, silent);
 }
 
-std::unique_ptr<Trainer> TinyRun::start(Context& context, int64_t steps,
+std::unique_ptr<ImageTrainer> TinyRun::start(Context& context, int64_t steps,
                                         const MemoryStrategy& strategy) const {
-  auto trainer = std::make_unique<Trainer>(context, config_, strategy);
+  auto trainer = std::make_unique<ImageTrainer>(context, config_, strategy);
   load_state(trainer->learner().store(), 0);
   data::Sampler sampler = config_.sampler;
   sampler.fixed_steps = steps;

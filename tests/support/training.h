@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "nn/train/trainer.h"
+#include "nn/train/images/image_trainer.h"
 #include "tests/support/files.h"
 #include "tests/support/target.h"
 
@@ -18,7 +18,7 @@ class TinyRun {
   const RunConfig& config() const { return config_; }
 
   /// A rank with its initial weights, about to load `steps` batches.
-  std::unique_ptr<Trainer> start(Context& context, int64_t steps,
+  std::unique_ptr<ImageTrainer> start(Context& context, int64_t steps,
                                  const MemoryStrategy& strategy = {}) const;
 
   /// Takes steps at a constant rate, and returns their statuses.

@@ -84,11 +84,6 @@ void print_progress(const std::string& label, double fraction, const std::string
   put(stderr, "\r" + line + "\033[K");
 }
 
-std::string format_share(double share) {
-  const int places = share > 0 ? static_cast<int>(std::ceil(-std::log10(100 * share))) : 1;
-  return fmt::format("{:.{}f}%", 100 * share, std::max(places, 1));
-}
-
 std::string format_duration(double seconds) {
   const int64_t whole = std::llround(seconds);
   if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);

@@ -27,7 +27,5 @@ std::string format_duration(double seconds);
 /// With two digits even when a step takes minutes, such as "140.6" or "0.0071".
 std::string format_rate(double per_second);
 
-/// A percentage that shows a rare class too, such as "12.3%" or "0.004%".
-std::string format_share(double share);
 
 }  // namespace unet::tools

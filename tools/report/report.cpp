@@ -6,12 +6,12 @@
 #include <cmath>
 #include <string_view>
 #include "core/format.h"
+#include "core/format_share.h"
 #include "core/image/labels.h"
 #include "data/encode/png.h"
 #include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
 #include "nn/train/tasks/close_up.h"
-#include "nn/train/tasks/task.h"
 #include "tools/cli/console.h"
 #include "tools/eval/scores.h"
 #include "tools/report/chart.h"
@@ -197,14 +197,13 @@ std::string examples(std::string_view title, const std::vector<Example>& shown) 
 }
 
 std::string legend(const ReportFacts& facts) {
-  const std::string pictures = task_of(facts.task).legend();
-  if (!output_of(facts.task).is_mask())
-    return pictures.empty() ? "" : "<p>From left to right: " + pictures + ".</p>";
-  const std::string html = fmt::format(
-      "<p>From top to bottom: {}. Beside them, a close-up of the largest error.</p>"
-      "<div class=\"legend\"><span>{}</span> <span>{}</span> <span>{}</span></div>",
-      pictures, swatch(kTrueOutline, "true outline"),
+  std::string html = facts.guide.pictures.empty() ? "" : "<p>" + facts.guide.pictures + "</p>";
+  if (!output_of(facts.task).is_mask()) return html;
+  if (facts.guide.has_close_ups) {
+    html += fmt::format("<div class=\"legend\"><span>{}</span> <span>{}</span> <span>{}</span></div>",
+      swatch(kTrueOutline, "true outline"),
       swatch(kPredictedOutline, "predicted outline"), swatch(kSharedOutline, "both"));
+  }
   std::string swatches;
   for (size_t c = 0; c < facts.classes.size(); ++c) {
     if (!facts.classes[c].ignored)
@@ -218,12 +217,12 @@ std::string legend(const ReportFacts& facts) {
 
 std::string ranking(const ReportFacts& facts, const ValidationReport& report) {
   std::string rows =
-      fmt::format("<tr><th></th><th>{}</th></tr>\n", task_of(facts.task).error_name());
+      fmt::format("<tr><th></th><th>{}</th></tr>\n", facts.guide.error_name);
   for (const auto& [name, error] : report.ranking)
     rows += fmt::format("<tr><th scope=\"row\">{}</th><td>{}</td></tr>\n", escaped(name),
                         format_score(error));
-  return "<h2>The worst images</h2><p>Check their labels. <code>unet_eval --per-image</code> ranks "
-         "all, the training images too.</p>" +
+  return fmt::format("<h2>The worst {}</h2><p>Check their labels. <code>unet_eval --per-image</code> ranks "
+         "all, the training images too.</p>", facts.guide.samples) +
          table("ranking", rows);
 }
 

@@ -19,6 +19,7 @@ struct ReportFacts {
   std::vector<std::string> summary;  ///< Lines that start with a word for what they are about.
   std::string command;
   TaskKind task = TaskKind::kSegment;
+  ExampleGuide guide;
 };
 
 /// A whole page in the report's style. The title is text, and the body is HTML.

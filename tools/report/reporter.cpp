@@ -16,7 +16,8 @@ void Reporter::begin(const CheckedRun& run, const std::string& command) {
             run.config.model.classes,
             summary_lines(run),
             command,
-            run.config.model.task};
+            run.config.model.task,
+ run.config.data->example_guide(run.config)};
   history_ = History(run.config.options.columns());
   for (const EpochResult& result : run.record.state.history) history_.add(result);
 

@@ -2,7 +2,6 @@
 
 #include "core/error.h"
 #include "core/file.h"
-#include "data/load/dump.h"
 #include "dist/signals.h"
 #include "nn/models/ensemble.h"
 #include "nn/train/fit.h"
@@ -91,7 +90,7 @@ void dry_run(const TrainArguments& typed, const Listener& listener) {
                           launch.group());
   const CheckedRun run = arguments.check(launch, reporter);
   if (!arguments.dump_items.empty())
-    data::dump_items(run.config.dataset, run.device.options.threads, arguments.dump_items);
+    run.config.data->dump(run.config, run.device.options.threads, arguments.dump_items);
   if (arguments.json) {
     print_result(summary_json(run));
   } else {
@@ -99,16 +98,11 @@ void dry_run(const TrainArguments& typed, const Listener& listener) {
   }
 }
 
-/// It names a stack once, so that it can serve as a data set's own.
 void write_valid_list(const CheckedRun& run) {
   const std::filesystem::path& root = run.config.options.data.root;
   if (!root.empty() && resolved(root) == resolved(run.folder->path())) return;
   std::string names;
-  for (const data::Item& item : run.config.dataset.valid) {
-    if (item.slice <= 0)
-      names +=
-          item.name.substr(0, item.slice == 0 ? item.name.rfind('[') : std::string::npos) + '\n';
-  }
+  for (const std::string& name : run.config.data->valid_names()) names += name + '\n';
   write_file(run.folder->valid_list(), names);
 }
 

@@ -23,16 +23,18 @@ std::string describe_longer_schedule(const RunRecord& saved, const ResumeRequest
       fmt::format("--epochs goes from {} to {}", saved.epochs, request.schedule.epochs);
   const std::vector<Phase> phases = make_phases(request.schedule);
   const Phase& longer = phases.back();
-  if (!longer.cycle) return change + "; the rate is constant, so the run simply goes on";
+  if (!longer.cycle && !longer.poly) return change + "; the rate is constant, so the run simply goes on";
   if (saved.epochs == 0 || saved.state.phase + 1 < std::ssize(phases))
     return change + "; their cycle has not begun, and will be as in a new run";
 
   const int64_t steps = request.steps_per_epoch;
   const int64_t step = saved.state.phase_epochs * steps + saved.state.epoch.steps;
+  Phase shorter = longer;
+  shorter.epochs = saved.epochs;
   return fmt::format(
       "{}, which stretches the cycle of the schedule: the learning rate jumps from {:.3g} to "
       "{:.3g}, and follows the longer cycle from there",
-      change, longer.at(step, saved.epochs * steps).lr[kernels::kParameterGroups - 1],
+      change, shorter.at(step, saved.epochs * steps).lr[kernels::kParameterGroups - 1],
       longer.at(step, longer.epochs * steps).lr[kernels::kParameterGroups - 1]);
 }
 
@@ -52,7 +54,7 @@ void check_resume(const RunRecord& now, const RunRecord& saved, const ResumeRequ
   };
   for (const std::optional<std::string>& difference :
        {first_difference(
-            given(now.settings, {"--arch", "--decoder", "--schedule", "--seed", "--valid-pct"}),
+            given(now.settings, {"--arch", "--decoder", "--optimizer", "--schedule", "--seed", "--valid-pct"}),
             saved.settings, kThere),
         first_difference(special_settings(now, saved, automatic),
                          special_settings(saved, now, automatic), kThere),

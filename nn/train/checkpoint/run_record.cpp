@@ -100,7 +100,7 @@ void from_json(const Json& j, RunRecord& record) {
             .strategy = j.contains("plan") ? read_strategy(j.at("plan")) : MemoryStrategy{},
             .state = read_state(j.at("state")),
             .legacy_format = j.value("began_plain", true)};
-  record.settings.emplace("--decoder", "fastai");
+  record.settings.insert({{"--decoder", "fastai"}, {"--optimizer", "adam"}});
   if (!j.contains("began_plain"))
     record.settings.insert({{"--augment", "none"},
                             {"--bands", "auto"},

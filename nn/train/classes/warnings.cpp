@@ -24,27 +24,21 @@ std::vector<std::string> words_to_the_left(const std::string& name) {
   return words;
 }
 
-void warn_of_sides(const RunConfig& config, const Notice& warn) {
-  data::AugmentationSet kept = config.options.augmentations.value();
-  kept.remove(data::AugmentationKind::kFlip);
-  kept.remove(data::AugmentationKind::kDihedral);
-  if (kept == config.options.augmentations) return;
+}  // namespace
+
+std::optional<std::pair<std::string, std::string>> left_and_right(const ClassList& classes) {
   std::map<std::vector<std::string>, std::string> seen;
-  for (const ClassInfo& info : config.model.classes) {
+  for (const ClassInfo& info : classes) {
     const std::vector<std::string> words = words_to_the_left(info.name);
     if (info.ignored || std::ranges::count(words, "left") + std::ranges::count(words, "l") == 0)
       continue;
     const auto [other, first] = seen.emplace(words, info.name);
-    if (first) continue;
-    warn(
-        fmt::format("flips mirror the images in {}, but do not swap the classes {} and {}; pass {}",
-                    config.options.data.folder().string(), other->second, info.name,
-                    kept.any() ? "--augment " + joined(kept.names(), ",") : "--no-augment"));
-    return;
+    if (!first) return std::pair(other->second, info.name);
   }
+  return std::nullopt;
 }
 
-std::string some_of(std::vector<std::string> names) {
+std::string some_classes(std::vector<std::string> names) {
   constexpr size_t kMaxNamed = 5;
   const size_t count = names.size();
   names.resize(std::min(count, kMaxNamed));
@@ -52,9 +46,20 @@ std::string some_of(std::vector<std::string> names) {
                      count > kMaxNamed ? fmt::format(" and {} more", count - kMaxNamed) : "");
 }
 
-void warn_of_unscored(const RunConfig& config, const Notice& warn) {
-  const data::DatasetStats& stats = config.dataset.stats;
-  if (config.valid_requests.empty() || !config.model.output().is_mask()) return;
+void warn_of_sides(const RunConfig& config, const Notice& warn) {
+  data::AugmentationSet kept = config.options.augmentations.value();
+  kept.remove(data::AugmentationKind::kFlip);
+  kept.remove(data::AugmentationKind::kDihedral);
+  const auto sides = left_and_right(config.model.classes);
+  if (kept == config.options.augmentations || !sides) return;
+  warn(fmt::format("flips mirror the images in {}, but do not swap the classes {} and {}; pass {}",
+                   config.options.data.folder().string(), sides->first, sides->second,
+                   kept.any() ? "--augment " + joined(kept.names(), ",") : "--no-augment"));
+}
+
+void warn_of_unscored(const RunConfig& config, const data::Dataset& dataset, const Notice& warn) {
+  const data::DatasetStats& stats = dataset.stats;
+  if (config.valid_samples == 0 || !config.model.output().is_mask()) return;
   const std::string& monitor = config.options.monitor;
   const bool all_count = !monitor.starts_with("iou:");
   std::vector<std::string> absent;
@@ -69,28 +74,7 @@ void warn_of_unscored(const RunConfig& config, const Notice& warn) {
   warn(
       fmt::format("no validation image, such as {}, has {}, so {} cannot show how well that is "
                   "found; choose others, as with valid.txt or another --seed",
-                  config.dataset.valid[0].image.path.string(), some_of(absent), monitor));
-}
-
-}  // namespace
-
-void warn_of_classes(const RunConfig& config, const Notice& warn) {
-  warn_of_sides(config, warn);
-  warn_of_unscored(config, warn);
-}
-
-void warn_of_unpredicted(const RunConfig& config, const ConfusionCounts& counts,
-                         const Notice& warn) {
-  const std::vector<std::string> names = never_predicted(counts, config.model.classes);
-  if (names.empty()) return;
-  warn(
-      fmt::format("the model never predicts {} in the validation images of {}, which a mean over "
-                  "the classes hides; train for longer{}{}",
-                  some_of(names), config.options.data.folder().string(),
-                  config.options.class_weights ? "" : ", or pass --class-weights auto",
-                  config.model.output().is_mask() && config.options.loss == LossKind::kCrossEntropy
-                      ? ", or --loss ce+dice"
-                      : ""));
+                  dataset.valid[0].image.path.string(), some_classes(absent), monitor));
 }
 
 }  // namespace unet

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "core/notice.h"
-#include "nn/metrics/confusion.h"
 #include "nn/train/run_config.h"
 
 namespace unet {
 
-/// Before training: of sides that flips would swap, and of classes that validation cannot score.
-void warn_of_classes(const RunConfig& config, const Notice& warn);
+/// Two classes whose names differ only in their side, which mirroring would confuse.
+std::optional<std::pair<std::string, std::string>> left_and_right(const ClassList& classes);
 
-/// After it, with the last validation.
-void warn_of_unpredicted(const RunConfig& config, const ConfusionCounts& counts,
-                         const Notice& warn);
+/// Such as "the classes liver, spleen", or the first few and how many more.
+std::string some_classes(std::vector<std::string> names);
+
+// Of a run on images: of sides that flips would swap, and of classes that validation cannot score.
+void warn_of_sides(const RunConfig& config, const Notice& warn);
+void warn_of_unscored(const RunConfig& config, const data::Dataset& dataset, const Notice& warn);
 
 }  // namespace unet

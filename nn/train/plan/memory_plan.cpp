@@ -57,6 +57,20 @@ void say_what_is_ruled_out(const RunConfig& config, const StrategyRequest& asked
   }
 }
 
+void warn_of_micro_batches(const RunConfig& config, int ranks, const MemoryStrategy& strategy,
+                           const std::optional<MemoryStrategy>& saved, const Notice& warn) {
+  const TrainingSet::Words words = config.data->words(config);
+  if (words.batch_statistics.empty()) return;
+  if (saved && strategy.micro_batches != saved->micro_batches) {
+    warn(fmt::format("the micro-batches go from {} to {}, which {} will see", saved->micro_batches,
+                     strategy.micro_batches, words.batch_statistics));
+  } else if (strategy.micro_batches > 1) {
+    const int64_t images = Shard::max_images(config, ranks);
+    warn(fmt::format("a rank's {} {} are cut into {} micro-batches, so {} takes its statistics over {} of them at a time",
+                     images, words.samples, strategy.micro_batches, words.batch_statistics, ceil_div(images, strategy.micro_batches)));
+  }
+}
+
 std::string shortfall(const RunConfig& config, const DeviceInfo& device, const Agreed& agreed,
                       int64_t needed) {
   const auto& [machine, limit] = agreed;
@@ -67,10 +81,11 @@ std::string shortfall(const RunConfig& config, const DeviceInfo& device, const A
       room += fmt::format(", of which {} is left to CUDA", format_bytes(limit - machine.budget));
   }
   const int64_t batch = config.sampler.batch_size;
+  const TrainingSet::Words words = config.data->words(config);
   return fmt::format("out of memory by {}: {} of {} need{} at least {}{}, but {}",
                      format_bytes(needed - machine.budget),
-                     batch == 1 ? "an image" : fmt::format("{} images", batch),
-                     config.model.framing.size, batch == 1 ? "s" : "", format_bytes(needed),
+                     batch == 1 ? words.sample : fmt::format("{} {}", batch, words.samples),
+                     words.size, batch == 1 ? "s" : "", format_bytes(needed),
                      machine.ranks > 1 ? " on a rank" : "", room);
 }
 
@@ -118,16 +133,7 @@ MemoryPlan plan_memory(const RunConfig& config, const MemoryRequest& request,
                         warn);
   if (request.saved && strategy != first.strategy)
     note("the checkpoint's memory plan does not fit here, so there is a new one");
-  if (request.saved && strategy.micro_batches != request.saved->micro_batches) {
-    warn(fmt::format("the micro-batches go from {} to {}, which batch norm will see",
-                     request.saved->micro_batches, strategy.micro_batches));
-  } else if (strategy.micro_batches > 1) {
-    const int64_t images = Shard::max_images(config, machine.ranks);
-    warn(
-        fmt::format("a rank's {} images are cut into {} micro-batches, so batch norm takes its "
-                    "statistics over {} of them at a time",
-                    images, strategy.micro_batches, ceil_div(images, strategy.micro_batches)));
-  }
+  warn_of_micro_batches(config, machine.ranks, strategy, request.saved, warn);
 
   MemoryPlan plan{
       strategy, chosen.cost, chosen.cost.peak_bytes,

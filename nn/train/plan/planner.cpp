@@ -11,7 +11,6 @@ namespace unet {
 namespace {
 
 constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
-constexpr int64_t kMinSideToSuggest = 32;
 constexpr int kMaxRanksToSuggest = 64;
 
 /// The least value in [low, high] that `holds`, if `high` does. Holes in the arena make memory only
@@ -30,13 +29,6 @@ std::optional<int64_t> first_that(int64_t low, int64_t high, const Predicate& ho
   return high;
 }
 
-RunConfig with_size(RunConfig config, Extent size) {
-  config.dataset.stats.framing.size = size / config.dataset.stats.scale;
-  config.model.framing.size = config.dataset.stats.network_size();
-  config.valid_requests = data::validation_requests(config.dataset);
-  return config;
-}
-
 }  // namespace
 
 Planner::Planner(RunConfig config, const Machine& machine, const StrategyRequest& request)
@@ -45,7 +37,7 @@ Planner::Planner(RunConfig config, const Machine& machine, const StrategyRequest
   const ModelTraits traits = network->traits();
   can_stream_ = traits.tail != nullptr && traits.tail->streams_in(Mode::kTrain);
   recomputable_ = traits.recomputable;
-  if (config_.loss.kind == LossKind::kFeature) recomputable_.add(Recomputed::kFeatures);
+  if (config_.options.loss == LossKind::kFeature) recomputable_.add(Recomputed::kFeatures);
 }
 
 int64_t Planner::max_micro_batches() const {
@@ -104,7 +96,7 @@ Planner::Trial Planner::narrow_strips(MemoryStrategy strategy, int64_t max_flops
   const Shard shard =
       Shard::of(config_, machine_.ranks - 1, machine_.ranks, config_.sampler.batch_size);
   const int64_t height = shard.partition ? shard.partition->of(machine_.ranks - 1).size()
-                                         : config_.model.framing.size.h;
+                                         : config_.height;
   strategy = best.strategy;
   strategy.strip_rows =
       height * ceil_div(Shard::max_images(config_, machine_.ranks), strategy.micro_batches);
@@ -153,21 +145,13 @@ std::string Planner::advice() const {
   const bool spatial = config_.options.parallel == Parallel::kSpatial;
 
   // Both searches count down from what was asked for.
-  const Extent size = config_.model.framing.size;
-  const int64_t unit = 8 * config_.model.scale;
-  const int64_t min_height = std::max(
-      kMinSideToSuggest,
-      spatial ? min_height_to_split(machine_.ranks, config_.size_rules(), config_.loss.kind) : 0);
-  const auto shrunk = [&](int64_t steps) {
-    const int64_t height = (ceil_div(size.h, unit) - steps) * unit;
-    return Extent{height, std::max(size.w * height / size.h / unit * unit,
-                                   round_up(std::min(size.w, kMinSideToSuggest), unit))};
-  };
-  if (const auto steps =
-          first_that(1, ceil_div(size.h, unit) - ceil_div(min_height, unit), [&](int64_t n) {
-            return Planner(with_size(config_, shrunk(n)), machine_, request_).can_fit();
-          }))
-    ways.push_back(fmt::format("--size {}", shrunk(*steps)));
+  const TrainingSet& data = *config_.data;
+  if (const auto steps = first_that(1, data.smaller_sizes(config_, machine_.ranks), [&](int64_t n) {
+        return Planner(data.at_smaller_size(config_, n), machine_, request_).can_fit();
+      })) {
+    const RunConfig smaller = data.at_smaller_size(config_, *steps);
+    ways.push_back("--size " + smaller.data->words(smaller).size);
+  }
 
   const int64_t batch = config_.sampler.batch_size;
   const int64_t min_batch = config_.min_batch > 1 ? config_.min_batch * machine_.ranks : 1;
@@ -184,8 +168,8 @@ std::string Planner::advice() const {
     int64_t max = kMaxRanksToSuggest;
     if (parallel == Parallel::kData) max = std::min(max, batch / config_.min_batch);
     while (parallel == Parallel::kSpatial && max > 1 &&
-           min_height_to_split(static_cast<int>(max), config_.size_rules(), config_.loss.kind) >
-               size.h)
+           min_height_to_split(static_cast<int>(max), config_.size_rules(), config_.options.loss.value()) >
+               config_.height)
       --max;
     const auto ranks =
         first_that(std::max(machine_.ranks + int{parallel == config_.options.parallel}, 2), max,
@@ -201,8 +185,9 @@ std::string Planner::advice() const {
                                parallel == Parallel::kSpatial ? " with --parallel spatial" : ""));
     break;
   }
-  if (ways.empty())
-    return "no --size or --batch-size would fit, so it takes more memory or a smaller --arch";
+  if (ways.empty()) {
+    return "no --size or --batch-size would fit, so it takes more memory or " + data.words(config_).smaller_network;
+  }
   return fmt::format("it would fit with {}", joined(ways, ", or "));
 }
 

@@ -17,7 +17,8 @@ std::vector<data::BatchIndices> first_and_last(std::vector<data::BatchIndices> b
 }  // namespace
 
 StepCost measure_run(const RunConfig& config, const MemoryStrategy& strategy, Context& context) {
-  Trainer trainer(context, config, strategy);
+  const std::unique_ptr<Trainer> made = config.data->trainer(context, config, strategy);
+  Trainer& trainer = *made;
   Device& device = context.device();
   const auto batches = first_and_last(config.sampler.batches(0));
 
@@ -36,8 +37,8 @@ StepCost measure_run(const RunConfig& config, const MemoryStrategy& strategy, Co
   StepCost cost{.weight_bytes = Snapshot::bytes_of(weight_tensors(trainer.stepper())),
                 .optimizer_bytes = Snapshot::bytes_of(optimizer_tensors(trainer.stepper()))};
   for (const Phase& phase : config.phases) run_steps(phase.frozen);
-  if (!config.valid_requests.empty()) {
-    trainer.validate(first_and_last(config.valid_batches()));
+  if (config.valid_samples > 0) {
+    trainer.validate(first_and_last(config.valid_batches()), {});
     trainer.example(0, 1);
   }
   cost.peak_bytes = device.allocator().peak();

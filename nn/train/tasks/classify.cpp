@@ -15,7 +15,7 @@ class LabelEvaluator final : public ClassEvaluator {
   LabelEvaluator(Context& context, const RunConfig& config)
       : ClassEvaluator(context, config),
         predictions_(
-            Tensor::zeros(context, {std::ssize(config.valid_requests), 1, 1, 1}, DType::kI64)) {}
+            Tensor::zeros(context, {config.valid_samples, 1, 1, 1}, DType::kI64)) {}
 
  private:
   void add_outputs(std::span<const int64_t> indices, const data::Batch& batch,
@@ -35,7 +35,7 @@ class LabelEvaluator final : public ClassEvaluator {
     confusion = ConfusionCounts(std::ssize(config().model.classes));
     for (size_t i = 0; i < predicted.size(); ++i) {
       if (predicted[i] >= 0)
-        confusion.add(config().dataset.item(config().valid_requests[i].item).label, predicted[i]);
+        confusion.add(images().dataset.item(images().valid_requests[i].item).label, predicted[i]);
     }
   }
 

@@ -13,10 +13,10 @@ namespace unet {
 Evaluator::Evaluator(Context& context, const RunConfig& config, Shape by_request, DType dtype)
     : context_(context),
       config_(config),
-      terms_(1 + std::ssize(part_names(config.loss.kind))),
+      terms_(1 + std::ssize(part_names(config.options.loss.value()))),
       batch_losses_(Tensor::empty(
           context, Shape::matrix(terms_ * std::ssize(config.valid_batches()), 1), DType::kF32)),
-      by_request_(Tensor::empty(context, by_request.with_batch(std::ssize(config.valid_requests)),
+      by_request_(Tensor::empty(context, by_request.with_batch(config.valid_samples),
                                 dtype)) {}
 
 void Evaluator::begin() const {
@@ -52,7 +52,7 @@ void Evaluator::read_losses(std::span<const data::BatchIndices> batches, Validat
   for (int64_t index = 0; index < std::ssize(batches); ++index) {
     double pixels = 0;
     for (const int64_t which : batches[index])
-      pixels += static_cast<double>(config_.valid_requests[which].scored.extent().pixels());
+      pixels += static_cast<double>(images().valid_requests[which].scored.extent().pixels());
     for (int64_t term = 0; term < terms_; ++term)
       sums[term] += means[(index * terms_ + term) * kPackSize] * pixels;
     total += pixels;
@@ -65,10 +65,10 @@ void Evaluator::read_losses(std::span<const data::BatchIndices> batches, Validat
 Example Evaluator::example(const Network& network, data::Loader& loader, int64_t which,
                            double error) const {
   const ModelInfo& model = config_.model;
-  data::Request request = config_.valid_requests[which];
+  data::Request request = images().valid_requests[which];
   request.scored = Rect::all(model.framing.size);
-  const data::Item& item = config_.dataset.item(request.item);
-  Example example{config_.request_name(which)};
+  const data::Item& item = images().dataset.item(request.item);
+  Example example{images().name_of_sample(config_, which)};
   loader.start({2, [request](int64_t /*batch*/) { return std::vector{request}; }});
   illustrate({item, error, network, loader, config_.partition(context_.communicator().size())},
              example);

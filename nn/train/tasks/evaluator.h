@@ -6,20 +6,10 @@
 #include "data/load/loader.h"
 #include "nn/losses/loss.h"
 #include "nn/metrics/metric.h"
-#include "nn/train/run_config.h"
-#include "nn/train/validation_report.h"
+#include "nn/train/images/image_set.h"
+#include "nn/train/trainer.h"
 
 namespace unet {
-
-struct Validation {
-  double loss = 0;  ///< As in fastai, the batches' means weighted by their sizes.
-  std::vector<double> parts;
-  MetricState metric_state;
-  /// Of each request, in the task's own measure: larger is worse, and NaN leaves the request out.
-  std::vector<double> errors;
-  /// For masks: whether each request has anything but the background.
-  std::vector<bool> has_objects;
-};
 
 /// Adds up one validation on the device, without waiting for it until the end. It sums the losses
 /// itself, and each task derives from it for the rest.
@@ -45,6 +35,7 @@ class Evaluator : Immovable {
 
   Context& context() const { return context_; }
   const RunConfig& config() const { return config_; }
+  const ImageSet& images() const { return ImageSet::of(config_); }
   /// A request's sums are its image here. They start as zeros, and end as sums over the ranks.
   const Tensor& by_request() const { return by_request_; }
 

@@ -31,7 +31,7 @@ class ImageEvaluator final : public Evaluator {
 
   void add_request(int64_t index, const Tensor& input, const Tensor& output,
                    const Tensor& target) const {
-    const data::Request& request = config().valid_requests[index];
+    const data::Request& request = images().valid_requests[index];
     // A shard's SSIM windows reach into its neighbours.
     const auto with_reach = [&](Interval rows) {
       constexpr int64_t kReach = kernels::kSsimWindow / 2;
@@ -48,7 +48,7 @@ class ImageEvaluator final : public Evaluator {
                            }).cut(held);
       Tensor levels = Tensor::empty(context(), image.shape(), DType::kF32);
       kernels::to_levels(context().stream(), image.view(), normalization_.view(),
-                         config().dataset.item(request.item).image.wide ? 65535 : 255,
+                         images().dataset.item(request.item).image.wide ? 65535 : 255,
                          levels.mutable_view());
       return levels;
     };
@@ -62,15 +62,15 @@ class ImageEvaluator final : public Evaluator {
 
   void read(Validation& result) override {
     const std::vector<double> sums = by_request().read<double>();
-    const size_t length = sums.size() / config().valid_requests.size() / 2;
+    const size_t length = sums.size() / images().valid_requests.size() / 2;
     const auto row = [&](size_t i) {
       return ImageQuality::of(std::span(sums).subspan(i * length, length));
     };
-    result.metric_state.images.resize(config().dataset.valid.size());
-    for (size_t index = 0; index < config().valid_requests.size(); ++index) {
+    result.metric_state.images.resize(images().dataset.valid.size());
+    for (size_t index = 0; index < images().valid_requests.size(); ++index) {
       const ImageQuality one = row(2 * index);
       result.metric_state
-          .images[config().valid_requests[index].item - config().dataset.train.size()] += one;
+          .images[images().valid_requests[index].item - images().dataset.train.size()] += one;
       // Rounding's own error on both sides keeps a blank request from being the best or the worst.
       const double rounding = one.values / (12 * 255 * 255);
       result.errors.push_back((one.squared_error + rounding) /

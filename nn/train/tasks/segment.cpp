@@ -25,7 +25,7 @@ class MaskEvaluator final : public ClassEvaluator {
         confusion_(context, std::ssize(config.model.classes)),
         is_object_(Tensor::empty(context, Shape::vector(config.model.outputs()), DType::kF32)),
         object_pixels_(Tensor::zeros(
-            context, kernels::kCountShape.with_batch(std::ssize(config.valid_requests)),
+            context, kernels::kCountShape.with_batch(config.valid_samples),
             DType::kF64)) {
     std::vector<float> weights(padded(config.model.outputs()));
     std::fill_n(weights.begin(), config.model.outputs(), 1);
