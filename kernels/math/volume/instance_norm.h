@@ -10,14 +10,16 @@ struct InstanceSite {
   Site in_x;
   Site in_tables;
 
+  static UNET_HOST_DEVICE Site place(int64_t pixel, int64_t c) { return {pixel, c, 0, 0, 0}; }
+
   static UNET_HOST_DEVICE InstanceSite of(const Site& site, const ConstView& x) {
-    return {site, {.c = site.n * x.pitch + site.c}};
+    return {site, place(0, site.n * x.pitch + site.c)};
   }
 
   /// A sum runs over one item's pixels, with the channels of all items side by side.
   static UNET_HOST_DEVICE InstanceSite of_sum(const Site& site, const ConstView& x) {
     const int64_t n = site.c < x.pitch ? 0 : site.c / x.pitch;  // The CPU never has to divide.
-    return {{.pixel = x.pixel(n, 0, 0) + site.pixel, .c = site.c - n * x.pitch}, {.c = site.c}};
+    return {place(x.pixel(n, 0, 0) + site.pixel, site.c - n * x.pitch), place(0, site.c)};
   }
 };
 
