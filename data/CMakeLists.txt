@@ -9,6 +9,8 @@ unet_layer(unet_data
           scan/mask_histogram.cpp scan/patches.cpp scan/sample_histogram.cpp
           shapes/annotation.cpp shapes/json_file.cpp shapes/outline.cpp
           targets/multilabel.cpp
+          volumes/case_scores.cpp volumes/case_survey.cpp volumes/fingerprint.cpp volumes/volume_file.cpp
+          volumes/formats/stored_voxels.cpp volumes/formats/tiff_volume.cpp
   COLD dataset.cpp item.cpp split.cpp
        cache/cache.cpp cache/lease.cpp
        decode/formats.cpp
@@ -26,6 +28,10 @@ unet_layer(unet_data
        shapes/via.cpp shapes/yolo.cpp
        text/csv.cpp text/listed.cpp text/text_file.cpp text/xml_file.cpp
        targets/images.cpp targets/instances.cpp targets/labels.cpp targets/masks.cpp targets/targets.cpp
+       volumes/cases.cpp volumes/dataset_file.cpp volumes/explain_plans.cpp volumes/mask_labels.cpp
+       volumes/planner.cpp volumes/survey.cpp volumes/volume_dataset.cpp volumes/volume_layout.cpp
+       volumes/volume_split.cpp
+       volumes/formats/byte_stream.cpp volumes/formats/nifti.cpp volumes/formats/nrrd.cpp volumes/formats/volume_reader.cpp
   PUBLIC unet_kernels
   PRIVATE EXPAT::EXPAT OpenSSL::Crypto PkgConfig::Proj PkgConfig::Stb PkgConfig::Yaml ZLIB::ZLIB)
 

@@ -39,7 +39,7 @@ Rows open_tiff(OwnedFile file, const Pages& /*pages*/, int& /*orientation*/) {
 }
 
 std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path,
-                                          const RasterInfo& /*info*/) {
+                                          const RasterInfo& /*info*/, int64_t /*pages*/) {
   throw Error("{}: this libunet was built without libtiff", path.string());
 }
 #endif

@@ -32,7 +32,7 @@ constexpr std::array<ForeignFormat, 14> kForeignFormats{{
     {"a camera's raw", ".dng .cr2 .cr3 .nef .arw .raf "},
     {"a microscope's own", ".czi .nd2 .lif "},
     {"NIfTI", ".nii .nii.gz "},
-    {"NRRD", ".nrrd ", "NRRD"},
+    {"NRRD", ".nrrd .nhdr ", "NRRD"},
 }};
 
 bool is_among(std::string_view extensions, const std::filesystem::path& path) {

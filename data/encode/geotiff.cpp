@@ -94,8 +94,8 @@ class GeoTiffWriter final : public RowWriter {
 }  // namespace
 
 std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path,
-                                          const RasterInfo& info) {
-  return std::make_unique<GeoTiffWriter>(path, info, 1);
+                                          const RasterInfo& info, int64_t pages) {
+  return std::make_unique<GeoTiffWriter>(path, info, pages);
 }
 
 void write_tiff_stack(const std::filesystem::path& path,

@@ -50,7 +50,10 @@ struct VolumeDataset {
 /// volume, and throws nothing. Plain folders of TIFF stacks are volumes only if the user says so.
 bool names_volumes(const DataOptions& options);
 
-/// Finds, pairs and splits the cases. The split is the first of these that applies:
+/// Finds and pairs the cases. Only those of a fixed validation set validate.
+VolumeDataset find_volume_cases(const DataOptions& options, const Notice& warn);
+
+/// That, and the split, which is the first of these that applies:
 ///  1. with `options.folds` or `options.fold`, that fold of splits_final.json, or else of nnU-Net's
 ///     own folds; fold 0 and five folds for the one that is not given;
 ///  2. a fixed validation set, or valid.txt;

@@ -27,10 +27,12 @@ struct Placement {
 
 struct VolumeHeader {
   std::filesystem::path path;
+  std::filesystem::path data_file;  ///< Where the voxels are, if not there.
   VolumeFormat format = VolumeFormat::kNifti;
   Index3 size{};
   int64_t channels = 1;
   Spacing spacing{1, 1, 1};
+  bool has_spacing = true;  ///< False if the file does not say, and 1 is assumed.
   std::optional<Placement> placement;  ///< Absent if the file does not say.
   /// The fields that describe the grid, as the format spells them, for write_mask() to repeat.
   std::string grid_fields;
@@ -42,6 +44,9 @@ struct VolumeHeader {
 
 /// Such as ".nii.gz" or ".tif", as the name spells it. Empty if it ends as no volume's does.
 std::string volume_ending(const std::filesystem::path& path);
+
+/// The path without that ending.
+std::filesystem::path volume_stem(const std::filesystem::path& path);
 
 /// Reads no voxels.
 VolumeHeader read_volume_header(const std::filesystem::path& path);
