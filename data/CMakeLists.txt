@@ -5,7 +5,8 @@ unet_layer(unet_data
           encode/png.cpp
           image/boundaries.cpp image/canvas.cpp image/degrade.cpp image/drawn_mask.cpp image/levels.cpp image/mask.cpp
           image/no_data.cpp image/numbered_mask.cpp image/raster.cpp image/reduce.cpp
-          load/augmentation.cpp load/loader.cpp load/packer.cpp load/staged_batch.cpp
+          load/augmentation.cpp load/loader.cpp load/packer.cpp load/read_ahead.cpp load/staged_batch.cpp
+          patches/stored_case.cpp
           scan/mask_histogram.cpp scan/patches.cpp scan/sample_histogram.cpp
           shapes/annotation.cpp shapes/json_file.cpp shapes/outline.cpp
           targets/multilabel.cpp
@@ -21,6 +22,8 @@ unet_layer(unet_data
        discover/unpaired.cpp
        image/georeference.cpp
        load/dump.cpp load/requests.cpp load/sampler.cpp
+       patches/case_store.cpp patches/patch_augmentation.cpp patches/patch_dump.cpp patches/patch_loader.cpp
+       patches/patch_packer.cpp patches/patch_sampler.cpp patches/staged_patches.cpp
        scan/class_counts.cpp scan/classes.cpp scan/inherited_classes.cpp scan/mask_kinds.cpp scan/scales.cpp
        scan/scan_result.cpp scan/scanner.cpp scan/sizing.cpp
        shapes/coco.cpp shapes/cvat.cpp shapes/export_files.cpp shapes/exports.cpp shapes/geojson.cpp

@@ -4,6 +4,7 @@ set(kernels activation adam argmax attention augment batch_norm bias blend cast 
             head_loss image_quality layer_norm layer_scale max_pool mean_pool multilabel non_finite
             per_image pixel_shuffle reduce_image resize_conv resize_image resize_nearest scalar
             nesterov
+            volume/patch_loss volume/patches
             sgd step_status upsample upscale
             sequence/embedding sequence/lstm sequence/shift sequence/wide_softmax
             volume/cells volume/instance_norm)

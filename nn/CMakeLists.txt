@@ -6,6 +6,7 @@ unet_layer(unet_nn
           layers/batch_norm.cpp layers/conv.cpp layers/depthwise.cpp layers/module.cpp
           layers/parameter.cpp layers/parameter_store.cpp
           losses/cross_entropy.cpp losses/dice.cpp losses/distance.cpp losses/loss.cpp losses/multilabel.cpp
+          losses/deep_supervision.cpp metrics/patch_counts.cpp
           metrics/confusion.cpp metrics/image_quality.cpp
           objects/components.cpp objects/instance_links.cpp objects/matching.cpp
           objects/object_finder.cpp objects/object_map.cpp objects/outlines.cpp objects/spool.cpp

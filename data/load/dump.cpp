@@ -48,20 +48,24 @@ bool lies_in(const fs::path& file, const std::set<fs::path>& folders) {
 
 }  // namespace
 
+void require_dump_apart(std::span<const fs::path> inputs, const fs::path& folder) {
+  const std::set<fs::path> outputs{resolved(folder / "images"), resolved(folder / "targets")};
+  for (const fs::path& input : inputs) {
+    if (!input.empty() && lies_in(input, outputs)) {
+      throw InputError("--dump-items {} would write among the data, beside {}", folder.string(),
+                       input.string());
+    }
+  }
+}
+
 void dump_items(const Dataset& dataset, int threads, const fs::path& folder) {
   std::vector<Item> items = dataset.train;
   items.insert(items.end(), dataset.valid.begin(), dataset.valid.end());
   const std::vector<std::string> names = distinct_names(items);
 
-  const std::set<fs::path> outputs{resolved(folder / "images"), resolved(folder / "targets")};
-  for (const Item& item : items) {
-    for (const fs::path& input : {item.image.path, item.target.path}) {
-      if (!input.empty() && lies_in(input, outputs)) {
-        throw InputError("--dump-items {} would write among the data, beside {}", folder.string(),
-                         input.string());
-      }
-    }
-  }
+  std::vector<fs::path> inputs;
+  for (const Item& item : items) inputs.insert(inputs.end(), {item.image.path, item.target.path});
+  require_dump_apart(inputs, folder);
 
   Context context(Device::cpu({.threads = threads}), {});
   Loader loader(context, dataset, 1);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 
 #include "data/dataset.h"
 
@@ -10,5 +11,9 @@ namespace unet::data {
 /// validation items in `folder`/valid.txt. Throws InputError rather than overwrite one of its
 /// inputs.
 void dump_items(const Dataset& dataset, int threads, const std::filesystem::path& folder);
+
+/// Throws InputError if a dump to `folder` would write beside one of these files.
+void require_dump_apart(std::span<const std::filesystem::path> inputs,
+                        const std::filesystem::path& folder);
 
 }  // namespace unet::data

@@ -1,16 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
-#include <future>
 #include <vector>
 
-#include "core/job_queue.h"
-#include "core/pinned_buffer.h"
 #include "core/tensor.h"
 #include "data/dataset.h"
 #include "data/load/packer.h"
+#include "data/load/read_ahead.h"
 #include "data/load/requests.h"
 #include "data/load/staged_batch.h"
 
@@ -51,47 +48,17 @@ class Loader : Immovable {
   Batch next(Extent size) { return StagedBatch(dataset_, send(size, {})).all(); }
 
   /// The time spent waiting for the readers since the start of the pass.
-  double waited_seconds() const { return waited_seconds_; }
+  double waited_seconds() const { return batches_.waited_seconds(); }
 
  private:
-  /// A batch on the host.
-  struct HostSlot {
-    HostSlot(Device& device, int64_t capacity) : memory(device.driver(), capacity), sent(device) {}
-
-    PinnedBuffer memory;
-    Event sent;
-    int64_t items = 0;
-    int64_t bytes = 0;
-    std::vector<std::future<void>> reading;
-  };
-
-  /// A batch on the device, before it is resized.
-  struct DeviceSlot {
-    DeviceSlot(Context& context, int64_t capacity)
-        : memory(Tensor::empty(context, Shape::vector(capacity), DType::kU8)),
-          consumed(context.device()) {}
-
-    Tensor memory;
-    Event consumed;
-  };
-
-  HostSlot& host_slot(int64_t batch) { return host_[batch % std::ssize(host_)]; }
-  void read_ahead(int64_t batch);
   StagedBatch::Contents send(Extent size, std::shared_ptr<const RowPartition> partition);
 
   Context& context_;
   const Dataset& dataset_;
   Packer packer_;
   Tensor normalization_;
-  std::deque<HostSlot> host_;
-  std::deque<DeviceSlot> staged_;
-  Stream upload_;
-
-  Pass pass_;
-  int64_t next_ = 0;
-  size_t in_use_ = 0;  // Of the device slots.
-  double waited_seconds_ = 0;
-  JobQueue readers_;  // Last, so that it stops before what its jobs write to goes away.
+  bool augments_ = false;
+  ReadAhead batches_;  // Last, so that its readers stop before the packer goes away.
 };
 
 /// Image `n` of a batch as 8-bit RGB, as by to_picture(). It waits for the device.

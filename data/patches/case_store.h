@@ -31,16 +31,18 @@ class CaseStore : Immovable {
   /// What all training and validation cases take in the cache, but for a few percent.
   int64_t bytes() const;
 
-  StoredCase open(int64_t index);
+  /// `threads` prepare it, if need be.
+  StoredCase open(int64_t index, int threads = 1);
 
   /// Prepares those of these cases that the cache lacks, until it is full. That is optional, but
-  /// uses more threads than a loader can. `progress` is called on any one thread at a time.
+  /// uses more threads than a loader can.
   void fill(std::span<const int64_t> cases, int threads,
             const std::function<void(int64_t done, int64_t count)>& progress = {});
 
  private:
+  int64_t max_at_once() const;
   std::string key_of(int64_t index) const;
-  PreparedScan prepare(int64_t index) const;
+  PreparedScan prepare(int64_t index, int threads) const;
 
   const VolumeDataset& dataset_;
   const VolumePlans& plans_;

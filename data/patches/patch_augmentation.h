@@ -11,7 +11,6 @@
 
 namespace unet::data {
 
-/// In the order in which they are applied.
 enum class PatchAugmentation : uint8_t {
   kRotate,
   kZoom,
@@ -55,13 +54,16 @@ struct PatchDraw {
   uint64_t noise_seed = 0;
   std::vector<Channel> channels;
   std::array<bool, 3> flips{};
+  /// Channels that were normalised within the nonzero region end as 0 outside it again.
+  bool masks = false;
 
   /// With nnU-Net's chances and ranges. Only the plans' `mirror_axes` are flipped.
   static PatchDraw of(const VolumePlans& plans, const PatchAugmentations& augmentations,
                       const Random& random);
 
   bool warps() const { return zoom != 1 || degrees != std::array<double, 3>{}; }
-  /// From a voxel's place about the patch's centre to its source's about the crop's.
+  /// From a voxel's place about the patch's centre to its source's. It includes the flips: the
+  /// steps between the two treat both ends of an axis alike.
   std::array<std::array<double, 3>, 3> warp(const VolumePlans& plans) const;
 };
 

@@ -13,6 +13,9 @@
 
 namespace unet::data {
 
+/// What a voxel takes: its fp32 values and its label.
+constexpr int64_t voxel_bytes(int64_t channels) { return channels * 4 + 1; }
+
 /// A prepared case as the cache keeps it: in blocks, so that any box is a few small reads, and with
 /// a sample of the voxels of each class. Values are fp32, as they were prepared.
 class StoredCase {

@@ -21,7 +21,7 @@ namespace unet {
 ///       stepper.backward(tape, share, last);
 ///     }
 ///
-/// Both calls are collective, even on a rank or for a micro-batch that has no patches.
+/// All calls are collective, even on a rank or for a micro-batch that has no patches.
 class DeepSupervisionLoss {
  public:
   /// Network::forward_all() of some of this rank's patches.
@@ -29,10 +29,10 @@ class DeepSupervisionLoss {
 
   /// What the loss must know of the whole batch.
   struct Batch {
-    Tensor labels;
+    std::vector<Tensor> targets;  ///< The labels at each head's resolution.
     int64_t size = 0;
-    Tensor counts;    ///< Of each head's voxels that are not ignored, if any can be.
-    Tensor overlaps;  ///< Each head's sums for the batch's Dice, if they were taken ahead.
+    Tensor counts;  ///< Of each head's voxels that are not ignored, if any can be.
+    Tensor sums;    ///< Over the whole batch, if they were taken ahead.
   };
 
   DeepSupervisionLoss(Context& context, const VolumePlans& plans);
@@ -46,10 +46,26 @@ class DeepSupervisionLoss {
   /// fp32 [1], for the heads of these patches of the batch's labels.
   Tensor operator()(std::span<const Tensor> heads, const Batch& batch, Interval patches) const;
 
- private:
-  struct Head;
-  Head head(size_t index, const Tensor& logits, const Tensor& labels) const;
+  /// The same for heads that nothing else reads, in half the memory: it overwrites them with the
+  /// gradient of `loss_scale` (fp32 [1]) times the loss, and seeds them with that.
+  Tensor for_backward(std::span<const Tensor> heads, const Batch& batch, Interval patches,
+                      const Tensor& loss_scale) const;
 
+ private:
+  /// Each head's share of the loss, and the loss's derivatives by its sums.
+  struct Term {
+    Tensor labels;
+    Tensor value;
+    Tensor slopes;
+  };
+
+  Tensor room_for_sums(int64_t groups, int64_t parts) const;
+  void add_up(std::span<const Tensor> heads, const Batch& batch, Interval patches,
+              const Tensor& sums, int64_t part) const;
+  std::vector<Term> terms(std::span<const Tensor> heads, const Batch& batch,
+                          Interval patches) const;
+
+  Context& context_;
   Index3 patch_size_;
   std::vector<Index3> strides_;  // Of each head.
   int64_t classes_;
