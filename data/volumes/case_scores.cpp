@@ -28,8 +28,8 @@ double mean_of_numbers(std::span<const double> values) {
 
 }  // namespace
 
-double Overlap::dice() const { return ratio(2 * static_cast<double>(both), predicted + actual); }
-double Overlap::iou() const { return ratio(static_cast<double>(both), predicted + actual - both); }
+double ClassOverlap::dice() const { return ratio(2 * static_cast<double>(both), predicted + actual); }
+double ClassOverlap::iou() const { return ratio(static_cast<double>(both), predicted + actual - both); }
 
 std::span<const VolumeLabels::Class> scored_classes(const VolumeLabels& labels) {
   return std::span(labels.classes).subspan(labels.has_regions() ? 0 : 1);
@@ -51,7 +51,7 @@ CaseScores score_case(const VolumeLabels& labels, const LabelVolume& predicted,
   for (const VolumeLabels::Class& one : scored_classes(labels)) {
     std::array<bool, kNumbers> member{};
     for (const int number : one.numbers) member.at(number) = true;
-    Overlap& overlap = scores.emplace_back();
+    ClassOverlap& overlap = scores.emplace_back();
     for (int number = 0; number < kNumbers; ++number) {
       for (int other = 0; other < kNumbers && member[number]; ++other) {
         overlap.actual += confusion[number][other];
@@ -63,7 +63,7 @@ CaseScores score_case(const VolumeLabels& labels, const LabelVolume& predicted,
   return scores;
 }
 
-MeanScores mean_over_cases(std::span<const CaseScores> cases, double (Overlap::*score)() const) {
+MeanScores mean_over_cases(std::span<const CaseScores> cases, double (ClassOverlap::*score)() const) {
   MeanScores means;
   std::vector<double> values(cases.size());
   for (size_t c = 0; !cases.empty() && c < cases[0].size(); ++c) {

@@ -11,7 +11,7 @@
 namespace unet::data {
 
 /// Of one label or region in one case, without the voxels that have the ignore label.
-struct Overlap {
+struct ClassOverlap {
   int64_t both = 0;
   int64_t predicted = 0;
   int64_t actual = 0;
@@ -25,7 +25,7 @@ struct Overlap {
 std::span<const VolumeLabels::Class> scored_classes(const VolumeLabels& labels);
 
 /// One for each of scored_classes(). The masks have one size.
-using CaseScores = std::vector<Overlap>;
+using CaseScores = std::vector<ClassOverlap>;
 CaseScores score_case(const VolumeLabels& labels, const LabelVolume& predicted,
                       const LabelVolume& actual);
 
@@ -35,6 +35,6 @@ struct MeanScores {
 };
 
 MeanScores mean_over_cases(std::span<const CaseScores> cases,
-                           double (Overlap::*score)() const = &Overlap::dice);
+                           double (ClassOverlap::*score)() const = &ClassOverlap::dice);
 
 }  // namespace unet::data
