@@ -2,8 +2,9 @@ unet_layer(unet_core
   SOURCES allocator.cpp checksum.cpp context.cpp cpu_driver.cpp device.cpp graph.cpp job_queue.cpp
           memory_check.cpp op.cpp plan_driver.cpp random.cpp recompute.cpp row_partition.cpp
           stream.cpp tape.cpp tensor.cpp thread_pool.cpp unicode.cpp
-          image/framing.cpp
+          image/framing.cpp volume/cropping.cpp volume/intensities.cpp volume/orientation.cpp
   COLD cgroup.cpp device_list.cpp file.cpp format.cpp json.cpp noise.cpp profiler.cpp trace.cpp
+       volume/dataset_json.cpp volume/plans_json.cpp
   PUBLIC fmt::fmt Threads::Threads nlohmann_json::nlohmann_json
   PRIVATE PkgConfig::Utf8proc ZLIB::ZLIB)
 

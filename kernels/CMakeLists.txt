@@ -5,12 +5,13 @@ set(kernels activation adam argmax attention augment batch_norm bias blend cast 
             per_image pixel_shuffle reduce_image resize_conv resize_image resize_nearest scalar
             nesterov
             volume/patch_loss volume/patches
+            volume/resample volume/windows
             sgd step_status upsample upscale
             sequence/embedding sequence/lstm sequence/shift sequence/wide_softmax
             volume/cells volume/instance_norm)
 list(TRANSFORM kernels APPEND .cpp OUTPUT_VARIABLE host_sources)
 unet_layer(unet_kernels
-  SOURCES ${host_sources} conv.cpp matmul.cpp
+  SOURCES ${host_sources} conv.cpp matmul.cpp volume/preprocess.cpp volume/taps.cpp
           cpu/confusion.cpp cpu/conv.cpp cpu/direct.cpp cpu/division.cpp cpu/filter.cpp cpu/gemm.cpp
           cpu/map.cpp cpu/matmul.cpp cpu/winograd.cpp cpu/winograd_gradient.cpp
           cpu/winograd_transforms.cpp cpu/stencil.cpp volume/conv3d.cpp

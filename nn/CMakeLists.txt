@@ -3,6 +3,7 @@ unet_layer(unet_nn
   SOURCES infer/finite_check.cpp infer/folded_network.cpp infer/frame_predictor.cpp infer/model_runner.cpp
           infer/output_rows.cpp infer/predictor.cpp infer/shared_model.cpp infer/tiles.cpp
           infer/transfer.cpp
+          volume/logit_slab.cpp volume/volume_predictor.cpp volume/window_grid.cpp volume/window_runner.cpp
           layers/batch_norm.cpp layers/conv.cpp layers/depthwise.cpp layers/module.cpp
           layers/parameter.cpp layers/parameter_store.cpp
           losses/cross_entropy.cpp losses/dice.cpp losses/distance.cpp losses/loss.cpp losses/multilabel.cpp
@@ -42,6 +43,7 @@ unet_layer(unet_nn
 unet_layer(unet_pth
   SOURCES weights/pth_storage.cpp
   COLD weights/pickle.cpp weights/pth_file.cpp weights/state_dict.cpp
+       weights/nnunet_folder.cpp weights/pth_writer.cpp
   PUBLIC unet_nn PRIVATE PkgConfig::Zip)
 unet_layer(unet_onnx
   COLD onnx/onnx_file.cpp onnx/onnx_graph.cpp onnx/translate.cpp

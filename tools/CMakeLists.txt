@@ -2,7 +2,7 @@ unet_layer(unet_tools
   SOURCES shapes.cpp
           eval/class_scorers.cpp eval/image_scorer.cpp eval/true_objects.cpp
           predict/geojson_file.cpp predict/image_files.cpp predict/mask_files.cpp predict/no_data.cpp predict/npy.cpp
-          predict/object_files.cpp predict/with_objects.cpp
+          predict/object_files.cpp predict/with_objects.cpp predict/slice_overlay.cpp
           report/pictures.cpp
   COLD doctor.cpp
        cli/command_line.cpp cli/console.cpp cli/label_options.cpp cli/launch.cpp
@@ -12,6 +12,7 @@ unet_layer(unet_tools
        eval/totals.cpp
        predict/class_table.cpp predict/inference.cpp predict/inference_options.cpp
        predict/predict.cpp predict/world_file.cpp predict/stack_files.cpp
+       predict/predict_volumes.cpp predict/volume_inference.cpp
        report/chart.cpp report/comparison.cpp report/csv.cpp report/history.cpp report/html.cpp
        report/report.cpp report/reporter.cpp report/tensorboard.cpp
        train/config_file.cpp train/fine_tune.cpp train/folds.cpp

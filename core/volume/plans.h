@@ -95,6 +95,9 @@ struct VolumePlans {
   std::vector<ChannelPlan> channels;
   VolumeLabels labels;
 
+  /// Its files were turned to run to the right, front and top before anything else; see
+  /// orientation.h. That is nnU-Net's NibabelIOWithReorient.
+  bool reorients = false;
   Index3 transpose_forward{0, 1, 2};
   Spacing spacing{1, 1, 1};  ///< In 2-D the first is not used: a case keeps its slices.
   NnUNetOptions network;

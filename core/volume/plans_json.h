@@ -23,6 +23,9 @@ VolumeLabels read_volume_labels(const OrderedJson& dataset);
 /// nnU-Net's choice for a channel of that name.
 IntensityScheme scheme_for(std::string channel_name);
 
+/// "PlainConvUNet" or "ResidualEncoderUNet".
+const char* network_class(const NnUNetOptions& network);
+
 VolumePlans read_plans(const OrderedJson& plans, const OrderedJson& dataset,
                        const std::string& configuration);
 

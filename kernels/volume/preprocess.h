@@ -13,7 +13,8 @@ struct ScanGeometry {
   // In the plans' order of axes:
   Index3 cropped{};
   Index3 resampled{};
-  int nearest_axis = -1;  ///< One so coarse that it is resampled by nearest neighbour; or -1.
+  int nearest_axis = -1;       ///< One so coarse that it is resampled by nearest neighbour; or -1.
+  int nearest_axis_back = -1;  ///< The same, on the way from the network's grid to the scan's.
 
   static ScanGeometry of(const Index3& size, const Spacing& spacing, const Box& crop,
                          const VolumePlans& plans);

@@ -8,6 +8,7 @@
 #include "core/image/labels.h"
 #include "core/json.h"
 #include "core/unicode.h"
+#include "core/volume/plans_json.h"
 
 namespace unet {
 namespace {
@@ -15,6 +16,9 @@ namespace {
 constexpr const char* kFormatKey = "libunet.format";
 constexpr const char* kModelKey = "libunet.model";
 constexpr const char* kEpochKey = "libunet.epoch";
+// A model of volumes also has nnU-Net's two files.
+constexpr const char* kPlansKey = "libunet.plans";
+constexpr const char* kDatasetKey = "libunet.dataset";
 
 constexpr std::array<std::string_view, 4> kMaskSources{"value", "grey", "colour", "alpha"};
 
@@ -153,7 +157,45 @@ void read_later_fields(const Json& model, ModelInfo& info) {
   info.training_images = model.value("training_images", std::vector<uint32_t>());
 }
 
+/// The plans decide all the fields that they bear on.
+ModelInfo with_volume(const ModelInfo& stored, const Json& volume, const SafetensorsReader& file) {
+  const Metadata& metadata = file.metadata();
+  try {
+    if (!metadata.contains(kPlansKey) || !metadata.contains(kDatasetKey))
+      throw InputError("they are missing");
+    VolumePlans plans =
+        read_plans(parse_ordered_json(metadata.at(kPlansKey)),
+                   parse_ordered_json(metadata.at(kDatasetKey)), volume.at("configuration"));
+    plans.mirror_axes = volume.at("mirror_axes");
+    ModelInfo info = ModelInfo::for_volumes(std::move(plans));
+    info.precision = stored.precision;
+    info.validation_items = stored.validation_items;
+    info.training_images = stored.training_images;
+    info.pools_parts = stored.pools_parts;
+    info.members = stored.members;
+    return info;
+  } catch (const InputError& error) {
+    throw InputError("{}: corrupt plans: {}", file.name(), error.what());
+  }
+}
+
 }  // namespace
+
+ModelInfo ModelInfo::for_volumes(VolumePlans plans) {
+  const size_t channels = plans.channels.size();
+  ModelInfo info{
+      .architecture = network_class(plans.network),
+      .framing = {{plans.patch_size()[1], plans.patch_size()[2]}, ResizeMode::kTile},
+      .normalization = {std::vector<float>(channels, 0), std::vector<float>(channels, 1)}};
+  info.image_format.bands = std::ssize(plans.channels);
+  const VolumeLabels& labels = plans.labels;
+  if (labels.has_regions()) info.task = TaskKind::kMultilabel;
+  for (int c = 0; c < labels.outputs(); ++c)
+    info.classes.push_back(
+        {labels.classes[c].name, labels.has_regions() ? labels.paint_order[c] : c});
+  info.volume = std::make_shared<VolumePlans>(std::move(plans));
+  return info;
+}
 
 Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
   Json classes = Json::array();
@@ -174,13 +216,19 @@ Metadata to_metadata(const ModelInfo& info, int64_t epoch) {
   if (info.pools_parts) model["pools_parts"] = true;
   // A model that format 2 can hold stays in it, so that it also opens where that is the latest.
   const Json latest = format_3_fields(info);
-  const int format = latest.empty() ? 2 : 3;
+  const int format = info.volume ? 4 : latest.empty() ? 2 : 3;
   model.merge_patch(latest);
   // Hugging Face's loaders ask for "format".
-  return {{"format", "pt"},
-          {kFormatKey, std::to_string(format)},
-          {kModelKey, dump_json(model)},
-          {kEpochKey, std::to_string(epoch)}};
+  Metadata metadata{
+      {"format", "pt"}, {kFormatKey, std::to_string(format)}, {kEpochKey, std::to_string(epoch)}};
+  if (info.volume) {
+    model["volume"] = {{"configuration", info.volume->configuration},
+                       {"mirror_axes", info.volume->mirror_axes}};
+    metadata[kPlansKey] = dump_json(plans_json(*info.volume));
+    metadata[kDatasetKey] = dump_json(dataset_json(*info.volume));
+  }
+  metadata[kModelKey] = dump_json(model);
+  return metadata;
 }
 
 bool ModelInfo::was_validated_on(const std::string& name) const {
@@ -229,6 +277,7 @@ ModelInfo read_model_info(const SafetensorsReader& file, const OwnNetwork& own) 
     info.task = enum_in<TaskKind>(model.at("task"));
     if (precision && is_sound(info)) {
       info.precision = *precision;
+      if (format > 3) return with_volume(info, model.at("volume"), file);
       if (own.make && own.name == info.architecture)
         info.own_network = std::make_shared<OwnNetwork>(own);
       return info;

@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "core/json.h"
+#include "core/volume/plans.h"
 #include "nn/models/ensemble.h"
 #include "nn/weights/model_file.h"
 
@@ -33,6 +34,11 @@ std::filesystem::path model_file(const std::filesystem::path& path) {
   return is_directory(path) ? path / "model.safetensors" : path;
 }
 
+bool is_nnunet_folder(const std::filesystem::path& path) {
+  return is_directory(path) && exists(path / "plans.json") && !exists(model_file(path)) &&
+         !exists(path / Ensemble::member_name(0) / "model.safetensors");
+}
+
 std::vector<std::filesystem::path> fold_folders(const std::filesystem::path& path) {
   std::vector<std::filesystem::path> folders;
   if (!is_directory(path) || exists(model_file(path))) return folders;
@@ -49,6 +55,11 @@ std::vector<std::filesystem::path> fold_folders(const std::filesystem::path& pat
 }
 
 std::unique_ptr<SafetensorsReader> open_model(const std::filesystem::path& path) {
+  if (is_nnunet_folder(path))
+    throw InputError(
+        "{}: it holds nnU-Net's results, which this program cannot read; unet_export makes a model "
+        "file of them",
+        path.string());
   const std::vector<std::filesystem::path> folders = fold_folders(path);
   if (folders.size() <= 1)
     return std::make_unique<SafetensorsReader>(model_file(folders.empty() ? path : folders[0]));
@@ -69,6 +80,7 @@ std::unique_ptr<SafetensorsReader> open_model(const std::filesystem::path& path)
     if (is_close(info.normalization.mean, mean.normalization.mean) &&
         is_close(info.normalization.deviation, mean.normalization.deviation))
       info.normalization = mean.normalization;
+    if (info.volume && mean.volume && *info.volume == *mean.volume) info.volume = mean.volume;
     if (info != mean)
       throw InputError(
           "{} and {} differ in their network, classes, size or scaling, so they have no mean",

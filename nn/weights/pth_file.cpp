@@ -86,7 +86,9 @@ std::optional<DType> dtype_of(const StorageId& storage) {
   return found == kTypes.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::string convert(const PthContainer& container, const InputFile& file) {
+}  // namespace
+
+std::vector<TensorSource> state_dict_in(const PthContainer& container, const InputFile& file) {
   const Pickle& pickle = container.pickle();
   std::vector<TensorSource> tensors;
   int64_t room = kMaxGrowth * file.size();
@@ -103,16 +105,15 @@ std::string convert(const PthContainer& container, const InputFile& file) {
                        }});
   }
   if (tensors.empty()) throw InputError("it holds no state dict");
-  return to_safetensors(std::move(tensors));
+  return tensors;
 }
-
-}  // namespace
 
 std::unique_ptr<SafetensorsReader> open_weights(const std::filesystem::path& path) {
   const InputFile file(path);
   std::string converted;
   try {
-    if (const auto container = PthContainer::open(file)) converted = convert(*container, file);
+    if (const auto container = PthContainer::open(file))
+      converted = to_safetensors(state_dict_in(*container, file));
   } catch (const InputError& error) {
     throw InputError("{}: {}", path.string(), error.what());
   }

@@ -86,4 +86,36 @@ Samples read_tensor(const unet_tensor* tensor, const char* name) {
   return samples;
 }
 
+Scan read_volume(const unet_volume* volume, int64_t channels, size_t voxels) {
+  require_struct_size(required(volume, "volume").struct_size, sizeof *volume, "volume");
+  required(static_cast<const std::byte*>(volume->data), "volume->data");
+  if (volume->channels != channels)
+    throw InputError("the volume has {} channels, but the model takes {}", volume->channels,
+                     channels);
+  const Index3 size{volume->depth, volume->height, volume->width};
+  constexpr int64_t kMaxVolumeSide = int64_t{1} << 20;
+  if (std::ranges::min(size) < 1 || std::ranges::max(size) > kMaxVolumeSide ||
+      static_cast<size_t>(voxels_in(size)) != voxels)
+    throw InputError("the volume is {}x{}x{}, but there is room for {} labels", size[0], size[1],
+                     size[2], voxels);
+
+  Scan scan{.spacing = std::to_array(volume->spacing)};
+  scan.channels.resize(channels);
+  const auto copy = [&](const auto* from) {
+    for (Volume<float>& channel : scan.channels) {
+      channel.size = size;
+      channel.values.assign(from, from + voxels);
+      from += voxels;
+    }
+  };
+  switch (volume->type) {
+    case UNET_FLOAT32: copy(static_cast<const float*>(volume->data)); break;
+    case UNET_INT16: copy(static_cast<const int16_t*>(volume->data)); break;
+    case UNET_UINT16: copy(static_cast<const uint16_t*>(volume->data)); break;
+    case UNET_UINT8: copy(static_cast<const uint8_t*>(volume->data)); break;
+    default: throw InputError("the volume has the unknown type {}", volume->type);
+  }
+  return scan;
+}
+
 }  // namespace unet::tools

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "core/format.h"
+#include "nn/infer/any_predictor.h"
 #include "nn/weights/model_folder.h"
 #include "tools/c/arguments.h"
 
@@ -13,8 +14,8 @@ struct unet_model : unet::SharedModel {
   using SharedModel::SharedModel;
 };
 
-struct unet_predictor : unet::FramePredictor {
-  using FramePredictor::FramePredictor;
+struct unet_predictor : unet::AnyPredictor {
+  using AnyPredictor::AnyPredictor;
 };
 struct unet_objects : unet::ObjectMap {};
 // NOLINTEND(readability-identifier-naming)
@@ -71,8 +72,15 @@ int32_t task_code(TaskKind task) {
   return -1;
 }
 
-Samples input_of(const unet_predictor& predictor, const unet_frame* frame) {
-  return read_frame(frame, "input", predictor.info().normalization.bands(), true);
+Samples input_of(unet_predictor& predictor, const unet_frame* frame) {
+  return read_frame(frame, "input", predictor.frames().info().normalization.bands(), true);
+}
+
+const ClassInfo& class_of(const unet_model* model, int32_t index) {
+  const ClassList& classes = required(model, "model").info().classes;
+  if (index < 0 || index >= std::ssize(classes))
+    throw InputError("there is no class {}: the model has {}", index, classes.size());
+  return classes[index];
 }
 
 }  // namespace
@@ -109,7 +117,7 @@ unet_status unet_model_get_info(const unet_model* model, unet_model_info* info) 
     tools::require_struct_size(required(info, "info").struct_size, sizeof *info, "info");
     const Extent size = about.framing.size / about.scale;
     *info = {info->struct_size,
-             task_code(about.task),
+             about.volume ? UNET_VOLUMES : task_code(about.task),
              static_cast<int32_t>(about.normalization.bands()),
              static_cast<int32_t>(about.outputs()),
              static_cast<int32_t>(about.scale),
@@ -123,10 +131,14 @@ unet_status unet_model_get_info(const unet_model* model, unet_model_info* info) 
 unet_status unet_model_get_class(const unet_model* model, int32_t index, const char** name) {
   return guarded([&](unet_status& /*blame*/) {
     required(name, "name") = nullptr;
-    const ClassList& classes = required(model, "model").info().classes;
-    if (index < 0 || index >= std::ssize(classes))
-      throw InputError("there is no class {}: the model has {}", index, classes.size());
-    *name = classes[index].name.c_str();
+    *name = class_of(model, index).name.c_str();
+  });
+}
+
+unet_status unet_model_get_label(const unet_model* model, int32_t index, int32_t* label) {
+  return guarded([&](unet_status& /*blame*/) {
+    const int own = class_of(model, index).mask_value;
+    required(label, "label") = model->info().volume ? own : index;
   });
 }
 
@@ -151,7 +163,7 @@ unet_status unet_predict_frame(unet_predictor* predictor, const unet_frame* inpu
     const ModelInfo& info = required(predictor, "predictor").info();
     const bool restores = info.output().is_image();
     const Samples in = input_of(*predictor, input);
-    predictor->predict(
+    predictor->frames().predict(
         in, restores ? Result::kRestored : Result::kLabels,
         read_frame(output, "output", restores ? info.outputs() : info.mask_channels(), false),
         stream);
@@ -162,7 +174,7 @@ unet_status unet_predict_probabilities(unet_predictor* predictor, const unet_fra
                                        const unet_tensor* output, void* stream) {
   return guarded([&](unet_status& /*blame*/) {
     const Samples in = input_of(required(predictor, "predictor"), input);
-    predictor->predict(in, Result::kProbabilities, read_tensor(output, "output"), stream);
+    predictor->frames().predict(in, Result::kProbabilities, read_tensor(output, "output"), stream);
   });
 }
 
@@ -171,6 +183,7 @@ unet_status unet_predict_logits(unet_predictor* predictor, const unet_tensor* in
   return guarded([&](unet_status& /*blame*/) {
     const Samples in = read_tensor(input, "input");
     required(predictor, "predictor")
+        .frames()
         .predict(in, Result::kLogits, read_tensor(output, "output"), stream);
   });
 }
@@ -191,7 +204,7 @@ unet_status unet_predict_objects(unet_predictor* predictor, const unet_frame* in
       tools::require_struct_size(options->struct_size, sizeof *options, "options");
       asked = {options->threshold, options->min_area};
     }
-    *objects = new unet_objects{predictor->find_objects(in, asked, stream)};
+    *objects = new unet_objects{predictor->frames().find_objects(in, asked, stream)};
   });
 }
 
@@ -220,5 +233,19 @@ unet_status unet_objects_draw(const unet_objects* objects, uint32_t* numbers, si
       throw InputError("the frame is {}, but there is room for {} numbers", extent, count);
     for (int64_t y = 0; y < extent.h; ++y)
       objects->draw_numbers(y, all.subspan(y * extent.w, extent.w));
+  });
+}
+
+unet_status unet_predict_volume(unet_predictor* predictor, const unet_volume* volume,
+                                uint8_t* labels, size_t count, unet_progress progress, void* user) {
+  return guarded([&](unet_status& /*blame*/) {
+    VolumePredictor& volumes = required(predictor, "predictor").volumes();
+    required(labels, "labels");
+    Scan scan = tools::read_volume(volume, std::ssize(volumes.info().volume->channels), count);
+    const LabelVolume result = volumes.predict(std::move(scan), [&](int64_t done, int64_t windows) {
+      if (progress != nullptr && progress(user, done, windows) != 0)
+        throw Error("the caller has stopped the prediction");
+    });
+    std::ranges::copy(result.values, labels);
   });
 }

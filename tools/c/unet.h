@@ -42,7 +42,8 @@ enum {
   UNET_RESTORE = 1,
   UNET_CLASSIFY = 2,
   UNET_MULTILABEL = 3,
-  UNET_INSTANCES = 4
+  UNET_INSTANCES = 4,
+  UNET_VOLUMES = 5 /* It segments scans: see unet_predict_volume(). */
 };
 
 /* Structs that start with their size may grow. Start each from its UNET_..._INIT. */
@@ -71,6 +72,9 @@ void unet_model_free(unet_model* model);
 unet_status unet_model_get_info(const unet_model* model, unet_model_info* info);
 /* UTF-8, which lasts as long as the model. */
 unet_status unet_model_get_class(const unet_model* model, int32_t index, const char** name);
+/* What stands for that class in a volume's labels. It is the index, unless the classes are regions.
+ */
+unet_status unet_model_get_label(const unet_model* model, int32_t index, int32_t* label);
 
 /* ---- Predictors ---- */
 
@@ -191,6 +195,34 @@ unet_status unet_objects_get(const unet_objects* objects, int64_t index, unet_ob
 /* Fills the frame's height x width numbers, which are the host's: 0 for the background, and
  * otherwise the object's index plus 1. */
 unet_status unet_objects_draw(const unet_objects* objects, uint32_t* numbers, size_t count);
+
+/* ---- Volumes ---- */
+
+enum { UNET_FLOAT32 = 0, UNET_INT16 = 1, UNET_UINT16 = 2, UNET_UINT8 = 3 };
+
+/* A scan in the host's memory: dense voxels, channels x depth x height x width. Their values are
+ * those that the file means, such as Hounsfield units, and x runs fastest, as in NIfTI and ITK. */
+typedef struct unet_volume {
+  size_t struct_size;
+  const void* data;
+  int32_t type;
+  int64_t channels, depth, height, width;
+  double spacing[3]; /* In millimetres, along the depth, the height and the width. */
+} unet_volume;
+#define UNET_VOLUME_INIT                                             \
+  {                                                                  \
+    sizeof(unet_volume), NULL, UNET_FLOAT32, 1, 0, 0, 0, { 0, 0, 0 } \
+  }
+
+/* Is called after each window, on the predicting thread. Returning other than 0 ends the call, with
+ * UNET_FAILED. */
+typedef int (*unet_progress)(void* user, int64_t done, int64_t windows);
+
+/* Does all of nnU-Net's prediction: it crops, normalises, resamples, runs the windows, and fills
+ * the scan's depth x height x width labels, which are the host's. `progress` may be null. It waits
+ * for the result. */
+unet_status unet_predict_volume(unet_predictor* predictor, const unet_volume* volume,
+                                uint8_t* labels, size_t count, unet_progress progress, void* user);
 
 /* NOLINTEND(modernize-use-using, performance-enum-size, readability-identifier-naming) */
 

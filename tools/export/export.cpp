@@ -1,8 +1,10 @@
 #include "tools/export/export.h"
 
 #include "core/error.h"
+#include "core/volume/plans.h"
 #include "nn/onnx/onnx_file.h"
 #include "nn/weights/encoder_file.h"
+#include "nn/weights/nnunet_folder.h"
 #include "nn/weights/pth_file.h"
 #include "nn/weights/smp_folder.h"
 #include "tools/cli/console.h"
@@ -25,6 +27,8 @@ void check_outputs(const ExportArguments& arguments) {
       throw InputError("{} {} would overwrite the model", name, path.string());
     if (std::ranges::count(taken, resolved(path)) > 0)
       throw InputError("{} {}: another option names that file", name, path.string());
+    if (exists(path) && names_nnunet_results(path))
+      throw InputError("{} {} would overwrite nnU-Net's results", name, path.string());
     if (is_directory(path)) throw InputError("{} {}: it is a folder", name, path.string());
     taken.push_back(resolved(path));
   }
@@ -35,17 +39,50 @@ void check_outputs(const ExportArguments& arguments) {
   }
 }
 
+bool describes_weights(const ImportOptions& import) {
+  return !import.codes.empty() || import.resize || import.task || import.blur || !import.normalizes;
+}
+
 void check_options(const ExportArguments& arguments) {
-  if (arguments.model.empty() || (arguments.onnx.empty() && arguments.encoder.empty() &&
-                                  arguments.smp.empty() && arguments.imported.empty()))
+  if (arguments.model.empty() ||
+      (arguments.onnx.empty() && arguments.encoder.empty() && arguments.smp.empty() &&
+       arguments.nnunet.empty() && arguments.imported.empty()))
     throw InputError(
-        "expected a MODEL, and --onnx FILE, --encoder FILE, --smp DIR or --model FILE (see "
-        "--help)");
+        "expected a MODEL, and --onnx FILE, --encoder FILE, --smp DIR, --nnunet DIR or --model "
+        "FILE (see --help)");
   const ImportOptions& import = arguments.import;
   if (!arguments.imported.empty()) return;
-  if (!import.codes.empty() || import.resize || import.task || import.blur || !import.normalizes)
+  if (describes_weights(import))
     throw InputError("--codes, --task, --resize, --blur and --no-normalize go with --model");
   if (import.size && arguments.onnx.empty()) throw InputError("--size goes with --onnx or --model");
+}
+
+/// nnU-Net's results, or a folder of our own folds, say all that there is to know of themselves.
+bool is_volume_model(const fs::path& path) {
+  if (names_nnunet_results(path)) return true;
+  const std::vector<fs::path> folds = fold_folders(path);
+  try {
+    return read_model_info(SafetensorsReader(model_file(folds.empty() ? path : folds[0]))).volume !=
+           nullptr;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+std::string save_volume_model(const ExportArguments& arguments) {
+  if (describes_weights(arguments.import) || arguments.import.size)
+    throw InputError(
+        "--codes, --size, --task, --resize, --blur and --no-normalize do not go with a model of "
+        "volumes, whose plans say all that");
+  const auto model = open_any_model(arguments.model);
+  const ModelInfo info = read_model_info(*model);
+  std::vector<TensorSource> tensors;
+  for (const auto& [name, key] : match_own_model(*model, info, *Network::make(info.network())))
+    tensors.push_back(copy_of(*model, key, name));
+  write_safetensors(arguments.imported, std::move(tensors), to_metadata(info, 0));
+  return fmt::format(
+      "{} for {}, {}", info.architecture, info.volume->configuration,
+      info.members > 1 ? fmt::format("the mean of {} folds", info.members) : "one fold");
 }
 
 }  // namespace
@@ -54,20 +91,24 @@ Command export_command(ExportArguments& arguments) {
   ImportOptions& import = arguments.import;
   return {
       "unet_export",
-      "Writes a model in another form, or makes one of fastai's or smp's weights.",
+      "Writes a model in another form, or makes one of fastai's, smp's or nnU-Net's weights.",
       {{"Options",
         {path_option(
              {"MODEL", "FILE",
-              "A model from unet_train, or its run's folder. With --model, a .pth or "
+              "A model from unet_train, its run's folder, or a results folder of nnU-Net. With "
+              "--model, also a .pth or "
               "safetensors file from fastai or smp, or a folder from smp's save_pretrained."},
              arguments.model),
-         path_option(
-             {"--onnx", "FILE", "An ONNX graph from normalised NxCxHxW floats to the logits."},
-             arguments.onnx),
+         path_option({"--onnx", "FILE",
+                      "An ONNX graph from normalised NxCxHxW floats to the logits. For volumes, it "
+                      "takes patches: NxCxDxHxW."},
+                     arguments.onnx),
          path_option({"--encoder", "FILE",
                       "The encoder alone, with torchvision's names, as --pretrained takes it."},
                      arguments.encoder),
          path_option({"--smp", "DIR", "A folder that smp.from_pretrained opens."}, arguments.smp),
+         path_option({"--nnunet", "DIR", "A results folder that nnU-Net predicts with."},
+                     arguments.nnunet),
          path_option({"--model", "FILE", "A model that predicts, made of those weights."},
                      arguments.imported),
          option(
@@ -89,7 +130,8 @@ Command export_command(ExportArguments& arguments) {
               import.normalizes, false)}}},
       R"(  unet_export runs/camvid --onnx camvid.onnx
   unet_export runs/camvid --encoder streets.safetensors
-  unet_export models/stage-2.pth --model camvid.safetensors --codes codes.txt --size 360x480)"};
+  unet_export models/stage-2.pth --model camvid.safetensors --codes codes.txt --size 360x480
+  unet_export nnUNetTrainer__nnUNetPlans__3d_fullres --model liver.safetensors)"};
 }
 
 int export_model(const ExportArguments& arguments) {
@@ -99,13 +141,17 @@ int export_model(const ExportArguments& arguments) {
   std::optional<Extent> fixed_size = arguments.import.size;
   if (!arguments.imported.empty()) {
     const std::string what =
-        import_model(*open_weights(path), arguments.import, arguments.imported);
+        is_volume_model(arguments.model)
+            ? save_volume_model(arguments)
+            : import_model(*open_weights(path), arguments.import, arguments.imported);
     print_result(fmt::format("the model is {}: {}", arguments.imported.string(), what));
     path = arguments.imported;
     fixed_size.reset();
   }
-  const auto file = open_model(arguments.imported.empty() ? arguments.model : path);
+  const auto file = open_any_model(arguments.imported.empty() ? arguments.model : path);
   const SafetensorsReader& model = *file;
+  if (read_model_info(model).volume && !(arguments.encoder.empty() && arguments.smp.empty()))
+    throw InputError("--encoder and --smp do not go with a model of volumes");
   if (read_model_info(model).members > 1 && !(arguments.encoder.empty() && arguments.smp.empty()))
     throw InputError("{} has several folds; --encoder and --smp take one, such as {}", model.name(),
                      (arguments.model / "fold_0").string());
@@ -124,6 +170,10 @@ int export_model(const ExportArguments& arguments) {
   if (!arguments.smp.empty()) {
     save_smp_folder(arguments.smp, model);
     print_result("the folder for smp is " + arguments.smp.string());
+  }
+  if (!arguments.nnunet.empty()) {
+    save_nnunet_folder(arguments.nnunet, model);
+    print_result("the folder for nnU-Net is " + arguments.nnunet.string());
   }
   return 0;
 }

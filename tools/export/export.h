@@ -9,7 +9,7 @@ namespace unet::tools {
 
 struct ExportArguments {
   std::filesystem::path model;
-  std::filesystem::path onnx, encoder, smp, imported;
+  std::filesystem::path onnx, encoder, smp, nnunet, imported;
   OwnNetwork own_network;  ///< If the program has one.
   ImportOptions import;    ///< Its size also serves ONNX.
 };

@@ -31,11 +31,12 @@ OptionGroup inference_options(InferenceOptions& all) {
                }),
            integer_option({"--min-area", "N", "Objects of fewer pixels become background."},
                           all.objects.min_area, 0, std::numeric_limits<int64_t>::max()),
-           integer_option({"--batch-size", "N", "Images or tiles at once. Default: by their size."},
-                          options.batch_size, 1, 65536),
+           integer_option(
+               {"--batch-size", "N", "Images, tiles or windows at once. Default: by their size."},
+               options.batch_size, 1, 65536),
            text_option({"--devices", "LIST",
                         "auto (every GPU, else the CPU), GPUs such as 0,1, or cpu. They take the "
-                        "images in turn."},
+                        "images in turn, or a volume's windows."},
                        all.devices),
            precision_option("auto is what the model was trained in, if the device has it.",
                             options.precision),
@@ -46,8 +47,10 @@ OptionGroup inference_options(InferenceOptions& all) {
 }
 
 Option model_option(std::filesystem::path& model) {
-  return path_option(
-      {"MODEL", "FILE", "A model from unet_train, its run's folder, or a folder of folds."}, model);
+  return path_option({"MODEL", "FILE",
+                      "A model from unet_train, its run's folder, a folder of folds, or a results "
+                      "folder of nnU-Net."},
+                     model);
 }
 
 }  // namespace unet::tools

@@ -8,6 +8,7 @@
 #include "core/format.h"
 #include "data/decode/open.h"
 #include "data/discover/files.h"
+#include "nn/weights/nnunet_folder.h"
 #include "tools/cli/console.h"
 #include "tools/cli/option_kinds.h"
 #include "tools/predict/stack_files.h"
@@ -107,7 +108,7 @@ void refuse_overwrites(const Worklist& work, const fs::path& model, const Writer
 
 Command predict_command(PredictArguments& arguments) {
   Option inputs = option(
-      {"INPUT", "PATH...", "Images, or folders of them."},
+      {"INPUT", "PATH...", "Images or volumes, or folders of them."},
       [&arguments](const std::string& given) { arguments.inputs.emplace_back(given); },
       [] { return ""; });
   inputs.repeats = true;
@@ -117,7 +118,8 @@ Command predict_command(PredictArguments& arguments) {
       "Writes a mask for each image: a palette PNG of its size, whose indices are the classes. A "
       "GeoTIFF also gets one as <stem>.tif, in the same place on the earth. Other models write the "
       "restored image, predictions.csv, or for overlapping classes CLASS/<stem>.png. A stack of "
-      "slices gives a stack, <stem>.tif.",
+      "slices gives a stack, <stem>.tif. With a model of volumes, CASE_0000.nii.gz and its further "
+      "channels give CASE.nii.gz, on the same grid.",
       {{"Files",
         {model_option(arguments.model), inputs,
          path_option({"--out", "DIR", "Where the masks go. Subfolders are mirrored."},
@@ -138,7 +140,8 @@ Command predict_command(PredictArguments& arguments) {
        inference_options(arguments.inference)},
       R"(  unet_predict runs/camvid/model.safetensors photos --out masks --overlay
   unet_predict runs/cells plates --out counted --objects --min-area 20
-  unet_predict runs/fields scene.tif --out masks --tile 1024 --tta --devices 0)"};
+  unet_predict runs/fields scene.tif --out masks --tile 1024 --tta --devices 0
+  unet_predict nnUNetTrainer__nnUNetPlans__3d_fullres imagesTs --out masks --tta)"};
 }
 
 int predict(const PredictArguments& arguments) {
@@ -146,8 +149,9 @@ int predict(const PredictArguments& arguments) {
     throw InputError("expected a MODEL, at least one INPUT and --out DIR (see --help)");
   if (fs::exists(arguments.out) && !fs::is_directory(arguments.out))
     throw InputError("--out {}: it is not a folder", arguments.out.string());
-  const auto file = open_model(arguments.model);
+  auto file = open_any_model(arguments.model);
   const ModelInfo model = read_model_info(*file);
+  if (model.volume) return predict_volumes(std::move(file), arguments);
   const Outputs& outputs = arguments.outputs;
   refuse_options(outputs, model);
   const Worklist work = list_work(arguments, model.image_format);

@@ -20,5 +20,7 @@ Command predict_command(PredictArguments& arguments);
 
 /// Returns the exit status. A bad image is reported and the rest are done.
 int predict(const PredictArguments& arguments);
+/// Its part for a model of volumes.
+int predict_volumes(std::unique_ptr<SafetensorsReader> model, const PredictArguments& arguments);
 
 }  // namespace unet::tools

@@ -5,8 +5,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_engine NB_SUPPRESS_WARNINGS NOMINSIZE engine.cpp objects.cpp)
-target_link_libraries(_engine PRIVATE unet_data unet_nn unet_gpu)
+nanobind_add_module(_engine NB_SUPPRESS_WARNINGS NOMINSIZE engine.cpp objects.cpp volumes.cpp)
+target_link_libraries(_engine PRIVATE unet_data unet_pth unet_gpu)
 target_compile_definitions(_engine PRIVATE UNET_VERSION="${PROJECT_VERSION}")
 # PyTorch may be in the same process, with a CUDA runtime of its own.
 target_link_options(_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)

@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -18,9 +19,10 @@
 #include "data/image/canvas.h"
 #include "data/image/levels.h"
 #include "data/image/no_data.h"
-#include "nn/infer/frame_predictor.h"
-#include "nn/weights/model_folder.h"
+#include "nn/infer/any_predictor.h"
+#include "nn/weights/nnunet_folder.h"
 #include "tools/python/objects.h"
+#include "tools/python/volumes.h"
 
 namespace unet {
 namespace {
@@ -76,7 +78,7 @@ class Engine {
       throw InputError("precision '{}': expected auto, fp32, tf32, fp16 or bf16", precision);
     if (threads < 0 || memory_limit < 0)
       throw InputError("threads and memory_limit cannot be negative");
-    const SharedModel model(open_model(path));
+    const SharedModel model(open_any_model(path));
     predictor_.emplace(model, device_, Predictor::open(model.info(), device_, options), options);
   }
 
@@ -138,8 +140,8 @@ class Engine {
       }
     };
     const std::lock_guard lock(mutex_);
-    return predictor_.value().find_objects(image.samples, {threshold, min_area}, nullptr,
-                                           mark_no_data);
+    return predictor_.value().frames().find_objects(image.samples, {threshold, min_area}, nullptr,
+                                                    mark_no_data);
   }
 
   Array logits(const Given& images) {
@@ -147,6 +149,14 @@ class Engine {
       throw InputError("expected float32 of N x C x H x W");
     const Samples samples = samples_in(images, {0, 2, 3, 1});
     return without_gil([&] { return run(samples, Result::kLogits, Sample::kF32); });
+  }
+
+  template <class... Input>
+  LabelArray predict_volume(const Input&... input) {
+    return label_array([&] {
+      const std::lock_guard lock(mutex_);
+      return labels_of(predictor_->volumes(), input...);
+    });
   }
 
  private:
@@ -241,7 +251,7 @@ class Engine {
 
   /// Floats are N × C × H × W, levels N × H × W × C, and one band of those has no axis.
   Made run(const Samples& input, Result result, Sample type) {
-    const Shape shape = predictor_->shape_of(result, input.shape);
+    const Shape shape = predictor_->frames().shape_of(result, input.shape);
     Made made{std::make_unique_for_overwrite<std::byte[]>(shape.pixels() * shape.c * size_of(type)),
               type};
     const bool planar = type == Sample::kF32;
@@ -253,14 +263,14 @@ class Engine {
 
     // DLPack's producer has ordered its work on the default stream.
     const std::lock_guard lock(mutex_);
-    predictor_->predict(input, result,
-                        planar ? Samples::planar(made.memory.get(), type, shape)
-                               : Samples::interleaved(made.memory.get(), type, shape));
+    predictor_->frames().predict(input, result,
+                                 planar ? Samples::planar(made.memory.get(), type, shape)
+                                        : Samples::interleaved(made.memory.get(), type, shape));
     return made;
   }
 
   DeviceId device_;
-  std::optional<FramePredictor> predictor_;
+  std::optional<AnyPredictor> predictor_;
   std::mutex mutex_;
 };
 
@@ -294,8 +304,13 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def("predict", &Engine::predict)
       .def("find_objects", &Engine::find_objects, nb::call_guard<nb::gil_scoped_release>())
       .def("logits", &Engine::logits, nb::arg().noconvert())
-      .def_prop_ro("task",
-                   [](const Engine& engine) { return std::string(name_of(engine.info().task)); })
+      .def("predict_voxels", &Engine::predict_volume<VoxelArray, Spacing>)
+      .def("predict_case", &Engine::predict_volume<std::vector<std::filesystem::path>>)
+      .def_prop_ro(
+          "task",
+          [](const Engine& engine) {
+            return std::string(engine.info().volume ? "volumes" : name_of(engine.info().task));
+          })
       .def_prop_ro("scale", [](const Engine& engine) { return engine.info().scale; })
       .def_prop_ro("mean", [](const Engine& engine) { return engine.info().normalization.mean; })
       .def_prop_ro("deviation",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -25,8 +25,9 @@ Image = str | os.PathLike[str] | NDArray[Any] | SupportsDLPack
 class Model:
     """A trained model on one device. Its methods release the GIL, and threads that share it take turns.
 
-    `path` is a model file, a run's folder or a folder of folds; `device` is "auto", "cpu" or a GPU's number. With
-    `tta`, logits are the mean over mirror images. `memory_limit` is in bytes, without the weights; 0 is what is free.
+    `path` is a model file, a run's folder, a folder of folds or a results folder of nnU-Net; `device` is "auto", "cpu"
+    or a GPU's number. With `tta`, logits are the mean over mirror images. `memory_limit` is in bytes, without the
+    weights; 0 is what is free.
     """
 
     def __init__(
@@ -66,6 +67,27 @@ class Model:
             masks = [np.moveaxis(np.atleast_3d(one), 2, 0) != 0 for one in masks]
         return _stacked(masks)
 
+    def predict_volume(
+        self, volume: Image | Sequence[str | os.PathLike[str]], spacing: Sequence[float] | None = None
+    ) -> NDArray[Any]:
+        """Return a scan's labels: uint8, D×H×W.
+
+        The scan is an array of D×H×W or C×D×H×W, with its `spacing` in millimetres along those three axes. That is
+        the order of SimpleITK's arrays; nibabel's need a `.T`. It may also be a file, or a list of one for each
+        channel, which has its own spacing.
+        """
+        parts = volume if isinstance(volume, list | tuple) else [volume]
+        if files := [part for part in parts if isinstance(part, str | os.PathLike)]:
+            if spacing is not None or len(files) < len(parts):
+                raise InputError("expected either files, which have their own spacing, or an array with a spacing")
+            return self._engine.predict_case(files)
+        if spacing is None or len(spacing) != 3:
+            raise InputError("an array needs spacing=(z, y, x): the millimetres between its voxels along each axis")
+        voxels = np.asarray(volume, np.float32)
+        if voxels.ndim not in (3, 4):
+            raise InputError(f"expected a volume of D x H x W or C x D x H x W, got {voxels.ndim} axes")
+        return self._engine.predict_voxels(voxels[None] if voxels.ndim == 3 else voxels, [float(s) for s in spacing])
+
     def objects(self, image: Image, *, threshold: float | None = None, min_area: int = 0) -> Objects:
         """Return the objects in one image: their table, their numbered mask and their outlines.
 
@@ -87,6 +109,8 @@ class Model:
         return self._engine.logits(_as_tensor(images))
 
     def _open(self, image: Image) -> Iterator[Levels]:
+        if self.task == "volumes":
+            raise InputError("the model is for volumes; call predict_volume")
         if isinstance(image, str | os.PathLike):
             return (self._engine.open_file(image, pages) for pages in self._engine.slices(image))
         return iter([self._engine.open_array(_as_tensor(image))])
