@@ -3,7 +3,8 @@ find_package(benchmark REQUIRED)
 add_executable(bench_loader loader.cpp)
 target_link_libraries(bench_loader PRIVATE unet_tools unet_gpu unet_nccl)
 
-add_library(unet_bench_code OBJECT convolutions.cpp kernels.cpp main.cpp suite.cpp training.cpp)
+add_library(unet_bench_code OBJECT convolutions.cpp kernels.cpp main.cpp suite.cpp training.cpp
+            volumes.cpp)
 target_link_libraries(unet_bench_code PUBLIC unet_tools benchmark::benchmark)
 target_compile_options(unet_bench_code PRIVATE -O1)  # All that is timed lies in the library.
 unet_precompile(unet_bench_code)

@@ -20,18 +20,10 @@ std::set<ConvCall> calls_of(Shape images) {
 
 }  // namespace
 
-void add_convolutions(const Suite& suite) {
-  const Shape images = suite.map(1, 3);
-  std::set<std::string> seen;
-  for (ConvCall call : calls_of(images)) {
-    if (call.x == images.with_channels(kPackSize)) call.x = images;
-    const std::string name = fmt::format("conv{0}x{0}/{1}x{2}_to_{3}x{4}", call.window.size,
-                                         call.x.extent(), call.x.c, call.y.extent(), call.y.c);
-    if (!seen.insert(name).second) continue;
-
+void add_convolution(const Suite& suite, const std::string& name, const ConvCall& call) {
     const auto add = [&](const std::string& pass, const auto& run) {
       suite.add(fmt::format("{}/{}", name, pass), [&suite, call, run]() -> Job {
-        return [&stream = suite.context().stream(), run, conv = kernels::Convolution{call.window},
+        return [&stream = suite.context().stream(), run, conv = kernels::Convolution{.window = call.window, .slices = call.slices},
                 x = suite.tensor(call.x), w = suite.tensor(call.w()), y = suite.tensor(call.y),
                 dw = suite.tensor(call.w(), DType::kF32),
                 bias = suite.tensor(Shape::vector(call.y.c), DType::kF32)] {
@@ -53,6 +45,16 @@ void add_convolutions(const Suite& suite) {
         [](Stream& stream, auto conv, View x, ConstView, View y, ConstView, View dw) {
           kernels::conv_weight_grad(stream, conv, x, y, {dw, GradMode::kOverwrite});
         });
+}
+
+void add_convolutions(const Suite& suite) {
+  const Shape images = suite.map(1, 3);
+  std::set<std::string> seen;
+  for (ConvCall call : calls_of(images)) {
+    if (call.x == images.with_channels(kPackSize)) call.x = images;
+    const std::string name = fmt::format("conv{0}x{0}/{1}x{2}_to_{3}x{4}", call.window.size,
+                                         call.x.extent(), call.x.c, call.y.extent(), call.y.c);
+    if (seen.insert(name).second) add_convolution(suite, name, call);
   }
 }
 

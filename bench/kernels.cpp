@@ -29,11 +29,7 @@
 namespace unet::bench {
 namespace {
 
-struct Operand {
-  Shape shape;
-  std::optional<DType> dtype;  ///< The activations', if absent.
-};
-using In = std::vector<Tensor>;
+using In = Inputs;
 
 Operand floats(Shape shape) { return {shape, DType::kF32}; }
 Operand floats(int64_t length) { return floats(Shape::vector(length)); }
@@ -46,22 +42,6 @@ void add_kernel(const Suite& suite, const std::string& name, const std::vector<O
     for (const auto& [shape, dtype] : operands)
       in.push_back(suite.tensor(shape, dtype.value_or(suite.context().activation_dtype())));
     return [in, run] { run(in); };
-  });
-}
-
-void add_op(const Suite& suite, const std::string& name, const std::vector<Operand>& operands,
-            const std::function<Tensor(const In&)>& op) {
-  Context& context = suite.context();
-  add_kernel(suite, name + "/forward", operands, [op, &context](const In& in) {
-    const ModeScope training(context, Mode::kTrain);
-    op(in);
-  });
-  add_kernel(suite, name + "/forward_and_backward", operands, [op, &context](const In& in) {
-    const ModeScope training(context, Mode::kTrain);
-    Tape tape(context);
-    const Tensor output = op(in);
-    tape.backward(output, Tensor::zeros(context, output.shape(), output.dtype()));
-    for (const Tensor& input : in) input.gradient()->written = false;
   });
 }
 
@@ -207,6 +187,22 @@ void add_prediction(const Suite& s) {
 }
 
 }  // namespace
+
+void add_op(const Suite& suite, const std::string& name, const std::vector<Operand>& operands,
+            const std::function<Tensor(const In&)>& op) {
+  Context& context = suite.context();
+  add_kernel(suite, name + "/forward", operands, [op, &context](const In& in) {
+    const ModeScope training(context, Mode::kTrain);
+    op(in);
+  });
+  add_kernel(suite, name + "/forward_and_backward", operands, [op, &context](const In& in) {
+    const ModeScope training(context, Mode::kTrain);
+    Tape tape(context);
+    const Tensor output = op(in);
+    tape.backward(output, Tensor::zeros(context, output.shape(), output.dtype()));
+    for (const Tensor& input : in) input.gradient()->written = false;
+  });
+}
 
 void add_kernels(const Suite& suite) {
   add_layers(suite);

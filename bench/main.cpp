@@ -51,6 +51,7 @@ int measure(const Arguments& arguments) {
     bench::add_convolutions(suite);
     bench::add_kernels(suite);
     bench::add_training(suite);
+    bench::add_volumes(suite);
     benchmark::RunSpecifiedBenchmarks();
   });
   context.reset();

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "core/tensor.h"
+#include "kernels/cuda/conv.h"
 
 namespace unet::bench {
 
@@ -39,12 +42,27 @@ class Suite {
   double peak_bytes_;
 };
 
+struct Operand {
+  Shape shape;
+  std::optional<DType> dtype;  ///< The activations', if absent.
+};
+using Inputs = std::vector<Tensor>;
+
+/// Its forward pass, and both passes.
+void add_op(const Suite& suite, const std::string& name, const std::vector<Operand>& operands,
+            const std::function<Tensor(const Inputs&)>& op);
+/// The three passes of that call's convolution.
+void add_convolution(const Suite& suite, const std::string& name,
+                     const kernels::cuda::ConvCall& call);
+
 /// Each convolution of ResNet-34's U-Net, in its three passes.
 void add_convolutions(const Suite& suite);
 /// Every other kernel, at the largest shape that it gets there.
 void add_kernels(const Suite& suite);
 /// The loader, and the whole step.
 void add_training(const Suite& suite);
+/// nnU-Net's convolutions, other ops and whole network, on two cubes of up to 128³.
+void add_volumes(const Suite& suite);
 /// By size. Every rank runs it.
 void add_all_reduce(Context& context);
 

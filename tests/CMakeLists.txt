@@ -25,7 +25,7 @@ add_library(unet_c_test_cases OBJECT tools/c/c_api_test.cpp)
 target_link_libraries(unet_c_test_cases PUBLIC unet_test_support $<TARGET_OBJECTS:unet_c_code>)
 
 add_library(unet_test_cases OBJECT
-  card/engines_test.cpp card/huge_test.cpp card/memory_test.cpp
+  card/engines_test.cpp card/huge_test.cpp card/memory_test.cpp card/volumes_test.cpp
   core/allocator_test.cpp core/basics_test.cpp core/cgroup_test.cpp
   data/dataset_test.cpp
   data/cache/cache_test.cpp
@@ -53,6 +53,9 @@ add_library(unet_test_cases OBJECT
   nn/ops/resize_conv_test.cpp
   nn/ops/sequence/dropout_test.cpp nn/ops/sequence/embedding_test.cpp
   nn/ops/sequence/lstm_test.cpp nn/ops/sequence/slicing_test.cpp
+  nn/ops/volume/avg_pool3d_test.cpp nn/ops/volume/conv3d_test.cpp
+  nn/ops/volume/instance_norm_test.cpp
+  nn/models/nnunet_test.cpp dist/slabs_test.cpp support/nnunet.cpp
   nn/optim/optim_test.cpp nn/optim/stepper_test.cpp
   nn/train/learner_test.cpp nn/train/state_test.cpp
   nn/train/checkpoint/saver_test.cpp

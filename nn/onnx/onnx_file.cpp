@@ -6,6 +6,7 @@
 #include "nn/infer/folded_network.h"
 #include "nn/onnx/onnx_graph.h"
 #include "nn/onnx/translate.h"
+#include "core/volume/plans_json.h"
 
 namespace unet {
 namespace {
@@ -70,12 +71,15 @@ Value enlarged(OnnxGraph& graph, const ModelInfo& info, Value x) {
   return x;
 }
 
-void describe(OnnxGraph& graph, const ModelInfo& info) {
+void describe_output(OnnxGraph& graph, const ModelInfo& info) {
   Json classes = Json::array();
   for (const ClassInfo& one : info.classes) classes.push_back(one.name);
-  const Extent size = info.framing.size / info.scale;
   graph.describe("task", std::string(name_of(info.task)));
   graph.describe("classes", dump_json(classes));
+}
+
+void describe_images(OnnxGraph& graph, const ModelInfo& info) {
+  const Extent size = info.framing.size / info.scale;
   graph.describe("size", dump_json(Json{size.h, size.w}));
   graph.describe("resize", std::string(name_of(info.framing.mode)));
   graph.describe("scale", std::to_string(info.scale));
@@ -83,14 +87,9 @@ void describe(OnnxGraph& graph, const ModelInfo& info) {
   graph.describe("deviation", dump_json(Json(info.normalization.deviation)));
 }
 
-}  // namespace
-
-void save_onnx(const std::filesystem::path& path, const SafetensorsReader& model,
-               const ModelInfo& info, std::optional<Extent> size) {
-  Context context(Device::cpu({.threads = 1}), {});
-  FoldedNetwork folded(context, info);
-  folded.load(model);
-
+void add_image_network(OnnxGraph& graph, const FoldedNetwork& folded, const std::string& name,
+                       std::optional<Extent> size) {
+  const ModelInfo& info = folded.info();
   OnnxGraph::Axes in{"batch", info.normalization.bands(), "height", "width"};
   OnnxGraph::Axes out{"batch", info.outputs(), "height", "width"};
   if (info.scale > 1) out = {"batch", info.outputs(), "enlarged_height", "enlarged_width"};
@@ -100,7 +99,6 @@ void save_onnx(const std::filesystem::path& path, const SafetensorsReader& model
   }
   if (!info.output().per_pixel) out.resize(2);
 
-  OnnxGraph graph;
   const Value input = graph.input("images", in);
   std::map<std::string, Value> values{
       {kInputName, info.scale > 1 ? enlarged(graph, info, input) : input}};
@@ -109,12 +107,53 @@ void save_onnx(const std::filesystem::path& path, const SafetensorsReader& model
     traced = trace_network(info, size ? *size * info.scale : info.framing.size);
     translate(traced.nodes, folded.network(), graph, values);
   } catch (const InputError& error) {
-    throw InputError("{} has no ONNX graph: {}", model.name(), error.what());
+    throw InputError("{} has no ONNX graph: {}", name, error.what());
   }
   if (!size) require_any_size(info, traced);
   const Value& logits = values.at(traced.output);
   graph.output("logits", info.output().per_pixel ? logits : graph.node("Flatten", {logits}), out);
-  describe(graph, info);
+  describe_images(graph, info);
+}
+
+void add_volume_network(OnnxGraph& graph, const FoldedNetwork& folded) {
+  const ModelInfo& info = folded.info();
+  const VolumePlans& plans = *info.volume;
+  const Index3& patch = plans.patch_size();
+  const int spatial_axes = plans.network.is_2d ? 2 : 3;
+  const auto axes = [&](int64_t channels) {
+    OnnxGraph::Axes all{"batch", channels, patch[0], patch[1], patch[2]};
+    if (plans.network.is_2d) all.erase(all.begin() + 2);
+    return all;
+  };
+
+  std::map<std::string, Value> values{
+      {kInputName, graph.input("images", axes(std::ssize(plans.channels)))}};
+  const Traced traced = trace_network(info, volume_shape(1, patch, 1).extent());
+  translate(traced.nodes, folded.network(), graph, values, spatial_axes);
+  graph.output("logits", values.at(traced.output), axes(info.outputs()));
+  graph.describe("plans", dump_json(plans_json(plans)));
+  graph.describe("dataset", dump_json(dataset_json(plans)));
+}
+
+}  // namespace
+
+void save_onnx(const std::filesystem::path& path, const SafetensorsReader& model,
+               const ModelInfo& info, std::optional<Extent> size) {
+  if (info.volume && size) {
+    throw InputError("{} segments volumes, so its graph has its patch's size and no other",
+                     model.name());
+  }
+  Context context(Device::cpu({.threads = 1}), {});
+  FoldedNetwork folded(context, info);
+  folded.load(model);
+
+  OnnxGraph graph;
+  describe_output(graph, info);
+  if (info.volume) {
+    add_volume_network(graph, folded);
+  } else {
+    add_image_network(graph, folded, model.name(), size);
+  }
   write_file(path, graph.serialize());
 }
 

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "kernels/batch_norm.h"
 #include "kernels/layer_norm.h"
+#include "nn/ops/volume/instance_norm.h"
 
 namespace unet {
 namespace {
@@ -17,6 +18,7 @@ struct Call {
   OnnxGraph& graph;
   const TraceNode& node;
   std::vector<Value> in;
+  int spatial_axes = 2;
 
   int64_t attribute(const char* name) const { return node.attributes.at(name); }
 
@@ -25,6 +27,19 @@ struct Call {
             {"strides", Integers(2, attribute("stride"))},
             {"pads", Integers{attribute("top"), attribute("left"), attribute("bottom"),
                               attribute("right")}}};
+  }
+
+  /// What trace_box() has stated. A 2-D network's box has no depth.
+  OnnxGraph::Attributes box(bool padded) const {
+    Integers size, stride, padding;
+    for (int axis = 3 - spatial_axes; axis < 3; ++axis) {
+      size.push_back(node.attributes.at("size" + std::to_string(axis)));
+      stride.push_back(node.attributes.at("stride" + std::to_string(axis)));
+    }
+    for (int side = 0; side < 2; ++side) {
+      for (const int64_t length : size) padding.push_back(padded ? length / 2 : 0);
+    }
+    return {{"kernel_shape", size}, {"strides", stride}, {"pads", padding}};
   }
 
   /// What a Finish does.
@@ -139,18 +154,41 @@ Value gated_sum(const Call& c) {
   return c.graph.node("Add", {c.graph.node("Mul", {c.in[0], c.in[1]}), c.in[2]});
 }
 
+Value conv3d(const Call& c) {
+  return c.graph.node("Conv", {c.in.begin(), c.in.end() - int{c.in[2].empty()}}, c.box(true));
+}
+
+Value conv_transpose3d_concat(const Call& c) {
+  const Value up = c.graph.node("ConvTranspose", {c.in[1], c.in[2], c.in[3]}, c.box(false));
+  return concat({c.graph, c.node, {up, c.in[0]}});
+}
+
+Value avg_pool3d(const Call& c) { return c.graph.node("AveragePool", c.in, c.box(false)); }
+
+Value instance_norm(const Call& c) {
+  Value x = c.graph.node("InstanceNormalization", {c.in[0], c.in[1], c.in[2]},
+                         {{"epsilon", static_cast<float>(kernels::kBatchNormEpsilon)}});
+  if (!c.in[3].empty()) x = c.graph.node("Add", {x, c.in[3]});
+  if (c.attribute("leaky_relu") == 0) return x;
+  return c.graph.node("LeakyRelu", {x}, {{"alpha", kLeakyReluSlope}});
+}
+
 Value translated(const Call& call) {
   static const std::map<std::string, Value (*)(const Call&)> translations{
       {"add", bias_act},
       {"add_bias", bias_act},
       {"attention", attention},
+      {"avg_pool3d", avg_pool3d},
       {"batch_norm", batch_norm},
       {"concat", concat},
       {"conv2d", conv2d},
+      {"conv3d", conv3d},
+      {"conv_transpose3d_concat", conv_transpose3d_concat},
       {"depthwise_conv2d", depthwise_conv2d},
       {"gated_sum", gated_sum},
       {"gelu", gelu},
       {"global_pool", global_pool},
+      {"instance_norm", instance_norm},
       {"layer_norm", layer_norm},
       {"layer_scale", layer_scale},
       {"max_pool", max_pool},
@@ -172,14 +210,14 @@ Value initializer(OnnxGraph& graph, const NamedParameter& named) {
   const Parameter& parameter = *named.parameter;
   Integers dims = parameter.dims;
   // Files give a Linear's filter two axes, and a Conv1d's three.
-  if (parameter.role == Parameter::kFilter) dims.resize(4, parameter.window);
+  if (parameter.role == Parameter::kFilter && dims.size() < 4) dims.resize(4, parameter.window);
   return graph.floats(named.name, dims, parameter.read());
 }
 
 }  // namespace
 
 void translate(std::span<const TraceNode> nodes, const Module& weights, OnnxGraph& graph,
-               std::map<std::string, Value>& values) {
+               std::map<std::string, Value>& values, int spatial_axes) {
   std::map<std::string, NamedParameter> parameters;
   for (const NamedParameter& named : weights.parameters()) {
     parameters.emplace(named.name, named);
@@ -187,7 +225,7 @@ void translate(std::span<const TraceNode> nodes, const Module& weights, OnnxGrap
   }
   values[""] = "";
   for (const TraceNode& node : nodes) {
-    Call call{graph, node};
+    Call call{graph, node, {}, spatial_axes};
     for (const std::string& name : node.inputs) {
       if (!values.contains(name)) values[name] = initializer(graph, parameters.at(name));
       call.in.push_back(values[name]);

@@ -10,10 +10,11 @@
 
 namespace unet {
 
-/// Adds a trace's ops to a graph, whose tensors are N × C × H × W. `values` has the graph's values
-/// by their names in the trace: the input at first, and then every result. The parameters are those
-/// of `weights`. Throws InputError for an op that has no translation.
+/// Adds a trace's ops to a graph, whose tensors are N × C × H × W, or with three `spatial_axes`
+/// N × C × D × H × W. `values` has the graph's values by their names in the trace: the input at
+/// first, and then every result. The parameters are those of `weights`. Throws InputError for an op
+/// that has no translation.
 void translate(std::span<const TraceNode> nodes, const Module& weights, OnnxGraph& graph,
-               std::map<std::string, OnnxGraph::Value>& values);
+               std::map<std::string, OnnxGraph::Value>& values, int spatial_axes = 2);
 
 }  // namespace unet

@@ -9,6 +9,7 @@
 #include "nn/train/learner.h"
 #include "tests/card/card.h"
 #include "tests/support/array.h"
+#include "tests/support/nnunet.h"
 
 namespace unet::test {
 
@@ -45,7 +46,7 @@ Tensor result_of(Context& context, const ConvCall& call, DType dtype) {
   Tensor x = noise(call.x, 1, dtype, 0.25);
   Tensor y = noise(call.y, 2, dtype, 0.25);
   Tensor w = noise(call.w(), 3, call.pass == ConvPass::kWeightGrad ? DType::kF32 : dtype, 0.0625);
-  const kernels::Convolution conv{call.window};
+  const kernels::Convolution conv{.window = call.window, .slices = call.slices};
   const GradMode mode = call.adds ? GradMode::kAdd : GradMode::kOverwrite;
   Stream& stream = context.stream();
   if (call.pass == ConvPass::kInputGrad) {
@@ -95,6 +96,18 @@ double worst_error(const Tensor& got, const Tensor& want) {
   return worst;
 }
 
+void expect_as_in_fp32(Context& context, const std::set<ConvCall>& calls, double rounding) {
+  double worst = 0;
+  for (const ConvCall& call : calls) {
+    const Tensor got = result_of(context, call, call.dtype);
+    const double error = worst_error(got, result_of(context, call, DType::kF32));
+    // The operands are exact, so it is one rounding, or a few where an engine sums in 16 bits.
+    EXPECT_LT(error, 4 * rounding) << call.describe();
+    worst = std::max(worst, error);
+  }
+  std::cout << calls.size() << " calls; the worst relative error is " << worst << '\n';
+}
+
 // cuDNN picks other engines at these sizes than at those of the op tests.
 TEST_P(Card, EveryPlannedConvolutionMatchesPlainFp32) {
   const std::vector<Shape> sizes = full_size()
@@ -111,17 +124,18 @@ TEST_P(Card, EveryPlannedConvolutionMatchesPlainFp32) {
                                 images, GetParam().precision));
     }
   }
-  const auto context = open();
-  double worst = 0;
-  for (const ConvCall& call : calls) {
-    const Tensor got = result_of(*context, call, call.dtype);
-    const double error = worst_error(got, result_of(*context, call, DType::kF32));
-    // The operands are exact, so it is one rounding, or a few where an engine sums in 16 bits.
-    EXPECT_LT(error, 4 * GetParam().rounding()) << call.describe();
-    worst = std::max(worst, error);
-  }
   EXPECT_GT(calls.size(), 50U);
-  std::cout << calls.size() << " calls; the worst relative error is " << worst << '\n';
+  expect_as_in_fp32(*open(), calls, GetParam().rounding());
+}
+
+TEST_P(Card, VolumeConvolutionsMatchPlainFp32) {
+  std::set<ConvCall> calls;
+  for (const NnUNetOptions& options : full_size() ? std::vector{planned_nnunet({128, 128, 128}, 6), planned_nnunet({256, 256, 256}, 2)}
+                                                  : std::vector{planned_nnunet({8, 8, 8}, 2)}) {
+    calls.merge(test::planned_calls(options, GetParam().precision));
+  }
+  EXPECT_GT(calls.size(), 15U);
+  expect_as_in_fp32(*open(), calls, GetParam().rounding());
 }
 
 TEST_P(Card, NoReluHidesNanFromAPredictionInFp16) {

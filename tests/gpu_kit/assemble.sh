@@ -11,7 +11,7 @@ mkdir -p "$kit"/{bench,bin,lib,tests}
 install -s "$build"/bin/{unet_*,language_model} "$kit/bin"
 install -s "$build/tests/unet_tests" "$build/bench/unet_bench" "$kit/tests"
 install "$source"/tests/gpu_kit/{parts,run}.sh "$kit"
-cp "$source"/bench/{measure,pytorch_networks,pytorch_training}.py "$kit/bench"
+cp "$source"/bench/{measure,pytorch_networks,pytorch_training,pytorch_volumes}.py "$kit/bench"
 
 # NVIDIA's libraries are too large, and the C library must be the machine's own.
 ldd "$kit"/bin/* "$kit"/tests/* | awk '$2 == "=>" {print $3}' | sort -u |

@@ -1,14 +1,16 @@
 # What the GPU kit does. run.sh reads it.
 # shellcheck shell=bash disable=SC2034,SC2154
-parts=(steps ops ranks engines memory extras)
+parts=(steps ops volumes ranks engines memory extras)
 
 export arch=resnet34 large=800 small=256 huge=3000x6000 batch=8 images=256 steps=50 min_dice=0.8 limit_mib=11264
 export words=500000 language_sizes=
+export volume_tests='Conv3d*gpu_*:ConvTranspose3d*gpu_*:AvgPool3d*gpu_*:*InstanceNorm*gpu_*:NnUNetOn*gpu_*'
 export UNET_FULL_SIZE=1 op_tests='*gpu_*'
 on_ranks='*Ranks*:*Spatial*:*SplitImages*:*ResumeOn*:*Speed.Replayed*:*Speed.Compressed*'  # The tests with several.
 rehearse() {
   arch=tiny large=32 small=32 huge=128x64 batch=4 images=10 steps=3 min_dice=0 UNET_FULL_SIZE=0 op_tests='Bias*gpu_bf16:Lstm*gpu_bf16'
   on_ranks='*StepsOnTheSum*' words=300 language_sizes='--embedding 8 --hidden 8 --batch-size 4 --seq-len 20'
+  volume_tests='AvgPool3d*gpu_bf16'
 }
 
 # ---- What steps are made of ----
@@ -42,11 +44,20 @@ gtest() {
   [ "$passed" -gt 0 ] || return 77
 }
 
-against_pytorch() {
+has_pytorch() {
   python3 -c 'import sys, torch; sys.exit(not (torch.cuda.is_available() or sys.argv[1]))' "${UNET_REHEARSE:-}" ||
     { echo "there is no PyTorch for the card"; return 77; }
+}
+
+against_pytorch() {
+  has_pytorch
   python3 -B "$bench/pytorch_training.py" --bin "$work/bin" --size "$large" --batch "$batch" \
     ${UNET_REHEARSE:+--cpu --steps 1} "$@"
+}
+
+volumes_against_pytorch() {
+  has_pytorch
+  python3 -B "$bench/pytorch_volumes.py" --bin "$work/bin" ${UNET_REHEARSE:+--cpu --size 16 --steps 3} "$@"
 }
 
 sanitized() {
@@ -98,6 +109,14 @@ part_ops() {
   step nan-through-relu 30 gtest '*Card.NoRelu*:*Overflow.*gpu_*'
   step op-tests 300 gtest "$op_tests-*Card.*:$on_ranks"
   for precision in fp16 fp32; do step $precision 40 learn $precision --precision $precision; done
+}
+
+part_volumes() {
+  step beside-pytorch 90 volumes_against_pytorch --modes channels_last contiguous
+  step planned-convolutions 90 gtest '*Card.VolumeConvolutions*'
+  step whole-passes 90 gtest '*Card.VolumePasses*'
+  step op-tests 60 gtest "$volume_tests"
+  step kernels 60 "$work/tests/unet_bench" --devices 0 --size "$large" --benchmark_min_time=0.03 --benchmark_filter=^volumes
 }
 
 part_ranks() {

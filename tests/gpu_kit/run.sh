@@ -3,7 +3,7 @@
 #
 #   run.sh FOLDER [PART...]      writes FOLDER/gpu-kit.tar.gz, with summary.txt and every log
 #
-# The parts, with the most valuable first, are steps, ops, ranks, engines, memory and extras; by default all.
+# The parts, with the most valuable first, are steps, ops, volumes, ranks, engines, memory and extras; by default all.
 # None takes over eight minutes. A later call adds to the archive.
 #
 # It needs NVIDIA's driver, cuBLAS, cuDNN 9 and NCCL for the same CUDA as the build: installed, on LD_LIBRARY_PATH,

@@ -13,6 +13,7 @@
 #include "tests/sim/machine.h"
 #include "tests/support/files.h"
 #include "tests/support/op_case.h"
+#include "tests/support/nnunet.h"
 
 namespace unet::test {
 namespace {
@@ -65,6 +66,24 @@ TEST_P(SimEngines, EveryHalfPrecisionConvolutionGetsTensorCores) {
   std::cout << count << " calls, " << coarse << " with 16-bit sums, at most "
             << format_bytes(workspace) << " of workspace\n";
   EXPECT_GT(count, 200);
+}
+
+TEST_P(SimEngines, SoDoesEveryConvolutionOfVolumesUnlessItIsFp32) {
+  NnUNetOptions thick_slices = planned_nnunet({20, 320, 256}, 3);
+  thick_slices.kernel_sizes[0] = {1, 3, 3};
+  thick_slices.strides[1] = {1, 2, 2};
+  for (const Precision precision : {Precision::kBf16, Precision::kFp16, Precision::kFp32}) {
+    if (!supports(gpu->info(), precision)) continue;
+    std::set<ConvCall> calls = planned_calls(planned_nnunet({128, 128, 128}, 6), precision);
+    calls.merge(planned_calls(planned_nnunet({256, 256, 256}, 6), precision));
+    calls.merge(planned_calls(thick_slices, precision));
+    EXPECT_GT(calls.size(), 100U);
+    for (const ConvCall& call : calls) {
+      EXPECT_EQ(choose_engine(*gpu, call).tensor_cores, precision != Precision::kFp32)
+          << call.describe();
+      EXPECT_LT(std::max(call.x.pixels() * call.x.c, call.y.pixels() * call.y.c), int64_t{1} << 31);
+    }
+  }
 }
 
 TEST_P(SimEngines, Fp32NeverGetsThemAndTf32Does) {
