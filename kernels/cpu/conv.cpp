@@ -24,21 +24,20 @@ bool suits_winograd(const Convolution& conv, Extent output) {
   return !conv.slices && conv.window.size == 3 && conv.window.stride == 1 && fills_tiles(output);
 }
 
-/// The slices' extent, if it suits a pass that reads `input`. Its products take the channels in
-/// whole vectors, which a scan's few would leave nearly empty.
-std::optional<Extent> winograd_slices(const Convolution& conv, const Shape& input) {
-  if (!conv.slices || conv.window.size != 3 || conv.window.stride != 1) return std::nullopt;
-  const Extent slice = conv.slices->input();
-  const bool suits = conv.slices->is_square(3, 1) && input.c > 4 && fills_tiles(slice);
-  return suits ? std::optional(slice) : std::nullopt;
-}
-
-/// The same for a pass that must transform the filters, which a few tiles do not repay.
+/// The slices' extent, if Winograd suits a pass over volumes. It goes by one volume, so that a
+/// result does not depend on the batch.
 std::optional<Extent> winograd_slices(const Convolution& conv, const Shape& input,
                                       const Shape& output) {
-  constexpr int64_t kMinTiles = 32;
-  const std::optional<Extent> slice = winograd_slices(conv, input);
-  return slice && output.h * tiles_in(*slice) >= kMinTiles ? slice : std::nullopt;
+  if (!conv.slices || conv.window.size != 3 || conv.window.stride != 1) return std::nullopt;
+  // A scan's few channels would leave the transforms' vectors nearly empty.
+  if (!conv.slices->is_square(3, 1) || input.c <= 4 || conv.activation) return std::nullopt;
+
+  // In tiles' products: the transforms add half, and those of the filters cost as much as 8 tiles,
+  // or 64 once they outgrow the last cache.
+  const Extent slice = conv.slices->input();
+  const int64_t tiles = ceil_div(output.h, kTileSize) * tiles_in(slice);
+  const int64_t cost = tiles * 3 / 2 + (input.c * output.c <= int64_t{128} * 64 ? 8 : 64);
+  return 8 * cost <= output.extent().pixels() ? std::optional(slice) : std::nullopt;
 }
 
 void begin_pass(Device& device, const ConstView& activations) {
@@ -61,7 +60,7 @@ void conv_forward(Device& device, const Convolution& conv, ConstView x, ConstVie
   const Filter filter{w, Filter::kForward};
   if (suits_winograd(conv, y.shape.extent()) && !conv.activation) {
     winograd_convolve(device, conv.window.padding, {x}, filter, {y.shape, y, epilogue});
-  } else if (const auto slice = winograd_slices(conv, x.shape, y.shape); slice && !conv.activation) {
+  } else if (const auto slice = winograd_slices(conv, x.shape, y.shape)) {
     winograd3d_convolve(device, *slice, conv.window.padding.top, x, filter, epilogue, y);
   } else {
     direct_forward(device, conv, x, filter, epilogue, y);
@@ -88,7 +87,7 @@ void conv_weight_grad(Device& device, const Convolution& conv, ConstView x, Cons
   begin_pass(device, x);
   if (suits_winograd(conv, dy.shape.extent())) {
     winograd_weight_grad(device, conv.window.padding, {x}, dy, dw);
-  } else if (const auto slice = winograd_slices(conv, x.shape)) {
+  } else if (const auto slice = winograd_slices(conv, x.shape, dy.shape)) {
     winograd3d_weight_grad(device, *slice, conv.window.padding.top, x, dy, dw);
   } else {
     direct_weight_grad(device, conv, x, dy, dw);

@@ -89,7 +89,6 @@ void multiply_panel(const Product& whole, const Batch& batch) {
   Product part = whole;
   for (uint64_t left = batch.which; left != 0; left &= left - 1) {
     const int index = std::countr_zero(left);
-    const int64_t earlier_passes = batch.b == 0 ? index * passes : 0;  // Over the same B.
     for (int64_t k = 0; k < std::max<int64_t>(whole.depth, 1); k += kDepthBlock) {
       part.depth = std::min(kDepthBlock, whole.depth - k);
       part.a = whole.a + index * batch.a + k * whole.a_step;
@@ -101,7 +100,7 @@ void multiply_panel(const Product& whole, const Batch& batch) {
       const int64_t block = packed ? part.depth * whole.b_step : 0;
       for (int64_t pass = 0; pass < passes; ++pass) {
         part.rows = min_rows + (pass < longer_passes ? 1 : 0);
-        const int64_t fetched = (earlier_passes + pass) * part.depth * 16;
+        const int64_t fetched = pass * part.depth * 16;
         some_rows<kVectors>(part, fetched < block ? part.b + block + fetched : part.b);
         part.a += part.rows * whole.a_row;
         part.c += part.rows * whole.c_row;

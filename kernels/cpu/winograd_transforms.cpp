@@ -312,7 +312,64 @@ HWY_INLINE void transform_sums(const Tiling& tiling, const Planes sums, Range ti
       });
 }
 
+template <class Matrix>
+HWY_INLINE void expand_column(const ColumnRows column, int64_t tiles, const Planes points) {
+  for (int64_t tile = 0; tile < tiles; ++tile) {
+    const Interval present = column.present.from(tile * kTileSize);
+    const auto expand = [&](const auto& has) HWY_ATTR {
+      for (int64_t c = 0; c < column.floats; c += kLanes) {
+        V in[Matrix::kIn];
+        V out[kPoints];
+        for (int i = 0; i < Matrix::kIn; ++i) {
+          in[i] = has(i) ? hn::LoadU(Tag(), column.data + (i - present.first) * column.row + c)
+                         : hn::Zero(Tag());
+        }
+        Matrix::apply(in, out);
+        for (int i = 0; i < kPoints; ++i)
+          hn::StoreU(out[i], Tag(), points.data + i * points.plane + tile * points.row + c);
+      }
+    };
+    if (present.covers({0, Matrix::kIn})) {
+      expand([](int /*i*/) { return true; });
+    } else {
+      expand([&](int i) { return i >= present.first && i < present.end; });
+    }
+  }
+}
+
+template <class Matrix>
+HWY_INLINE void reduce_column(const Planes points, const ColumnRows column, bool add) {
+  for (int64_t tile = 0; tile * Matrix::kOut < column.present.end; ++tile) {
+    const int64_t first = tile * Matrix::kOut;
+    for (int64_t c = 0; c < column.floats; c += kLanes) {
+      V in[kPoints];
+      V out[Matrix::kOut];
+      for (int i = 0; i < kPoints; ++i)
+        in[i] = hn::LoadU(Tag(), points.data + i * points.plane + tile * points.row + c);
+      Matrix::apply(in, out);
+#pragma GCC unroll 4
+      for (int i = 0; i < Matrix::kOut; ++i) {
+        if (first + i == column.present.end) break;
+        float* const to = column.data + (first + i) * column.row + c;
+        hn::StoreU(add ? out[i] + hn::LoadU(Tag(), to) : out[i], Tag(), to);
+      }
+    }
+  }
+}
+
 }  // namespace
+
+HWY_FLATTEN void expand(Operand operand, const ColumnRows& column, int64_t tiles,
+                        const Planes& points) {
+  if (operand == Operand::kInput) return expand_column<TimesBt>(column, tiles, points);
+  if (operand == Operand::kOutput) return expand_column<TimesA>(column, tiles, points);
+  expand_column<TimesG>(column, tiles, points);
+}
+
+HWY_FLATTEN void reduce(Operand operand, const Planes& points, const ColumnRows& column, bool add) {
+  if (operand == Operand::kOutput) return reduce_column<TimesAt>(points, column, add);
+  reduce_column<TimesGt>(points, column, add);
+}
 
 HWY_FLATTEN void input(const Tiling& tiling, const Source& x, Range tiles, const Planes& out) {
   const Extent shift{tiling.padding.top, tiling.padding.left};
@@ -373,6 +430,16 @@ HWY_EXPORT(output_grad);
 HWY_EXPORT(packed_taps);
 HWY_EXPORT(output);
 HWY_EXPORT(filter_grad);
+HWY_EXPORT(expand);
+HWY_EXPORT(reduce);
+
+void to_points(Operand operand, const ColumnRows& column, int64_t tiles, const Planes& points) {
+  HWY_DYNAMIC_DISPATCH(expand)(operand, column, tiles, points);
+}
+
+void from_points(Operand operand, const Planes& points, const ColumnRows& column, bool add) {
+  HWY_DYNAMIC_DISPATCH(reduce)(operand, points, column, add);
+}
 
 void transform_input(const Tiling& tiling, const Source& x, Range tiles, const Planes& out) {
   HWY_DYNAMIC_DISPATCH(input)(tiling, x, tiles, out);

@@ -98,4 +98,25 @@ void transform_output(const Tiling& tiling, const Planes& sums, Range tiles, int
 void transform_filter_grad(const Planes& sums, Range rows, int64_t first_channel,
                            const GradView& dw);
 
+// Volumes take the same transforms along their depth too, within each plane. Six matrices then
+// stand for a column of slices, one for each point, and have a row for each tile of its slices.
+
+inline constexpr int64_t kPoints = 6;
+
+enum class Operand : uint8_t { kInput, kOutput, kFilter };
+
+/// Some rows of a column that has one for each slice, or for each tap along the depth.
+struct ColumnRows {
+  float* data;  ///< The first of those that are present.
+  int64_t row;
+  int64_t floats;    ///< Of each, in whole vectors.
+  Interval present;  ///< Counted from where the first tile begins. The others are zeros.
+};
+
+/// Bᵀ x, A dy or G w, for the first `tiles` of a column.
+void to_points(Operand operand, const ColumnRows& column, int64_t tiles, const Planes& points);
+
+/// Aᵀ sums, or Gᵀ sums with three rows for each row of the points.
+void from_points(Operand operand, const Planes& points, const ColumnRows& column, bool add = false);
+
 }  // namespace unet::kernels::cpu

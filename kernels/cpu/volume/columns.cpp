@@ -10,52 +10,78 @@ Columns::Columns(const Shape& input, const Shape& output, Extent slice, int64_t 
       input_depth_(input.h),
       output_depth_(output.h),
       front_(front),
-      tiling_(Tiling::of({output.n * output.h, slice.h, slice.w}, Padding::all(1))),
-      runs_(ceil_div(output.h, max_rows)),
-      groups_(ceil_div(volumes_ * places(), max_rows / ceil_div(output.h, runs_))) {
-  tiling_.through_images = true;
-}
+      tiling_(Tiling::of({1, slice.h, slice.w}, Padding::all(1))),
+      runs_(ceil_div(output.h, kTileSize * max_rows)),
+      groups_(ceil_div(volumes_ * places(), max_rows / ceil_div(output.h, kTileSize * runs_))) {}
 
 Columns::Block Columns::block(int64_t index) const {
-  const Interval slices = Interval{0, output_depth_}.part(index / groups_, runs_);
-  // One row of zeros can end a column and begin the next.
-  const bool shares_zeros = front_ == 1 && slices.size() == input_depth_;
-  return {Interval{0, volumes_ * places()}.part(index % groups_, groups_), slices,
-          slices.size() + (shares_zeros ? 1 : kDepthTaps - 1)};
+  const Interval tiles =
+      Interval{0, ceil_div(output_depth_, kTileSize)}.part(index / groups_, runs_);
+  const Interval slices{tiles.first * kTileSize, std::min(tiles.end * kTileSize, output_depth_)};
+  const Interval under = Interval{slices.first, slices.end + kDepthTaps - 1}.from(front_);
+  const Interval inputs = under.within({0, input_depth_});
+  return {Interval{0, volumes_ * places()}.part(index % groups_, groups_), slices, inputs,
+          inputs.first - under.first};
 }
 
-int64_t Columns::max_rows() const {
+Planes Columns::layout(int64_t row) const {
   const Block largest = block(0);
-  return largest.columns.size() * (largest.slices.size() + kDepthTaps - 1);
+  return Planes::layout(largest.columns.size() * (largest.slices.size() + kDepthTaps - 1), row);
 }
 
-Range Columns::tiles_of(const Block& block, int64_t column) const {
-  return {column % places() * tiling_.images + column / places() * output_depth_ +
-              block.slices.first,
-          block.slices.size()};
-}
-
-void Columns::transform(const ConstView& x, const Block& block, const Planes& out) const {
+Tiling Columns::tiling_of(Operand operand) const {
   Tiling tiling = tiling_;
-  tiling.images = x.shape.n;
-  const Interval under{block.slices.first - front_, block.slices.end - front_ + kDepthTaps - 1};
-  const Interval real = under.within({0, input_depth_});
-  const Interval rows = real.from(under.first);
-  for (int64_t index = 0; index < block.columns.size(); ++index) {
-    const int64_t column = block.columns.first + index;
-    const int64_t first = column % places() * tiling.images + column / places() * input_depth_;
-    const Planes own = out.from_row(index * block.pitch);
-    zero_rows(own, {0, rows.first});
-    transform_input(tiling, {x}, {first + real.first, real.size()}, own.from_row(rows.first));
-    zero_rows(own, {rows.end, under.size()});
+  tiling.images = volumes_ * (operand == Operand::kInput ? input_depth_ : output_depth_);
+  tiling.through_images = true;
+  return tiling;
+}
+
+Range Columns::tiles_of(Operand operand, const Block& block, int64_t column,
+                        Interval slices) const {
+  const int64_t depth = operand == Operand::kInput ? input_depth_ : output_depth_;
+  const int64_t place = (block.columns.first + column) % places();
+  const int64_t volume = (block.columns.first + column) / places();
+  return {(place * volumes_ + volume) * depth + block.slices_of(operand).first + slices.first,
+          slices.size()};
+}
+
+void Columns::transform(Operand operand, const ConstView& volumes, const Block& block,
+                        int64_t column, Interval slices, const Planes& planes) const {
+  const Range tiles = tiles_of(operand, block, column, slices);
+  const Planes out = planes.from_row(column * block.slices_of(operand).size() + slices.first);
+  if (operand == Operand::kInput) {
+    transform_input(tiling_of(operand), {volumes}, tiles, out);
+  } else {
+    transform_output_grad(tiling_of(operand), volumes, tiles, out);
   }
 }
 
-void zero_rows(const Planes& planes, Interval rows) {
-  if (rows.empty()) return;
-  for (int64_t plane = 0; plane < kPlanes; ++plane) {
-    std::fill_n(planes.from_row(rows.first).data + plane * planes.plane, rows.size() * planes.row,
-                0.0F);
+void Columns::transform_sums(const Block& block, const Planes& sums, int64_t first_channel,
+                             const Target& y) const {
+  const int64_t slices = block.slices.size();
+  for (int64_t column = 0; column < block.columns.size(); ++column) {
+    transform_output(tiling_of(Operand::kOutput), sums.from_row(column * slices),
+                     tiles_of(Operand::kOutput, block, column, {0, slices}), first_channel, y);
+  }
+}
+
+void Columns::expand(Operand operand, const Block& block, const Planes& planes, int64_t plane,
+                     int64_t floats, const Planes& points) {
+  const int64_t slices = block.slices_of(operand).size();
+  const int64_t skipped = operand == Operand::kInput ? block.skipped : 0;
+  for (int64_t column = 0; column < block.columns.size(); ++column) {
+    float* const rows = planes.from_row(column * slices).data + plane * planes.plane;
+    to_points(operand, {rows, planes.row, floats, {skipped, skipped + slices}}, block.tiles(),
+              points.from_row(column * block.tiles()));
+  }
+}
+
+void Columns::reduce(const Block& block, const Planes& points, const Planes& sums, int64_t plane) {
+  const int64_t slices = block.slices.size();
+  for (int64_t column = 0; column < block.columns.size(); ++column) {
+    float* const rows = sums.from_row(column * slices).data + plane * sums.plane;
+    from_points(Operand::kOutput, points.from_row(column * block.tiles()),
+                {rows, sums.row, sums.row, {0, slices}});
   }
 }
 

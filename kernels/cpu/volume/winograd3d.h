@@ -1,5 +1,6 @@
-// 3×3×3 convolution of stride 1: Winograd's F(4×4, 3×3) within the slices, and three plain taps
-// along the depth. Views are [N, D, H * W, C], and `front` is the input's padding along the depth.
+// 3×3×3 convolution of stride 1 by Winograd's F(4×4×4, 3×3×3): a tile of 64 results is 216 products
+// over the channels, an eighth of the direct count. Views are [N, D, H * W, C], and `front` is the
+// input's padding along the depth.
 #pragma once
 
 #include "core/device.h"
