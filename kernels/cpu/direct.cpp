@@ -1,6 +1,7 @@
 #include "kernels/cpu/direct.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "core/thread_pool.h"
 #include "kernels/cpu/division.h"
@@ -47,56 +48,66 @@ void scatter(const Stencil& stencil, const float* sums, int64_t sums_row, Range 
   });
 }
 
-void convolve(Device& device, const Stencil& stencil, const ConstView& input, const Filter& filter,
-              const Finishing& epilogue, const View& output) {
-  const int64_t pixels = stencil.points();
-  if (pixels == 0) return;
-  const int64_t taps = std::ssize(stencil.taps);
+/// The stencils are a pass's phases, and the first has the most points. A task takes the same block
+/// of each, since those read the same pixels and write neighbouring ones.
+void convolve(Device& device, const std::vector<Stencil>& stencils, const ConstView& input,
+              const Filter& filter, const Finishing& epilogue, const View& output) {
+  if (stencils[0].points() == 0) return;
   const int64_t tap_depth = input.shape.c;
-  const int64_t depth = taps * tap_depth;
-  const bool in_place = stencil.reads_in_place();
-  const int64_t row_step = in_place ? input.pitch : spread(depth + kSlack);
-  const Division division(pixels, kBlockPixels, output.pitch, Division::kRows,
+  const auto depth_in = [&](const Stencil& stencil) { return std::ssize(stencil.taps) * tap_depth; };
+  int64_t gathered_step = 0;
+  std::vector<int64_t> first_rows(stencils.size() + 1);  // Of each one's packed weights.
+  for (size_t phase = 0; phase < stencils.size(); ++phase) {
+    const int64_t depth = depth_in(stencils[phase]) + kSlack;
+    first_rows[phase + 1] = first_rows[phase] + depth;
+    if (!stencils[phase].reads_in_place()) gathered_step = std::max(gathered_step, spread(depth));
+  }
+  const Division division(stencils[0].points(), kBlockPixels, output.pitch, Division::kRows,
                           device.options().threads);
   const Panels& panels = division.panels();
 
   const int64_t sums_row = spread(std::min(kMaxPanels * panels.widest(), panels.total_width()));
 
-  const Scratch weights = Scratch::shared(device, (depth + kSlack) * panels.total_width());
-  const Scratch rows = Scratch::per_thread(device, in_place ? 0 : kBlockPixels * row_step);
+  const Scratch weights = Scratch::shared(device, first_rows.back() * panels.total_width());
+  const Scratch rows = Scratch::per_thread(device, kBlockPixels * gathered_step);
   const Scratch sums = Scratch::per_thread(device, kBlockPixels * sums_row);
   if (!device.runs_kernels()) return;
 
-  const auto packed = [&](int64_t panel) {
-    return weights.data() + (depth + kSlack) * panels.first(panel);
+  const auto packed = [&](size_t phase, int64_t panel) {
+    return weights.data() + first_rows[phase] * panels.total_width() +
+           (first_rows[phase + 1] - first_rows[phase]) * panels.first(panel);
   };
-  // A tap whose rows run over must be packed before the next.
-  const int64_t runs = depth_of(input.shape) == tap_depth ? taps : 1;
-  device.pool().for_each(panels.count() * runs, [&](int64_t task, int /*thread*/) {
-    const int64_t panel = task / runs;
-    const Interval mine = Interval{0, taps}.part(task % runs, runs);
-    for (int64_t tap = mine.first; tap < mine.end; ++tap) {
-      filter.pack(stencil.taps[tap].index, {0, depth_of(input.shape)},
-                  {panels.first(panel), panels.width(panel)},
-                  packed(panel) + tap * tap_depth * panels.width(panel));
-    }
-  });
+  for (size_t phase = 0; phase < stencils.size(); ++phase) {
+    const std::vector<Stencil::Tap>& taps = stencils[phase].taps;
+    // A tap whose rows run over must be packed before the next.
+    const int64_t runs = depth_of(input.shape) == tap_depth ? std::ssize(taps) : 1;
+    device.pool().for_each(panels.count() * runs, [&](int64_t task, int /*thread*/) {
+      const int64_t panel = task / runs;
+      const Interval mine = Interval{0, std::ssize(taps)}.part(task % runs, runs);
+      for (int64_t tap = mine.first; tap < mine.end; ++tap) {
+        filter.pack(taps[tap].index, {0, depth_of(input.shape)},
+                    {panels.first(panel), panels.width(panel)},
+                    packed(phase, panel) + tap * tap_depth * panels.width(panel));
+      }
+    });
+  }
 
-  device.pool().for_each(division.tasks(), [&](int64_t task, int thread) {
-    const Range block = division.rows_of(task);
+  const auto run_phase = [&](size_t phase, Range block, Interval mine, int thread) {
+    const Stencil& stencil = stencils[phase];
+    const bool in_place = stencil.reads_in_place();
+    const int64_t row_step = in_place ? input.pitch : spread(depth_in(stencil) + kSlack);
     if (!in_place) stencil.gather(input, block, rows.data(thread), row_step);
 
-    const Interval mine = division.panels_of(task);
     for (int64_t first = mine.first; first < mine.end; first += kMaxPanels) {
       const Interval run = mine.within({first, first + kMaxPanels});
       for (int64_t panel = run.first; panel < run.end; ++panel) {
         multiply({.rows = block.count,
-                  .depth = depth,
+                  .depth = depth_in(stencil),
                   .width = panels.width(panel),
                   .a = in_place ? input.as<float>() + block.first * row_step : rows.data(thread),
                   .a_row = row_step,
                   .a_step = 1,
-                  .b = packed(panel),
+                  .b = packed(phase, panel),
                   .b_step = panels.width(panel),
                   .c = sums.data(thread) + panels.first(panel) - panels.first(first),
                   .c_row = sums_row});
@@ -105,6 +116,13 @@ void convolve(Device& device, const Stencil& stencil, const ConstView& input, co
               {panels.first(first), std::min(panels.first(run.end), output.pitch)}, epilogue,
               output);
     }
+  };
+  device.pool().for_each(division.tasks(), [&](int64_t task, int thread) {
+    for (size_t phase = 0; phase < stencils.size(); ++phase) {
+      Range block = division.rows_of(task);
+      block.count = std::min(block.count, stencils[phase].points() - block.first);
+      if (block.count > 0) run_phase(phase, block, division.panels_of(task), thread);
+    }
   });
 }
 
@@ -112,14 +130,13 @@ void convolve(Device& device, const Stencil& stencil, const ConstView& input, co
 
 void direct_forward(Device& device, const Convolution& conv, ConstView x, const Filter& filter,
                     const Epilogue& epilogue, View y) {
-  convolve(device, Stencil::forward(conv, x.shape, y.shape), x, filter, {epilogue, conv.activation},
+  convolve(device, {Stencil::forward(conv, x.shape, y.shape)}, x, filter, {epilogue, conv.activation},
            y);
 }
 
 void direct_input_grad(Device& device, const Convolution& conv, ConstView dy, const Filter& filter,
                        const Epilogue& epilogue, View dx) {
-  for (const Stencil& phase : Stencil::backward(conv, dx.shape, dy.shape))
-    convolve(device, phase, dy, filter, {epilogue}, dx);
+  convolve(device, Stencil::backward(conv, dx.shape, dy.shape), dy, filter, {epilogue}, dx);
 }
 
 // dw = dyᵀ · rows, a sum over pixels. A small dw has too few blocks to go round, so the pixels are

@@ -1,6 +1,7 @@
 #include "kernels/cpu/stencil.h"
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 
 #include "kernels/cpu/vectorized.h"
@@ -8,7 +9,8 @@
 namespace unet::kernels::cpu {
 namespace {
 
-using Four = float __attribute__((vector_size(16), aligned(4)));
+using Four = float __attribute__((vector_size(16)));
+using Eight = float __attribute__((vector_size(32)));
 
 /// Calls visit(place) for each place in a box of that size, in the order of memory.
 template <class Visit>
@@ -82,33 +84,41 @@ void Stencil::gather(const ConstView from, Range points, float* rows, int64_t ro
   for (size_t i = 0; i < taps.size(); ++i)
     distances[i] = pixel_at(input, 0, taps[i].offset) * from.pitch;
 
-  const int64_t depth = from.shape.c;
-  const auto copy_taps = [&, depth](const float* corner, float* out, const auto& is_inside) {
-    const std::span<const int64_t> all = distances;
-    for (size_t i = 0; i < all.size(); ++i, out += depth) {
-      if (depth <= 4) {  // A stem's 49 taps of RGB: one move each, not a call.
-        *reinterpret_cast<Four*>(out) =
-            is_inside(i) ? *reinterpret_cast<const Four*>(corner + all[i]) : Four{};
-      } else if (is_inside(i)) {
-        std::copy_n(corner + all[i], depth, out);
-      } else {
-        std::fill_n(out, depth, 0.0F);
-      }
-    }
-  };
-  vectorized([&] {
-    each_point(points, [&](int64_t row, int64_t n, const Index3& point) {
-      const Index3 at{point[0] * read_stride[0], point[1] * read_stride[1],
-                      point[2] * read_stride[2]};
-      const float* const corner = from.as<float>() + pixel_at(input, n, at) * from.pitch;
-      const auto is_inside = [&](size_t tap) { return lies_in(input, at, taps[tap].offset); };
-      if (is_inside(0) && is_inside(taps.size() - 1)) {  // They are opposite corners.
-        copy_taps(corner, rows + row * row_step, [](size_t /*tap*/) { return true; });
-      } else {
-        copy_taps(corner, rows + row * row_step, is_inside);
-      }
+  const auto gather_by = [&](const auto& copy) {
+    vectorized([&] {
+      each_point(points, [&, all = std::span<const int64_t>(distances), depth = from.shape.c](
+                             int64_t row, int64_t n, const Index3& point) {
+        const Index3 at{point[0] * read_stride[0], point[1] * read_stride[1],
+                        point[2] * read_stride[2]};
+        const float* const corner = from.as<float>() + pixel_at(input, n, at) * from.pitch;
+        const auto is_inside = [&](size_t tap) { return lies_in(input, at, taps[tap].offset); };
+        float* out = rows + row * row_step;
+        if (is_inside(0) && is_inside(all.size() - 1)) {  // They are opposite corners.
+          for (size_t i = 0; i < all.size(); ++i, out += depth) copy(corner + all[i], out, true);
+        } else {
+          for (size_t i = 0; i < all.size(); ++i, out += depth)
+            copy(corner + all[i], out, is_inside(i));
+        }
+      });
     });
-  });
+  };
+  // A call for each tap would take longer than its few moves.
+  const auto in_runs_of = [depth = from.shape.c]<class Run>(Run zeros) {
+    return [=](const float* in, float* out, bool inside) {
+      for (int64_t c = 0; c < depth; c += sizeof(Run) / sizeof(float)) {
+        Run run = zeros;
+        if (inside) std::memcpy(&run, in + c, sizeof run);
+        std::memcpy(out + c, &run, sizeof run);
+      }
+    };
+  };
+  if (from.shape.c == 1) {
+    gather_by([](const float* in, float* out, bool inside) { *out = inside ? *in : 0; });
+  } else if (from.shape.c % kPackSize == 0) {
+    gather_by(in_runs_of(Eight{}));
+  } else {
+    gather_by(in_runs_of(Four{}));
+  }
 }
 
 }  // namespace unet::kernels::cpu

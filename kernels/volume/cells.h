@@ -25,8 +25,8 @@ void average_cells_backward(Stream& stream, const Cells& cells, ConstView dy, Gr
 void shuffle_concat(Stream& stream, const Cells& cells, ConstView packed, ConstView bias,
                     ConstView skip, View y);
 
-/// The gradients that come from dy's first `channels`.
+/// dy's first `channels` are the shuffled ones.
 void shuffle_concat_backward(Stream& stream, const Cells& cells, ConstView dy, int64_t channels,
-                             View dpacked, GradView dbias);
+                             View dpacked, GradView dbias, GradView dskip);
 
 }  // namespace unet::kernels

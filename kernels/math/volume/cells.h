@@ -1,4 +1,3 @@
-// A site's n counts slices through the whole batch here, and its y and x lie within one.
 #pragma once
 
 #include "kernels/math/concat.h"
@@ -6,26 +5,7 @@
 
 namespace unet::kernels::math {
 
-/// Where a fine voxel lies.
-struct PlaceInCell {
-  int64_t cell;   ///< The coarse voxel.
-  int64_t voxel;  ///< Counted within the cell.
-
-  static UNET_HOST_DEVICE PlaceInCell of(const Site& fine, const Cells& cells) {
-    // Sides are nearly always 1 or 2, and three divisions would take longer than the kernel.
-    const auto over = [](int64_t at, int64_t side) {
-      return side <= 2 ? at >> (side - 1) : at / side;
-    };
-    const Index3& size = cells.size;
-    const int64_t z = over(fine.n, size[0]);
-    const int64_t y = over(fine.y, size[1]);
-    const int64_t x = over(fine.x, size[2]);
-    return {(z * cells.coarse.h + y) * cells.coarse.w + x,
-            ((fine.n - z * size[0]) * size[1] + fine.y - y * size[1]) * size[2] + fine.x -
-                x * size[2]};
-  }
-};
-
+/// Its sites are those of the coarse slices.
 struct AverageCells {
   static constexpr int kWeight = 8;
 
@@ -44,12 +24,32 @@ struct AverageCells {
   }
 };
 
+// The others go through the fine voxels cell by cell, which reads and writes every operand in a few
+// plain streams. A site's n counts the coarse rows of the whole batch, its y the cells in a row,
+// and its x the voxels in a cell.
+
+UNET_HOST_DEVICE int64_t fine_voxel(const Site& site, const Cells& cells) {
+  // Sides are nearly always 1 or 2, and more divisions would take longer than the kernel.
+  const auto over = [](int64_t at, int64_t side) {
+    return side <= 2 ? at >> (side - 1) : at / side;
+  };
+  const Index3& size = cells.size;
+  const int64_t line = over(site.x, size[2]);
+  const int64_t layer = over(line, size[1]);
+  const int64_t slice = site.n / cells.coarse.h;
+  const int64_t z = slice * size[0] + layer;
+  const int64_t y = (site.n - slice * cells.coarse.h - layer) * size[1] + line;
+  const int64_t x = (site.y - line) * size[2] + site.x;
+  return (z * cells.fine().h + y) * cells.fine().w + x;
+}
+
 struct AverageCellsGrad {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const Cells& cells, const ConstView& dy,
                                   const GradView& dx) {
-    const Pack grad = load<T>(dy, PlaceInCell::of(site, cells).cell, site.c);
-    store_grad<T>(dx, site, grad * (1 / static_cast<float>(cells.voxels())));
+    const Pack grad = load<T>(dy, site.n * cells.coarse.w + site.y, site.c);
+    store_grad<T>(dx, fine_voxel(site, cells), site.c,
+                  grad * (1 / static_cast<float>(cells.voxels())));
   }
 };
 
@@ -57,12 +57,10 @@ struct ShuffleConcat {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const Cells& cells, const ConstView& packed,
                                   const ConstView& bias, const ConstView& skip, const View& y) {
-    Pack value = load_channels<T>(skip, site.pixel, site.c - bias.shape.c);
-    if (site.c < bias.shape.c) {
-      const auto [cell, voxel] = PlaceInCell::of(site, cells);
-      value = value + load<T>(packed, cell, voxel * bias.pitch + site.c) + load_row(bias, site);
-    }
-    store<T>(y, site, value);
+    const int64_t voxel = fine_voxel(site, cells);
+    Pack value = load_channels<T>(skip, voxel, site.c - packed.shape.c);
+    if (site.c < packed.shape.c) value = value + load<T>(packed, site) + load_row(bias, site);
+    store<T>(y, voxel, site.c, value);
   }
 };
 
@@ -70,11 +68,23 @@ struct ShuffleConcat {
 struct ShuffleConcatGrad {
   template <class T>
   static UNET_HOST_DEVICE Terms<1> at(const Site& site, const Cells& cells, const ConstView& dy,
-                                      const View& dpacked) {
-    const Pack grad = first_lanes(load<T>(dy, site), dy.shape.c - site.c);
-    const auto [cell, voxel] = PlaceInCell::of(site, cells);
-    store<T>(dpacked, cell, voxel * padded(dy.shape.c) + site.c, grad);
+                                      const View& dpacked, const GradView& dskip) {
+    const int64_t voxel = fine_voxel(site, cells);
+    const int64_t split = dpacked.shape.c;
+    if (const int64_t c = site.c - split / kPackSize * kPackSize; c >= 0 && c < dskip.shape.c)
+      store_grad<T>(dskip, voxel, c, load_channels<T>(dy, voxel, split + c));
+    if (site.c >= split) return {splat(0)};
+
+    const Pack grad = first_lanes(load<T>(dy, voxel, site.c), split - site.c);
+    store<T>(dpacked, site, grad);
     return {copy_of(grad)};
+  }
+};
+
+struct StoreShuffleBiasGrad {
+  static UNET_HOST_DEVICE void at(const Site& site, const Totals<1>& totals,
+                                  const GradView& dbias) {
+    if (site.c < dbias.shape.c) store_grad<float>(dbias, site, narrowed(totals[0]));
   }
 };
 

@@ -1,6 +1,5 @@
 #include "nn/ops/volume/conv_transpose3d.h"
 
-#include "kernels/concat.h"
 #include "kernels/conv.h"
 #include "kernels/volume/cells.h"
 #include "nn/ops/volume/conv3d.h"
@@ -51,11 +50,10 @@ Tensor conv_transpose3d_concat(const Tensor& x, const ConvTranspose3dOperands& o
                      filter = op.save(operands.filter)](Backward& pass) {
     Stream& stream = pass.stream();
     Tensor dy = pass.take_output_grad();
-    if (pass.wants(kSkip))
-      kernels::concat_backward(stream, dy.view(), channels, pass.input_grad(kSkip));
+    const GradView dskip = pass.input_grad(kSkip);
     const Tensor dpacked = Tensor::empty(pass.context(), packed_shape, dy.dtype());
     kernels::shuffle_concat_backward(stream, cells, dy.view(), channels, dpacked.mutable_view(),
-                                     pass.input_grad(kBias));
+                                     pass.input_grad(kBias), dskip);
     dy = {};
 
     if (pass.wants(kFilter)) {
