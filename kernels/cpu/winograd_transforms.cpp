@@ -249,8 +249,8 @@ HWY_INLINE void each_patch(const Tiling& tiling, Range tiles, const ConstView& i
     if (!through) {
       // The rows above those were the last row of tiles' too.
       prefetch<kStep>(image, corner + (kSide - kStep) * image.shape.w + kTilesAhead * kStep);
-    } else if (static const int ah = atoi(getenv(kSide == 6 ? "AH" : "AO")); ah && index + ah < tiles.count) {
-      prefetch_far<kSide>(image, image.pixel(n + ah, top, left));
+    } else if (index + kTilesAhead < tiles.count) {
+      prefetch_far<kSide>(image, image.pixel(n + kTilesAhead, top, left));
     }
     const Square pixels{corner * image.pitch, image.shape.w * image.pitch, image.pitch};
     const Interval rows{-top, image.shape.h - top};

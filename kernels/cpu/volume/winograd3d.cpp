@@ -15,8 +15,10 @@ constexpr int64_t kSliceTaps = 9;
 /// The channels of a filter that are transformed at a time, which keeps their taps in L1.
 constexpr int64_t kTapRows = 8;
 
+/// A block reads all the filters from the last cache. Thin layers' are so small that it is better
+/// to keep the block's own planes in L2.
 int64_t block_rows(int64_t inputs, int64_t outputs) {
-  return atoi(getenv(inputs * outputs <= 32*32 ? "R0" : inputs * outputs <= 64*32 ? "R1" : inputs * outputs <= 128*64 ? "R2" : "R3"));
+  return (inputs * outputs <= int64_t{64} * 32 ? 2 : 6) * kMicroRows;
 }
 
 /// The transformed filters, in the order of their use: by panel, plane and point.

@@ -18,8 +18,9 @@ constexpr int64_t kTaskSlices = 24;
 /// The output channels whose products are taken back along the depth together.
 constexpr int64_t kOutputRows = 6 * kMicroRows;
 
+/// Each block adds to all the sums, which deep layers have more of to pay for.
 int64_t summed_rows(int64_t inputs, int64_t outputs) {
-  return atoi(getenv(inputs * outputs <= 32*32 ? "G0" : inputs * outputs <= 64*32 ? "G1" : inputs * outputs <= 128*64 ? "G2" : "G3"));
+  return inputs * outputs <= int64_t{128} * 64 ? kDepthBlock / 2 : kDepthBlock;
 }
 
 /// One of the two operands, on its way to the points.

@@ -53,11 +53,11 @@ OpCase biased(const std::string& name, Volumes x, int64_t outputs, Index3 size) 
 std::vector<OpCase> cases() {
   return {
       plain("several_columns_a_block", {2, {9, 7, 8}, 6}, 7),
-      plain("a_column_in_runs", {1, {131, 4, 3}, 5}, 6),
-      plain("gradient_in_parts", {2, {22, 15, 16}, 5}, 2),
-      plain("wider_than_a_panel", {1, {17, 4, 7}, 5}, 70),
-      plain("deeper_than_a_block", {1, {17, 4, 7}, 70}, 5),
-      plain("few_slices", {1, {2, 16, 15}, 9}, 10),
+      plain("a_column_in_runs", {1, {261, 4, 3}, 5}, 6),
+      plain("several_blocks", {2, {22, 15, 9}, 5}, 5),
+      plain("wider_than_a_panel", {1, {7, 4, 7}, 5}, 70),
+      plain("deeper_than_a_block", {1, {7, 4, 7}, 131}, 5),
+      plain("one_slice", {1, {1, 16, 16}, 9}, 10),
       plain("tiny_map", {2, {3, 2, 1}, 20}, 9),
       plain("one_channel", {2, {5, 6, 7}, 1}, 12),
       plain("strided", {2, {6, 8, 4}, 11}, 18, {3, 3, 3}, {2, 2, 2}),
@@ -122,7 +122,7 @@ TEST(Conv3d, EveryVectorWidthMatchesReference) {
 
 TEST(Conv3d, TheNumberOfThreadsChangesNoBit) {
   check_that_threads_change_no_bit(cases());
-  check_that_threads_change_no_bit({plain("deep", {1, {10, 14, 10}, 136}, 72)});
+  check_that_threads_change_no_bit({plain("deep", {1, {10, 14, 10}, 136}, 80)});
 }
 
 TEST(Conv3d, RefusesOtherSlicesAndEvenWindows) {
