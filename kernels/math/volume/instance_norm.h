@@ -35,20 +35,15 @@ struct InstanceMoments {
   }
 };
 
-/// A map of which only each item's first pixel is read, so that it adds nothing to the traffic.
-struct FirstPixels {
-  ConstView x;
-};
-
-/// Writes whichever of its two results is present.
+/// `origins` has each item's first pixel. It writes whichever of its two results is present.
 struct InstanceStatistics {
   template <class T>
   static UNET_HOST_DEVICE void at(const Site& site, const Totals<2>& shifted,
-                                  const FirstPixels& origins, const View& moments,
-                                  const View& statistics) {
-    const ConstView& x = origins.x;
-    const Totals<3> rows = unshifted(shifted, load<T>(x, InstanceSite::of_sum(site, x).in_x),
-                                     static_cast<double>(x.shape.extent().pixels()));
+                                  const ConstView& origins, const double& count,
+                                  const View& moments, const View& statistics) {
+    const int64_t pitch = padded(origins.shape.c);
+    const Totals<3> rows =
+        unshifted(shifted, load<T>(origins, site.c / pitch, site.c % pitch), count);
     if (statistics) return take_statistics(site, rows, {}, statistics);
     for (size_t row = 0; row < rows.size(); ++row)
       lanes_at<double>(moments, static_cast<int64_t>(row), site.c) = rows[row];
