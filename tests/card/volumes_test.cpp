@@ -31,7 +31,7 @@ TEST_P(Card, VolumePassesMatchTheCpus) {
                 << " in the logits and " << gradients << " in the gradients\n";
       const bool is_fp32 = gpu.precision == Precision::kFp32;
       EXPECT_LT(logits, is_fp32 ? 5e-4 : 30 * gpu.rounding());
-      EXPECT_TRUE(gradients < (is_fp32 ? 0.03 : 0.5) || gpu.precision == Precision::kFp16);
+      EXPECT_TRUE(gradients < (is_fp32 ? 0.02 : 0.2) || gpu.precision == Precision::kFp16);
     }
   }
 }

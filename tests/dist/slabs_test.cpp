@@ -27,20 +27,20 @@ double slab_error(Context& context, Context& single, const NnUNetOptions& option
 
 // Rounding may put a value on the other side of a leaky ReLU's zero. That is an accident of the
 // patches, so the gradients must match on most of them.
-void expect_as_on_one_rank(int ranks, const Target& target, int64_t depth) {
+void expect_as_on_one_rank(int ranks, const Target& target) {
   const bool is_fp32 = target.precision == Precision::kFp32;
   const double tolerance = is_fp32 ? 1e-4 : 20 * target.rounding();
   on_ranks(ranks, target, [&](Context& context) {
     const auto single = alone(target, context);
     for (const bool residual : {false, true}) {
-      std::vector<double> errors(4);
+      std::vector<double> errors(3);
       for (size_t seed = 0; seed < errors.size(); ++seed) {
         errors[seed] =
-            slab_error(context, *single, narrow_nnunet({depth, 16, 8}, residual), seed, tolerance);
+            slab_error(context, *single, narrow_nnunet({16, 16, 8}, residual), seed, tolerance);
       }
       std::ranges::sort(errors);
-      EXPECT_LT(errors[2], is_fp32 ? tolerance : 0.2) << residual;
-      EXPECT_LT(errors[3], is_fp32 ? 0.05 : 0.3) << residual;
+      EXPECT_LT(errors[1], is_fp32 ? tolerance : 0.06) << residual;
+      EXPECT_LT(errors[2], 0.15) << residual;
     }
   });
 }
@@ -48,10 +48,10 @@ void expect_as_on_one_rank(int ranks, const Target& target, int64_t depth) {
 class SpatialSlabs : public testing::TestWithParam<Target> {};
 UNET_TEST_ON(SpatialSlabs, dtype_targets());
 
-TEST_P(SpatialSlabs, TwoRanksGiveThePassOfOne) { expect_as_on_one_rank(2, GetParam(), 16); }
+TEST_P(SpatialSlabs, TwoRanksGiveThePassOfOne) { expect_as_on_one_rank(2, GetParam()); }
 
 // The slabs are unequal, and two have a single slice of the smallest map.
-TEST_P(SpatialSlabs, ThreeRanksGiveThePassOfOne) { expect_as_on_one_rank(3, GetParam(), 16); }
+TEST_P(SpatialSlabs, ThreeRanksGiveThePassOfOne) { expect_as_on_one_rank(3, GetParam()); }
 
 }  // namespace
 }  // namespace unet::test

@@ -59,36 +59,30 @@ void NnUNetPass::draw_weights() const {
   }
 }
 
-std::vector<Tensor> NnUNetPass::run(const Tensor& patches,
+void NnUNetPass::run(const Tensor& patches,
                                     const std::function<Tensor(const Tensor&)>& seed_of) const {
   const ModeScope training(store.context(), Mode::kTrain);
   Tape tape(store.context());
-  std::vector<Tensor> logits = network.forward_all(patches);
-  for (const Tensor& head : logits) Tape::seed(head, seed_of(head));
+  for (const Tensor& head : network.forward_all(patches)) Tape::seed(head, seed_of(head));
   tape.backward();
   store.finish_gradients();
-  return logits;
 }
 
 NnUNetPass::Result NnUNetPass::run(const Array& patches) const {
   Context& context = store.context();
   Communicator& ranks = context.communicator();
-  const auto slab_of = [&](const Array& whole, const std::shared_ptr<const RowPartition>& slabs) {
-    const Interval own = slabs ? slabs->of(ranks.rank()) : Interval{0, whole.shape.h};
-    return upload(context, rows_of(whole, own), context.activation_dtype()).with_partition(slabs);
-  };
+  const DType dtype = context.activation_dtype();
   const auto slabs = ranks.size() > 1 ? RowPartition::even(patches.shape.h, ranks.size(),
                                                            network.traits().row_unit)
                                       : nullptr;
-  const std::vector<Tensor> logits = run(slab_of(patches, slabs), [&](const Tensor& head) {
-    return slab_of(Array::normal(head.shape().with_extent(head.whole_extent()), 3),
-                   head.partition());
+  const Interval own = slabs ? slabs->of(ranks.rank()) : Interval{0, patches.shape.h};
+  Result result;
+  run(upload(context, rows_of(patches, own), dtype).with_partition(slabs), [&](const Tensor& head) {
+    const Array& logits = result.logits.emplace_back(download(head));
+    return upload(context, add({logits.shape}, logits, 0x1p-6), dtype);
   });
   ranks.all_reduce(context.stream(), store.gradients().mutable_view());
-
-  Result result{std::vector<Array>(logits.size()), download(store.gradients())};
-  std::ranges::transform(logits, result.logits.begin(),
-                         [](const Tensor& head) { return download(head); });
+  result.gradients = download(store.gradients());
   return result;
 }
 

@@ -28,14 +28,14 @@ struct NnUNetPass {
   void draw_weights() const;
 
   /// forward_all() and its backward pass, from the gradient that `seed_of` gives each head.
-  std::vector<Tensor> run(const Tensor& patches,
+  void run(const Tensor& patches,
                           const std::function<Tensor(const Tensor& logits)>& seed_of) const;
 
   struct Result {
     std::vector<Array> logits;  ///< This rank's slabs.
     Array gradients;            ///< Of all parameters, summed over the ranks.
   };
-  /// With the seeds drawn as noise. A context with several ranks divides the patches into slabs.
+  /// Its loss is a multiple of the logits' squares. Several ranks divide the patches into slabs.
   Result run(const Array& patches) const;
 
   NnUNet network;
