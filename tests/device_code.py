@@ -23,13 +23,18 @@ SMALL |= {"HeadParameterGrads", "PrepareSgd", "ReduceTaps", "Total", "join_kerne
 GATHERING = {"Augment", "AugmentMasks", "CopySamples", "CountLabelled", "ResizeImages", "ResizeMasks"}
 GATHERING |= {"ReduceImage", "Symmetrize", "TransposedFilter", "TransposedFilterGrad", "confusion_kernel"}
 GATHERING |= {"GatherClassBits", "JoinSoftmax", "LinkEqualIds"}
+# The same for patches of volumes: their source voxels, labels and statistics.
+SMALL |= {"JoinVoxelSummaries", "LossOfSums"}
+GATHERING |= {"BlurPatch", "LowerResolution", "PatchImages", "PatchLabels", "ShrinkLabels", "WarpPatch"}
 # Loads of single activations: the label's logit or the first, and the path for channels that start inside a pack.
 SINGLE_LOADS = {"CrossEntropy": 2, "DiceGrad": 1, "PixelLogSums": 1, "Concat": 8, "ConcatGrad": 8}
 SINGLE_LOADS |= {"PartialSoftmax": 1, "Shift": 8}
+SINGLE_LOADS |= {"SoftmaxLossGrad": 1, "SoftmaxLossSums": 1}
 # Bytes in stores of under 16: labels, winners, bits, and a number or two for a pixel or a row.
 NARROW_STORES = {"Argmax": 9, "MaxPool": 8, "Upsample": 4, "PixelStatistics": 8, "LayerNormGradMeans": 8}
 NARROW_STORES |= {"JoinRowDots": 4, "PixelDots": 4, "PixelLogSums": 4, "WeightNormGrad": 4}
 NARROW_STORES |= {"Decide": 68, "DecideLabels": 18}
+NARROW_STORES |= {"SummarizeVoxels": 8}
 
 
 def accesses(body):

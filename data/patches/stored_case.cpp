@@ -50,7 +50,7 @@ std::vector<std::vector<int64_t>> sample_locations(const LabelVolume& labels,
     const int64_t runs = std::min(sample.voxels, StoredCase::kMaxLocations);
     const int64_t taken = std::ssize(locations[group]);
     if (taken == runs) return;
-    const Interval run = Interval{0, sample.voxels}.part(taken, runs);
+    const Interval run{sample.voxels * taken / runs, sample.voxels * (taken + 1) / runs};
     sample.next = run.first + static_cast<int64_t>(Random(group).bits(taken) % run.size());
   };
 
