@@ -18,13 +18,13 @@ Loader::Loader(Context& context, const Dataset& dataset, int64_t max_items)
 
 void Loader::start(Pass pass) {
   augments_ = pass.augments;
-  batches_.start(pass.batches, [this, of = std::move(pass.requests)](int64_t batch,
-                                                                     std::byte* memory) {
-    const std::vector<Request> requests = of(batch);
-    Packer::BatchLayout layout = packer_.lay_out(requests, memory);
-    return ReadAhead::Reading{std::ssize(requests), std::move(layout.jobs),
-                              [bytes = layout.bytes] { return bytes; }};
-  });
+  batches_.start(pass.batches,
+                 [this, of = std::move(pass.requests)](int64_t batch, std::byte* memory) {
+                   const std::vector<Request> requests = of(batch);
+                   Packer::BatchLayout layout = packer_.lay_out(requests, memory);
+                   return ReadAhead::Reading{std::ssize(requests), std::move(layout.jobs),
+                                             [bytes = layout.bytes] { return bytes; }};
+                 });
 }
 
 StagedBatch::Contents Loader::send(Extent size, std::shared_ptr<const RowPartition> partition) {

@@ -99,7 +99,8 @@ StoredCase CaseStore::open(int64_t index, int threads) {
   at_once_.acquire();
   const auto release = [](std::counting_semaphore<>* semaphore) { semaphore->release(); };
   const std::unique_ptr<std::counting_semaphore<>, decltype(release)> turn(&at_once_);
-  // In a pool's loop, as the survey was, so that both take subnormal voxels for zero when they crop.
+  // In a pool's loop, as the survey was, so that both take subnormal voxels for zero when they
+  // crop.
   PreparedScan prepared;
   ThreadPool(1).for_each(1, [&](int64_t, int) { prepared = prepare(index, threads); });
   return StoredCase::keep(plans_, prepared, cache_, key);

@@ -52,7 +52,9 @@ class Dice {
   double between(double low, double high) { return low + (high - low) * random_.uniform(next_++); }
   bool chance(double probability) { return between(0, 1) < probability; }
   /// Below 1 as often as above it.
-  double factor(double low, double high) { return chance(0.5) ? between(low, 1) : between(1, high); }
+  double factor(double low, double high) {
+    return chance(0.5) ? between(low, 1) : between(1, high);
+  }
 
  private:
   Random random_;
@@ -90,7 +92,7 @@ PatchDraw PatchDraw::of(const VolumePlans& plans, const PatchAugmentations& augm
                  .masks = augmentations.any()};
   // Each has numbers of its own, so leaving one out does not change the others.
   auto sometimes = [&, index = 0](PatchAugmentation kind, double probability,
-                                        const auto& apply) mutable {
+                                  const auto& apply) mutable {
     Dice dice(random.fork(index++));
     if (augmentations.has(kind) && dice.chance(probability)) apply(dice);
   };

@@ -21,8 +21,8 @@ Raster sheet_of(const Index3& size, const Grey& grey) {
   Raster sheet{{{ceil_div(size[0], across) * size[1], across * size[2]}}};
   for (int64_t voxel = 0; voxel < voxels_in(size); ++voxel) {
     const int64_t z = voxel / size[2] / size[1];
-    sheet.row(z / across * size[1] + voxel / size[2] % size[1])[z % across * size[2] +
-                                                                voxel % size[2]] =
+    sheet.row(z / across * size[1] +
+              voxel / size[2] % size[1])[z % across * size[2] + voxel % size[2]] =
         static_cast<std::byte>(grey(voxel));
   }
   return sheet;

@@ -30,7 +30,7 @@ void PatchLoader::start(Pass pass) {
 StagedPatches PatchLoader::send(std::shared_ptr<const RowPartition> partition) {
   const auto [packed, count] = batches_.send();
   const VolumePlans& plans = store_.plans();
-  return {packed, count, plans.patch_size(), std::ssize(plans.channels), std::move(partition),
+  return {packed,   count, plans.patch_size(), std::ssize(plans.channels), std::move(partition),
           augments_};
 }
 

@@ -12,9 +12,9 @@
 
 namespace unet::data {
 
-/// Feeds one device with patches, as a Loader does with images. Only the voxels that a patch is made
-/// of are read and sent. All its memory is taken when it is made, and on a plan device it reads no
-/// file.
+/// Feeds one device with patches, as a Loader does with images. Only the voxels that a patch is
+/// made of are read and sent. All its memory is taken when it is made, and on a plan device it
+/// reads no file.
 class PatchLoader : Immovable {
  public:
   /// Batches to be loaded in turn.

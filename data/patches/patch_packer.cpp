@@ -70,12 +70,12 @@ Box place_patch(const VolumePlans& plans, const PatchRequest& request, const Sto
 
   Box box;
   for (int axis = 0; axis < 3; ++axis) {
-    // A patch that is not warped keeps to the case's voxels, even if that is half of one off centre.
+    // A patch that is not warped keeps to the case's voxels, even if that is half of one off
+    // centre.
     const int64_t margin = crop[axis].size() / 2 - size[axis] / 2;
-    const double centre =
-        static_cast<double>(crop[axis].first) +
-        (patch.warps ? middle_of(crop[axis].size())
-                     : static_cast<double>(margin) + middle_of(size[axis]));
+    const double centre = static_cast<double>(crop[axis].first) +
+                          (patch.warps ? middle_of(crop[axis].size())
+                                       : static_cast<double>(margin) + middle_of(size[axis]));
     double reach = 0;
     double origin = centre;
     for (int k = 0; k < 3; ++k) {

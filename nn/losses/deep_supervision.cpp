@@ -140,21 +140,20 @@ std::vector<DeepSupervisionLoss::Term> DeepSupervisionLoss::terms(std::span<cons
   terms.reserve(count);
   for (int64_t head = 0; head < count; ++head) {
     const double weight = std::exp2(-head) / (2 - std::exp2(1 - count));
-    // With an ignore label, nnU-Net adds the regions' cross-entropies up; without, it averages them.
+    // With an ignore label, nnU-Net adds the regions' cross-entropies up; without, it averages
+    // them.
     const int64_t entropy_terms = ignores_ ? 1
                                            : batch.size *
                                                  voxels_in(divided(patch_size_, strides_[head])) *
                                                  (regions_.defined() ? classes_ : 1);
-    const Term& term = terms.emplace_back(
-        Term{batch.targets[head].images(patches),
-             Tensor::empty(context_, Shape::vector(1), DType::kF32),
-             Tensor::empty(context_, kernels::loss_sums_shape(groups, classes_), DType::kF32)});
+    const Term& term = terms.emplace_back(Term{
+        batch.targets[head].images(patches), Tensor::empty(context_, Shape::vector(1), DType::kF32),
+        Tensor::empty(context_, kernels::loss_sums_shape(groups, classes_), DType::kF32)});
     kernels::loss_of_sums(context_.stream(), sums.view().image(head),
                           ignores_ ? batch.counts.view().image(head) : ConstView(),
                           {classes_, first_class, weight / static_cast<double>(entropy_terms),
                            weight / dice_terms, share},
-                          term.value.mutable_view(),
-                          term.slopes.mutable_view());
+                          term.value.mutable_view(), term.slopes.mutable_view());
   }
   return terms;
 }

@@ -37,9 +37,10 @@ class DeepSupervisionLoss {
 
   DeepSupervisionLoss(Context& context, const VolumePlans& plans);
 
-  /// labels: U8 [N, D, H * W, 1], all that this rank has of the batch, with kIgnoredLabel where they
-  /// do not count. `batch_size` is over all ranks. If the plans have `batch_dice` and there are
-  /// several micro-batches, this runs `forward` on each for the Dice's sums, so no tape may be open.
+  /// labels: U8 [N, D, H * W, 1], all that this rank has of the batch, with kIgnoredLabel where
+  /// they do not count. `batch_size` is over all ranks. If the plans have `batch_dice` and there
+  /// are several micro-batches, this runs `forward` on each for the Dice's sums, so no tape may be
+  /// open.
   Batch begin(const Tensor& labels, int64_t batch_size,
               std::span<const Interval> micro_batches = {}, const Forward& forward = {}) const;
 

@@ -11,8 +11,8 @@
 
 namespace unet::test {
 
-/// Plans for that patch, which is 2-D if it has one slice, and for the labels 0 to 2. They prepare a
-/// case without changing it.
+/// Plans for that patch, which is 2-D if it has one slice, and for the labels 0 to 2. They prepare
+/// a case without changing it.
 VolumePlans plain_plans(const Index3& patch, int64_t channels = 1);
 
 /// The volume of value(z, y, x).
@@ -20,7 +20,8 @@ template <class T, class Function>
 Volume<T> volume_of(const Index3& size, const Function& value) {
   Volume<T> volume(size);
   for (int64_t i = 0; i < voxels_in(size); ++i)
-    volume.values[i] = static_cast<T>(value(i / size[2] / size[1], i / size[2] % size[1], i % size[2]));
+    volume.values[i] =
+        static_cast<T>(value(i / size[2] / size[1], i / size[2] % size[1], i % size[2]));
   return volume;
 }
 

@@ -175,8 +175,8 @@ struct PatchDecisions {
     const int64_t label = label_at(labels, voxel);
     if (label < 0) return {};
     const Pack y = regions ? load<float>(regions, label, c) : one_hot(label, c);
-    const Pack predicted = regions ? is_positive(load<T>(logits, voxel, c))
-                                   : one_hot(winners.as<uint8_t>()[voxel], c);
+    const Pack predicted =
+        regions ? is_positive(load<T>(logits, voxel, c)) : one_hot(winners.as<uint8_t>()[voxel], c);
     return {predicted * y, copy_of(y), copy_of(predicted), splat(1)};
   }
 };

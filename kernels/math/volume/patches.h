@@ -80,8 +80,8 @@ struct WarpPatch {
       return PatchSource(packed, plane.patch, site.y, site.x, site.c + i).value(plane.c);
     });
     if (channel.noise > 0) {
-      value = value +
-              normal_pack(channel.noise_key, site.y * part.size[1] + site.x, site.c) * channel.noise;
+      value = value + normal_pack(channel.noise_key, site.y * part.size[1] + site.x, site.c) *
+                          channel.noise;
     }
     store<float>(planes, plane.row(planes, plane.copy_before(PackedChannel::kBlur), site.y, site.x),
                  site.c, value * channel.brightness);

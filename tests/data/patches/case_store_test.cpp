@@ -17,7 +17,8 @@ namespace {
 namespace fs = std::filesystem;
 using data::StoredCase;
 
-constexpr Index3 kSize{19, 37, 70};  // Several blocks along each axis, and none is whole at the end.
+constexpr Index3 kSize{19, 37,
+                       70};  // Several blocks along each axis, and none is whole at the end.
 
 LabelVolume striped(const Index3& size) {
   return volume_of<uint8_t>(size, [](auto z, auto y, auto x) { return (z + 2 * y + x / 3) % 3; });
@@ -31,15 +32,18 @@ std::vector<fs::path> entries_of(const PatchCases& cases) {
   return entries;
 }
 
-void expect_box(const StoredCase& stored, const Box& box, const std::vector<Volume<float>>& channels,
-                const LabelVolume& labels) {
+void expect_box(const StoredCase& stored, const Box& box,
+                const std::vector<Volume<float>>& channels, const LabelVolume& labels) {
   const auto part = [&]<class T>(const Volume<T>& whole) {
-    return volume_of<T>(size_of(box), [&](int64_t z, int64_t y, int64_t x) {
-             return whole.row(box[0].first + z, box[1].first + y)[box[2].first + x];
-           }).values;
+    return volume_of<T>(size_of(box),
+                        [&](int64_t z, int64_t y, int64_t x) {
+                          return whole.row(box[0].first + z, box[1].first + y)[box[2].first + x];
+                        })
+        .values;
   };
   std::vector<float> want;
-  for (const Volume<float>& channel : channels) std::ranges::copy(part(channel), back_inserter(want));
+  for (const Volume<float>& channel : channels)
+    std::ranges::copy(part(channel), back_inserter(want));
   std::vector<float> values(want.size());
   std::vector<uint8_t> numbers(voxels_in(size_of(box)));
   stored.read(box, values.data(), numbers.data());
@@ -155,7 +159,8 @@ TEST(CaseStore, DrawsEachClassAsOftenAndFromAllOverIt) {
   cases.plans.labels = {{{"all", {1, 2}}, {"core", {1}}, {"rim", {1, 3}}}, {2, 1, 3}, 4};
   const StoredCase by_region = cases.open().open(0);
   int first_slice = 0;
-  for (int i = 0; i < 900; ++i) first_slice += by_region.foreground_voxel(Random(i)).value()[0] == 0;
+  for (int i = 0; i < 900; ++i)
+    first_slice += by_region.foreground_voxel(Random(i)).value()[0] == 0;
   EXPECT_NEAR(first_slice, 600, 60);
 }
 
@@ -179,8 +184,9 @@ TEST(PatchDump, WritesSheetsOfSlices) {
   EXPECT_EQ(at(sheet("targets/case_0.png"), 5, 9), (4 + 2 * 1 + 1) % 3);
   EXPECT_TRUE(fs::exists(cases.folder / "dump/images/case_0_0001.png"));
   EXPECT_EQ(read_file(cases.folder / "dump/valid.txt"), "case_0\n");
-  EXPECT_THAT(message_of<InputError>([&] { data::dump_patches(*cases.store, 1, cases.folder.path()); }),
-              HasSubstr("among the data"));
+  EXPECT_THAT(
+      message_of<InputError>([&] { data::dump_patches(*cases.store, 1, cases.folder.path()); }),
+      HasSubstr("among the data"));
 }
 
 }  // namespace

@@ -100,8 +100,9 @@ Plane with_gamma(const Plane& plane, double gamma) {
       plane, [&](double v) { return std::pow((v - range.min) / (range.max - range.min), gamma); });
   const auto before = moments(plane);
   const auto after = moments(bent);
-  return mapped(
-      bent, [&](double v) { return (v - after.first) / after.second * before.second + before.first; });
+  return mapped(bent, [&](double v) {
+    return (v - after.first) / after.second * before.second + before.first;
+  });
 }
 
 Plane changed(Plane plane, const PatchDraw::Channel& draw) {
@@ -130,7 +131,8 @@ TEST_P(Patches, AreTheMiddleOfTheirCasesWithZerosAround) {
   const Index3 size{3, 13, 10};
   std::vector<Volume<float>> channels(9);
   for (int c = 0; c < 9; ++c) channels[c] = noise_volume(size, c);
-  const auto labels = volume_of<uint8_t>(size, [](auto z, auto y, auto x) { return (z + y + x) % 4; });
+  const auto labels =
+      volume_of<uint8_t>(size, [](auto z, auto y, auto x) { return (z + y + x) % 4; });
   cases.add(channels, labels);
 
   PatchRequest flipped = PatchRequest::middle(plans, 0);
@@ -139,17 +141,20 @@ TEST_P(Patches, AreTheMiddleOfTheirCasesWithZerosAround) {
   const LoadedPatches got =
       load_patches(context(), cases.open(), {PatchRequest::middle(plans, 0), flipped});
   const auto want = [&](int64_t count, const auto& value) {
-    return Array::of(volume_shape(2, plans.patch_size(), count), [&](auto n, auto z, auto i, auto c) {
-      const int64_t slice = (n == 0 ? z : 5 - z) - 2;
-      return slice < 0 || slice > 2 ? 0.0 : value(c, slice, i / 10 + 2, n == 0 ? i % 10 : 9 - i % 10);
-    });
+    return Array::of(
+        volume_shape(2, plans.patch_size(), count), [&](auto n, auto z, auto i, auto c) {
+          const int64_t slice = (n == 0 ? z : 5 - z) - 2;
+          return slice < 0 || slice > 2 ? 0.0
+                                        : value(c, slice, i / 10 + 2, n == 0 ? i % 10 : 9 - i % 10);
+        });
   };
   EXPECT_EQ(got.images.values,
             want(9, [&](auto c, auto z, auto y, auto x) { return channels[c].row(z, y)[x]; })
                 .rounded(context().activation_dtype())
                 .values);
   EXPECT_EQ(got.labels.values, want(1, [&](auto, auto z, auto y, auto x) {
-                                 return labels.row(z, y)[x] == 3 ? kIgnoredLabel : labels.row(z, y)[x];
+                                 return labels.row(z, y)[x] == 3 ? kIgnoredLabel
+                                                                 : labels.row(z, y)[x];
                                }).values);
 }
 
@@ -177,7 +182,8 @@ TEST_P(Patches, HaveTheirIntensitiesChangedAsByNaiveCode) {
     for (int64_t i = 0; i < std::ssize(draws); ++i) {
       const Plane source = volume_of<double>(
           patch, [&](auto z, auto y, auto x) { return channels[i % 2].row(z, y)[x]; });
-      EXPECT_LT(error_of(plane_of(got, patch, i / 2, i % 2), changed(source, draws[i])), tolerance())
+      EXPECT_LT(error_of(plane_of(got, patch, i / 2, i % 2), changed(source, draws[i])),
+                tolerance())
           << "draw " << i;
     }
   }
@@ -203,15 +209,18 @@ TEST_P(Patches, GetNormalNoiseOfTheirOwn) {
   const Plane noise = plane_of(got, kPatch, 0);
   EXPECT_NEAR(moments(noise).first, 0, 0.003);
   EXPECT_NEAR(moments(noise).second, 0.05, 0.002);
-  EXPECT_NEAR(moments(mapped(noise, [](double v) { return std::abs(v) > 0.1; })).first, 0.0455, 0.012);
+  EXPECT_NEAR(moments(mapped(noise, [](double v) { return std::abs(v) > 0.1; })).first, 0.0455,
+              0.012);
 
   const auto correlation = [&](const Plane& other, int64_t shift) {
-    return std::inner_product(noise.values.begin() + shift, noise.values.end(), other.values.begin(), 0.0) /
+    return std::inner_product(noise.values.begin() + shift, noise.values.end(),
+                              other.values.begin(), 0.0) /
            (0.05 * 0.05 * static_cast<double>(voxels_in(kPatch)));
   };
   EXPECT_NEAR(correlation(plane_of(got, kPatch, 0, 1), 0), 0, 0.06);
   EXPECT_NEAR(correlation(plane_of(got, kPatch, 1), 0), 0, 0.06);
-  for (const int64_t shift : {1, 2, 8, 19, 19 * 22}) EXPECT_NEAR(correlation(noise, shift), 0, 0.06);
+  for (const int64_t shift : {1, 2, 8, 19, 19 * 22})
+    EXPECT_NEAR(correlation(noise, shift), 0, 0.06);
 }
 
 class PatchesFp32 : public Patches {};
@@ -273,7 +282,8 @@ TEST_P(PatchesFp32, MoveWithTheirMasks) {
       }
       votes[labels.row(at[0], at[1])[at[2]]] += weight;
     }
-    ASSERT_GT(votes.at(static_cast<size_t>(got.labels.values[voxel])), std::ranges::max(votes) - 1e-4);
+    ASSERT_GT(votes.at(static_cast<size_t>(got.labels.values[voxel])),
+              std::ranges::max(votes) - 1e-4);
   }
 }
 
@@ -303,7 +313,8 @@ struct Drawn {
   Drawn() {
     for (const Index3& size : {Index3{30, 17, 45}, Index3{7, 40, 21}}) {
       cases.add({noise_volume(size, 1), noise_volume(size, 2)},
-                volume_of<uint8_t>(size, [](auto z, auto y, auto x) { return (z / 3 + y / 5 + x / 4) % 3; }));
+                volume_of<uint8_t>(
+                    size, [](auto z, auto y, auto x) { return (z / 3 + y / 5 + x / 4) % 3; }));
     }
     cases.open();
   }
@@ -361,7 +372,8 @@ TEST_P(PatchesFp32, ComeFromAGraphAsFromLaunches) {
     if (step == 0) {
       work();
     } else {
-      graphs.try_emplace(staged.packed.view().data, context().device(), work).first->second.launch();
+      graphs.try_emplace(staged.packed.view().data, context().device(), work)
+          .first->second.launch();
     }
     EXPECT_LT(relative_error(download(result),
                              load_patches(*cpu, *drawn.cases.store, drawn.batch(step)).images),

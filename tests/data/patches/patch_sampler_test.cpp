@@ -46,7 +46,8 @@ std::vector<Field> fields() {
       {"noise", kNoise, [](D d) { return d.noise; }, 0, 0.1, 0, 0.1},
       {"blur z", kBlur, [](D d) { return d.channels[0].blur[0]; }, 0, 0.1, 0.5, 1},
       {"blur x", kBlur, [](D d) { return d.channels[1].blur[2]; }, 0, 0.1, 0.5, 1},
-      {"brightness", kBrightness, [](D d) { return d.channels[1].brightness; }, 1, 0.15, 0.75, 1.25},
+      {"brightness", kBrightness, [](D d) { return d.channels[1].brightness; }, 1, 0.15, 0.75,
+       1.25},
       {"contrast", kContrast, [](D d) { return d.channels[0].contrast; }, 1, 0.15, 0.75, 1.25},
       {"lowres", kLowResolution, [](D d) { return d.channels[1].resolution[0]; }, 1, 0.125, 0.5, 1},
       {"inverted", kGamma, [](D d) { return d.channels[0].inverted_gamma; }, 1, 0.1, 0.7, 1.5, 1},
@@ -132,8 +133,9 @@ TEST(PatchDraw, CropsAreAsLargeAsNnUNets) {
                                     {{1, 56, 40}, {1, 65, 65}},
                                     {{1, 512, 256}, {1, 659, 301}}}) {
     EXPECT_EQ(data::crop_size(plain_plans(patch), PatchAugmentations::all()), crop);
-    EXPECT_EQ(data::crop_size(plain_plans(patch), PatchAugmentations::of({PatchAugmentation::kFlip})),
-              patch);
+    EXPECT_EQ(
+        data::crop_size(plain_plans(patch), PatchAugmentations::of({PatchAugmentation::kFlip})),
+        patch);
   }
 }
 
@@ -163,7 +165,8 @@ TEST(PatchSampler, OversamplesTheEndOfEachBatch) {
     ++validated[valid.case_index];
     EXPECT_FALSE(valid.draw.warps() || valid.draw.flips[2] || valid.crop != plans.patch_size());
   }
-  for (const int count : {trained[0], trained[2], trained[5], twice, alike}) EXPECT_NEAR(count, 300, 60);
+  for (const int count : {trained[0], trained[2], trained[5], twice, alike})
+    EXPECT_NEAR(count, 300, 60);
   EXPECT_EQ(validated[1] + validated[3], 900);
 
   const PatchSampler in_order(dataset, plans, {.shuffle = false});

@@ -57,7 +57,8 @@ struct Setting {
   Arrays heads() const {
     Arrays arrays(3);
     for (int head = 0; head < 3; ++head)
-      arrays[head] = Array::normal(volume_shape(patches, kHeadSizes[head], classes), head, 2, regions ? 0 : -10);
+      arrays[head] = Array::normal(volume_shape(patches, kHeadSizes[head], classes), head, 2,
+                                   regions ? 0 : -10);
     return arrays;
   }
 };
@@ -231,14 +232,16 @@ TEST_P(DeepSupervision, CountsEachPatchsDecisions) {
     PatchCounter counter(context(), setting.plans().labels, 4);
     for (const Interval patches : {Interval{0, 1}, {1, 3}, {3, 3}}) {
       counter.add(upload(context(), part_of(logits, patches, {0, 6}), context().activation_dtype()),
-                  upload(context(), part_of(labels, patches, {0, 6}), DType::kU8), patches.first + 1);
+                  upload(context(), part_of(labels, patches, {0, 6}), DType::kU8),
+                  patches.first + 1);
     }
     const std::vector<PatchCounter::Counts> got = counter.take();
     for (int64_t i = 0; i < int64_t{4} * setting.classes; ++i) {
       const int64_t n = i / setting.classes - 1;
       const int64_t c = i % setting.classes;
       std::array<int64_t, 4> want{};
-      for (int64_t voxel = n * voxels_in(kPatch); n >= 0 && voxel < (n + 1) * voxels_in(kPatch); ++voxel) {
+      for (int64_t voxel = n * voxels_in(kPatch); n >= 0 && voxel < (n + 1) * voxels_in(kPatch);
+           ++voxel) {
         if (labels.values[voxel] == kIgnoredLabel) continue;
         const double* const x = &logits.values[voxel * setting.classes];
         const bool predicted =
@@ -265,10 +268,12 @@ TEST_P(DeepSupervisionOnRanks, SharesAddUpHoweverTheBatchIsCut) {
       // With one patch a rank has none, and with three a micro-batch has none.
       for (const auto& [patches, micro_batches, in_slabs] :
            {std::tuple(3, 1, false), {3, 2, false}, {1, 1, false}, {3, 1, true}, {3, 4, true}}) {
-        SCOPED_TRACE(testing::Message() << setting.name << ' ' << patches << ' ' << micro_batches << ' ' << in_slabs);
+        SCOPED_TRACE(testing::Message()
+                     << setting.name << ' ' << patches << ' ' << micro_batches << ' ' << in_slabs);
         setting.patches = patches;
         const Interval mine = in_slabs ? Interval{0, patches} : Interval{0, patches}.part(rank, 2);
-        const Share got = share_of(context, setting, mine, micro_batches, in_slabs ? slabs : nullptr);
+        const Share got =
+            share_of(context, setting, mine, micro_batches, in_slabs ? slabs : nullptr);
         const Tensor sum = upload(context, {Shape::vector(1), {got.value}}, DType::kF32);
         context.communicator().all_reduce(context.stream(), sum.mutable_view());
         EXPECT_NEAR(download(sum).values[0], naive_loss(setting, setting.heads()), 1e-5);
