@@ -58,7 +58,8 @@ Job loading(const Suite& suite, const data::AugmentationSet& augmentations) {
     explicit State(const Suite& suite, const data::AugmentationSet& augmentations)
         : run(suite),
           draws(ImageSet::of(run.config).dataset, augmentations),
-          loader(suite.context(), ImageSet::of(run.config).dataset, run.config.sampler.batch_size) {}
+          loader(suite.context(), ImageSet::of(run.config).dataset, run.config.sampler.batch_size) {
+    }
     Generated run;
     data::TrainingDraws draws;
     data::Loader loader;

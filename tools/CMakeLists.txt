@@ -13,11 +13,13 @@ unet_layer(unet_tools
        predict/class_table.cpp predict/inference.cpp predict/inference_options.cpp
        predict/predict.cpp predict/world_file.cpp predict/stack_files.cpp
        predict/predict_volumes.cpp predict/volume_inference.cpp
+       report/case_table.cpp
        report/chart.cpp report/comparison.cpp report/csv.cpp report/history.cpp report/html.cpp
        report/report.cpp report/reporter.cpp report/tensorboard.cpp
        train/config_file.cpp train/fine_tune.cpp train/folds.cpp
        train/listener.cpp train/lr_find_files.cpp train/presets.cpp train/profile.cpp
        train/repeat_command.cpp train/summary.cpp train/train.cpp train/train_options.cpp
+       train/volume_options.cpp
   PUBLIC unet_training
   PRIVATE CLI11::CLI11)
 target_compile_definitions(unet_tools PRIVATE UNET_VERSION="${PROJECT_VERSION}")

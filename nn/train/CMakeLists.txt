@@ -13,5 +13,7 @@ unet_layer(unet_training
        plan/step_cost.cpp plan/traffic.cpp
        tasks/class_evaluator.cpp tasks/classify.cpp tasks/evaluator.cpp tasks/multilabel.cpp
        tasks/restore.cpp tasks/segment.cpp tasks/task.cpp
+       volumes/planes.cpp volumes/run_plans.cpp volumes/summary.cpp volumes/volume_set.cpp
+       volumes/volume_trainer.cpp volumes/whole_cases.cpp
   PUBLIC unet_pth unet_data unet_dist
   PRIVATE CURL::libcurl OpenSSL::Crypto)

@@ -177,7 +177,7 @@ class Fit {
     const bool last = is_finished(config_, state_);
     if (last && validation)
       config_.data->warn_of_unpredicted(config_, validation->metric_state.confusion,
-                          std::bind_front(&Observer::on_warning, &observer_));
+                                        std::bind_front(&Observer::on_warning, &observer_));
     if (validation && (group_.is_root() || config_.options.parallel == Parallel::kSpatial))
       finished.report = examples_.report(std::move(*validation), result.epoch, last);
     give_warnings(result);

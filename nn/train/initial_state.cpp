@@ -21,9 +21,11 @@ std::unique_ptr<SafetensorsReader> open_feature_weights(const TrainOptions& opti
 void InitialState::check_named(const TrainOptions& options, bool resumes, const Notice& note) {
   const WeightSource source = WeightSource::of(options);
   const bool named = source.kind != WeightSource::kEncoderOnHub || options.pretrained != "auto";
-  // The shapes of a planned network, or of a program's own, may depend on the data in any way.
-  if (named && !resumes && !options.volumes && !options.recipe.network.make) {
-    if (const auto file = source.locate(!options.dry_run, note))
+  // The shapes of a program's own network, or of a planned one, may depend on the data in any way.
+  if (named && !resumes && !options.recipe.network.make) {
+    const auto file = source.locate(!options.dry_run, note);
+    if (file && options.volumes) open_initial_model(*file);
+    if (file && !options.volumes)
       InitialWeights::check_early(source.kind, *file, options.network());
   }
   if (!options.feature_weights.empty()) open_feature_weights(options, note);

@@ -1,21 +1,75 @@
 #include "nn/train/initial_weights.h"
 
+#include <set>
+
 #include "core/checksum.h"
 #include "core/error.h"
 #include "core/unicode.h"
+#include "nn/models/nnunet/keys.h"
 #include "nn/train/hub/hub.h"
 #include "nn/weights/matching.h"
 #include "nn/weights/model_file.h"
+#include "nn/weights/model_folder.h"
+#include "nn/weights/nnunet_folder.h"
 #include "nn/weights/pth_file.h"
 
 namespace unet {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// Empty if it is no fold of nnU-Net's.
+fs::path checkpoint_in(const fs::path& fold) {
+  for (const char* name :
+       {"checkpoint_final.pth", "checkpoint_best.pth", "checkpoint_latest.pth"}) {
+    if (exists(fold / name)) return fold / name;
+  }
+  return {};
+}
+
+/// nnU-Net's files have most tensors under several keys.
+std::unique_ptr<SafetensorsReader> without_aliases(std::unique_ptr<SafetensorsReader> file,
+                                                   const NnUNetOptions& options) {
+  std::set<std::string> aliases;
+  for (const auto& [key, entry] : file->entries()) {
+    for (const std::string& alias : alias_keys(options, key)) {
+      if (file->entries().contains(alias)) aliases.insert(alias);
+    }
+  }
+  if (aliases.empty()) return file;
+  std::vector<TensorSource> tensors;
+  for (const auto& [key, entry] : file->entries()) {
+    if (!aliases.contains(key)) tensors.push_back(copy_of(*file, key, key));
+  }
+  return std::make_unique<SafetensorsReader>(file->name(),
+                                             to_safetensors(std::move(tensors), file->metadata()));
+}
+
+}  // namespace
+
+fs::path initial_model_file(const fs::path& init) {
+  if (!is_directory(init) || exists(model_file(init))) return model_file(init);
+  if (!names_nnunet_results(init)) return model_file(init);
+  if (fs::path file = checkpoint_in(init); !file.empty()) return file;
+  std::set<fs::path> folds;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(init)) {
+    if (!checkpoint_in(entry.path()).empty()) folds.insert(entry.path());
+  }
+  if (folds.size() > 1) {
+    throw InputError("--init {}: it has folds; name one, such as {}", init.string(),
+                     folds.begin()->string());
+  }
+  return folds.empty() ? model_file(init) : checkpoint_in(*folds.begin());
+}
+
+std::unique_ptr<SafetensorsReader> open_initial_model(const fs::path& file) {
+  return names_nnunet_results(file) ? open_any_model(file) : open_weights(file);
+}
+
 WeightSource WeightSource::choose(const fs::path& init, const std::string& pretrained,
                                   const Architecture& architecture) {
-  if (!init.empty())
-    return {kWholeModel, fs::is_directory(init) ? init / "model.safetensors" : init};
+  if (!init.empty()) return {kWholeModel, initial_model_file(init)};
   if (pretrained == "none" || (pretrained == "auto" && architecture.hub_weights.empty())) return {};
   if (pretrained == "auto") return {kEncoderOnHub, std::string(architecture.hub_weights)};
   if (fs::is_directory(pretrained))
@@ -78,7 +132,8 @@ InitialWeights::InitialWeights(WeightSource::Kind kind, const std::optional<fs::
                                const Network::Options& network, const Notice& warn,
                                const ClassList& classes) {
   if (!file) return;
-  file_ = open_weights(*file);
+  file_ = network.volume ? without_aliases(open_initial_model(*file), network.volume->network)
+                         : open_weights(*file);
   const std::unique_ptr<Network> model = Network::make(network);
   std::string name(network.architecture.name);
   if (!network.own) name.insert(0, "--arch ");
@@ -90,6 +145,7 @@ InitialWeights::InitialWeights(WeightSource::Kind kind, const std::optional<fs::
     throw InputError("{}: it holds only an encoder, which goes with --pretrained", file_->name());
   if (!network.own && output_of(network.task).per_pixel)
     name += fmt::format(" with --decoder {}", name_of(network.decoder.kind));
+  if (network.volume) name = "the network that is planned for the data";
   const ModelMatch match = match_model(*file_, *model, name);
   keys_ = match.keys;
   head_prefix_ = model->traits().head_prefix;

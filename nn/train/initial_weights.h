@@ -27,7 +27,7 @@ struct WeightSource {
                              const Architecture& architecture);
 
   static WeightSource of(const TrainOptions& options) {
-    return choose(options.init, options.pretrained, options.encoder());
+    return choose(options.init, options.volumes ? "none" : options.pretrained, options.encoder());
   }
   /// The same for the feature loss's network. An empty text is the hub's.
   static WeightSource for_features(const std::string& text);
@@ -44,6 +44,13 @@ struct WeightSource {
   /// The file, if there is one: from the hub only if it is cached or `download` is set.
   std::optional<std::filesystem::path> locate(bool download, const Notice& note) const;
 };
+
+/// The file that `--init` means: itself, or the one in a run's folder, in nnU-Net's results folder
+/// or in a fold of that. Throws InputError if nnU-Net's has several folds.
+std::filesystem::path initial_model_file(const std::filesystem::path& init);
+
+/// Such a file, with a model's metadata if it has any, or has nnU-Net's plans beside it.
+std::unique_ptr<SafetensorsReader> open_initial_model(const std::filesystem::path& file);
 
 /// A source whose header has been checked against a model.
 class InitialWeights {

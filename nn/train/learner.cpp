@@ -5,7 +5,8 @@
 namespace unet {
 
 Learner::Learner(Context& context, const Options& options, const MemoryStrategy& strategy)
-    : TrainState(context, Network::make(options.network), options.optimizer, options.step, strategy),
+    : TrainState(context, Network::make(options.network), options.optimizer, options.step,
+                 strategy),
       loss_(context, options.loss, strategy.recomputed.has(Recomputed::kFeatures)) {}
 
 void Learner::run_passes(const StepInput& input) {

@@ -26,7 +26,8 @@ struct StepInput {
   }
 };
 
-/// An image network, its loss and its optimiser on one rank, as in fastai: it runs the passes of a step.
+/// An image network, its loss and its optimiser on one rank, as in fastai: it runs the passes of a
+/// step.
 class Learner final : public TrainState {
  public:
   struct Options {

@@ -86,6 +86,42 @@ ScheduleOptions choose_schedule(const TrainOptions& options) {
   return schedule;
 }
 
+void check_against_lr_find(const TrainOptions& options) {
+  if (options.lr_find && (options.resume || options.dry_run))
+    throw InputError("--lr-find does not go with {}: it trains afresh, and keeps no model",
+                     options.resume ? "--resume" : "--dry-run");
+}
+
+void choose_columns(TrainOptions& options) {
+  options.metrics = choose_metrics(options.metrics, options.data.task, options.recipe.metrics);
+  if (!options.monitor.empty())
+    static_cast<void>(Monitor(options.monitor, options.columns(), 0, 0));
+}
+
+TrainOptions with_defaults_for_volumes(TrainOptions options) {
+  if (options.recipe.network.make || options.recipe.loss)
+    throw InputError("volumes train with nnU-Net's network and loss, and not with a program's own");
+  const data::DataOptions& data = options.data;
+  if (data.folds > 0 && data.fold >= data.folds) {
+    throw InputError("--fold {} needs --folds K with a larger K, since folds are numbered from 0",
+                     data.fold);
+  }
+  if (options.volume.splits_by_share && (data.fold >= 0 || data.folds > 0))
+    throw InputError("--valid-pct does not go with --fold or --folds, which choose the cases too");
+  if (options.schedule_kind == ScheduleKind::kFineTune)
+    throw InputError("--schedule fine-tune does not go with volumes: every layer is trained");
+  if (options.schedule.lr && options.schedule.lr->spread)
+    throw InputError("for volumes, --lr is one number: every layer has the same rate");
+  check_against_lr_find(options);
+
+  options.loss = LossKind::kCrossEntropyAndDice;
+  choose_columns(options);
+  options.volume.augmentations =
+      options.volume.augmentations.value_or(data::PatchAugmentations::all());
+  options.schedule = choose_schedule(options);
+  return options;
+}
+
 }  // namespace
 
 Optimizer::Factory optimizer_of(OptimizerKind kind) {
@@ -107,6 +143,7 @@ std::vector<std::string> TrainOptions::columns() const {
 }
 
 TrainOptions with_defaults(TrainOptions options, int ranks) {
+  if (options.volumes) return with_defaults_for_volumes(std::move(options));
   refuse_for_other_tasks(options);
   if (const DecoderKind kind = options.decoder.kind;
       kind != DecoderKind::kFastai && options.decoder != DecoderOptions{.kind = kind})
@@ -125,12 +162,8 @@ TrainOptions with_defaults(TrainOptions options, int ranks) {
         "--self-attention does not go with --parallel spatial: it relates every pixel to every "
         "other, on one device");
   options.sync_batch_norm = options.sync_batch_norm || spatial;
-  if (options.lr_find && (options.resume || options.dry_run))
-    throw InputError("--lr-find does not go with {}: it trains afresh, and keeps no model",
-                     options.resume ? "--resume" : "--dry-run");
-  options.metrics = choose_metrics(options.metrics, options.data.task, options.recipe.metrics);
-  if (!options.monitor.empty())
-    static_cast<void>(Monitor(options.monitor, options.columns(), 0, 0));
+  check_against_lr_find(options);
+  choose_columns(options);
 
   // A program's own network cannot be made before the data is known, so it is checked then.
   const bool own = static_cast<bool>(options.recipe.network.make);

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/context.h"
-#include "core/volume/volume.h"
 #include "data/dataset.h"
 #include "data/load/augmentation.h"
+#include "data/patches/patch_augmentation.h"
 #include "nn/losses/loss.h"
 #include "nn/models/decoder_options.h"
 #include "nn/optim/schedule.h"
@@ -31,9 +31,10 @@ Optimizer::Factory optimizer_of(OptimizerKind kind);
 
 /// What only a run on volumes has.
 struct VolumeOptions {
-  std::string configuration;         ///< Empty: that of `earlier`, or else 3d_fullres.
-  std::optional<Index3> patch_size;  ///< In place of the plans'.
-  bool splits_by_share = false;      ///< The user has asked for DataOptions::valid_share.
+  std::string configuration;  ///< Empty: that of `earlier`, or else 3d_fullres.
+  std::vector<int64_t> size;  ///< Of a patch: N, H and W, or D, H and W. Empty: the plans'.
+  std::optional<data::PatchAugmentations> augmentations;
+  bool splits_by_share = false;  ///< The user has asked for DataOptions::valid_share.
   /// Of the model that is fine-tuned.
   std::shared_ptr<const VolumePlans> earlier;
 };

@@ -32,6 +32,7 @@ struct RunConfig {
   int64_t min_side = 1;
   int64_t min_batch = 1;
   bool capturable = false;
+  bool cuts_exactly = false;  ///< With no batch norm, micro-batches change only the rounding.
 
   /// Takes the options, once the data has settled theirs, and with them the phases, the metrics and
   /// the monitor. `model` and `valid_samples` must have been set.

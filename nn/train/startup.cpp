@@ -8,6 +8,7 @@
 #include "nn/train/checkpoint/resume.h"
 #include "nn/train/images/image_set.h"
 #include "nn/train/plan/traffic.h"
+#include "nn/train/volumes/volume_set.h"
 
 namespace unet {
 namespace {
@@ -42,6 +43,21 @@ data::Dataset load_dataset(const TrainOptions& options, int threads, const Surro
         std::bind_front(&Observer::on_activity, &around.observer, "reading the files"));
   }
   if (group.size() > 1) dist::broadcast(group, data::ScanResult::of(dataset)).apply_to(dataset);
+  return dataset;
+}
+
+data::VolumeDataset load_volumes(const TrainOptions& options, const Surroundings& around) {
+  const Notice warn = warnings_to(around.observer);
+  dist::ProcessGroup& group = around.group;
+  data::VolumeDataset dataset =
+      data::find_volume_dataset(options.data, options.volume.splits_by_share, options.seed, warn);
+  if (group.size() > 1) require_agreement(group, {.data = VolumeSet::listing_of(dataset)});
+  if (group.is_root()) {
+    dataset.survey = data::survey_cases(
+        dataset, options.data, options.threads > 0 ? options.threads : available_cpus(), warn,
+        std::bind_front(&Observer::on_activity, &around.observer, "reading the files"));
+  }
+  dataset.survey = dist::broadcast(group, std::move(dataset.survey));
   return dataset;
 }
 
@@ -99,8 +115,10 @@ CheckedRun check_run(const TrainOptions& typed, const Surroundings& around) {
     options.augmentations = options.augmentations.value_or(data::AugmentationSet{});
   }
 
-  RunConfig config =
-      resolve(options, load_dataset(options, device.options.threads, around), around.ranks, warn);
+  RunConfig config = options.volumes
+                         ? resolve(options, load_volumes(options, around), around.ranks, warn)
+                         : resolve(options, load_dataset(options, device.options.threads, around),
+                                   around.ranks, warn);
   InitialState initial = group.is_root()
                              ? InitialState::open(config, std::move(checkpoint), note, warn)
                              : InitialState{};

@@ -16,6 +16,11 @@
 
 namespace unet {
 
+namespace dist {
+class ProcessGroup;
+}
+
+class Observer;
 class Trainer;
 struct RunConfig;
 
@@ -27,6 +32,9 @@ class TrainingSet {
 
   virtual std::unique_ptr<Trainer> trainer(Context& context, const RunConfig& config,
                                            const MemoryStrategy& strategy) const = 0;
+  /// Work that is better done before the first step than during the first epoch. Collective.
+  virtual void prepare(dist::ProcessGroup& /*group*/, int /*threads*/,
+                       Observer& /*observer*/) const {}
 
   /// The item that a validation sample is taken from, and a name that tells it from the others.
   virtual int64_t item_of(int64_t sample) const = 0;
@@ -40,7 +48,7 @@ class TrainingSet {
 
   /// The run at ever smaller sizes, counted from 1, which may fit where this one does not.
   virtual int64_t smaller_sizes(const RunConfig& config, int ranks) const = 0;
-  virtual RunConfig at_smaller_size(RunConfig config, int64_t which) const = 0;
+  virtual RunConfig at_smaller_size(RunConfig config, int64_t which, int ranks) const = 0;
 
   /// Where a run would go wrong for some class: before it, and with its last validation.
   virtual void warn_of_classes(const RunConfig& config, const Notice& warn) const = 0;
@@ -51,12 +59,10 @@ class TrainingSet {
 
   /// For messages.
   struct Words {
-    std::string sample;   ///< With its article, as "an image".
-    std::string samples;  ///< As "images".
-    std::string size;     ///< Of one, as --size takes it.
-    /// What takes statistics over a batch, and so sees micro-batches; empty if nothing does.
-    std::string batch_statistics;
-    std::string smaller_network;  ///< The option that gives one.
+    std::string sample;           ///< With its article, as "an image".
+    std::string samples;          ///< As "images".
+    std::string size;             ///< Of one, as --size takes it.
+    std::string smaller_network;  ///< The option that gives one, if any.
   };
   virtual Words words(const RunConfig& config) const = 0;
   virtual ExampleGuide example_guide(const RunConfig& config) const = 0;

@@ -24,7 +24,20 @@ struct ExampleGuide {
   std::string pictures;  ///< What they show, as a sentence or two. Empty if that is plain.
   bool has_close_ups = false;
   std::string error_name;  ///< What they are ranked by.
-  std::string samples;     ///< Such as "images".
+  std::string samples = "images";
+  std::string items = "images";
+  std::string scored = "the validation set, at the network's size";
+};
+
+/// Dice on whole validation cases. It is NaN for a class that neither mask has.
+struct CaseDice {
+  struct Row {
+    std::string name;
+    std::vector<double> dice;  ///< By class.
+  };
+
+  std::vector<std::string> classes;  ///< The labels but for the background, or the regions.
+  std::vector<Row> cases;
 };
 
 /// What a validation shows besides its scores.

@@ -25,7 +25,7 @@ TinyRun::TinyRun(Extent size, int64_t batch_size,
 }
 
 std::unique_ptr<ImageTrainer> TinyRun::start(Context& context, int64_t steps,
-                                        const MemoryStrategy& strategy) const {
+                                             const MemoryStrategy& strategy) const {
   auto trainer = std::make_unique<ImageTrainer>(context, config_, strategy);
   load_state(trainer->learner().store(), 0);
   data::Sampler sampler = config_.sampler;

@@ -19,7 +19,7 @@ class TinyRun {
 
   /// A rank with its initial weights, about to load `steps` batches.
   std::unique_ptr<ImageTrainer> start(Context& context, int64_t steps,
-                                 const MemoryStrategy& strategy = {}) const;
+                                      const MemoryStrategy& strategy = {}) const;
 
   /// Takes steps at a constant rate, and returns their statuses.
   static std::vector<kernels::StepStatus> train(Trainer& trainer, int64_t steps);

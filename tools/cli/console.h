@@ -27,5 +27,4 @@ std::string format_duration(double seconds);
 /// With two digits even when a step takes minutes, such as "140.6" or "0.0071".
 std::string format_rate(double per_second);
 
-
 }  // namespace unet::tools

@@ -14,6 +14,7 @@
 #include "nn/train/tasks/close_up.h"
 #include "tools/cli/console.h"
 #include "tools/eval/scores.h"
+#include "tools/report/case_table.h"
 #include "tools/report/chart.h"
 #include "tools/report/html.h"
 
@@ -133,7 +134,7 @@ std::string scores_by_class(const ReportFacts& facts, const ConfusionCounts& mat
       rows += "<td>" + format_score(score) + "</td>";
     rows += "</tr>\n";
   }
-  return "<section><h2>Scores by class</h2><p>Over the validation set, at the network's size.</p>" +
+  return "<section><h2>Scores by class</h2><p>Over " + facts.guide.scored + ".</p>" +
          table("classes", rows) + "</section>\n";
 }
 
@@ -200,9 +201,10 @@ std::string legend(const ReportFacts& facts) {
   std::string html = facts.guide.pictures.empty() ? "" : "<p>" + facts.guide.pictures + "</p>";
   if (!output_of(facts.task).is_mask()) return html;
   if (facts.guide.has_close_ups) {
-    html += fmt::format("<div class=\"legend\"><span>{}</span> <span>{}</span> <span>{}</span></div>",
-      swatch(kTrueOutline, "true outline"),
-      swatch(kPredictedOutline, "predicted outline"), swatch(kSharedOutline, "both"));
+    html +=
+        fmt::format("<div class=\"legend\"><span>{}</span> <span>{}</span> <span>{}</span></div>",
+                    swatch(kTrueOutline, "true outline"),
+                    swatch(kPredictedOutline, "predicted outline"), swatch(kSharedOutline, "both"));
   }
   std::string swatches;
   for (size_t c = 0; c < facts.classes.size(); ++c) {
@@ -216,13 +218,14 @@ std::string legend(const ReportFacts& facts) {
 }
 
 std::string ranking(const ReportFacts& facts, const ValidationReport& report) {
-  std::string rows =
-      fmt::format("<tr><th></th><th>{}</th></tr>\n", facts.guide.error_name);
+  std::string rows = fmt::format("<tr><th></th><th>{}</th></tr>\n", facts.guide.error_name);
   for (const auto& [name, error] : report.ranking)
     rows += fmt::format("<tr><th scope=\"row\">{}</th><td>{}</td></tr>\n", escaped(name),
                         format_score(error));
-  return fmt::format("<h2>The worst {}</h2><p>Check their labels. <code>unet_eval --per-image</code> ranks "
-         "all, the training images too.</p>", facts.guide.samples) +
+  return fmt::format(
+             "<h2>The worst {}</h2><p>Check their labels. <code>unet_eval --per-image</code> ranks "
+             "all, the training {} too.</p>",
+             facts.guide.samples, facts.guide.items) +
          table("ranking", rows);
 }
 
@@ -245,10 +248,12 @@ std::string page(const std::string& title, const std::string& body) {
 }
 
 std::string report_html(const ReportFacts& facts, const History& history,
-                        const std::optional<ValidationReport>& report) {
+                        const std::optional<ValidationReport>& report,
+                        const std::optional<CaseDice>& cases) {
   std::string html =
       fmt::format("<p>After {} of {} epochs.</p>\n", history.rows().size(), facts.epochs);
   if (!history.rows().empty()) html += latest_scores(history) + curves(history);
+  if (cases) html += case_html(*cases);
   if (!report)
     return page(facts.title, html + "<p>Predictions come with a validation of the model.</p>\n" +
                                  the_run(facts));

@@ -27,6 +27,7 @@ std::string page(const std::string& title, const std::string& body);
 
 /// One page that needs no other file, and has no script. `report` are the last epoch's.
 std::string report_html(const ReportFacts& facts, const History& history,
-                        const std::optional<ValidationReport>& report);
+                        const std::optional<ValidationReport>& report,
+                        const std::optional<CaseDice>& cases = {});
 
 }  // namespace unet::tools

@@ -4,6 +4,7 @@
 #include "core/format.h"
 #include "nn/train/fit.h"
 #include "tools/cli/console.h"
+#include "tools/report/case_table.h"
 #include "tools/train/profile.h"
 #include "tools/train/summary.h"
 
@@ -17,7 +18,7 @@ void Reporter::begin(const CheckedRun& run, const std::string& command) {
             summary_lines(run),
             command,
             run.config.model.task,
- run.config.data->example_guide(run.config)};
+            run.config.data->example_guide(run.config)};
   history_ = History(run.config.options.columns());
   for (const EpochResult& result : run.record.state.history) history_.add(result);
 
@@ -43,10 +44,11 @@ void Reporter::on_progress(const Progress& progress) {
   const double fraction = static_cast<double>(progress.step) / static_cast<double>(progress.steps);
   std::string detail = fmt::format("{}/{}", progress.step, progress.steps);
   if (progress.step > 0) {
-    detail += fmt::format("  loss {:.4f}  {} images/s  {} left  {:.0f}% waiting for data",
-                          progress.loss, format_rate(progress.images / progress.seconds),
-                          format_duration(progress.seconds * (1 - fraction) / fraction),
-                          100 * progress.waiting_share);
+    detail +=
+        fmt::format("  loss {:.4f}  {} {}/s  {} left  {:.0f}% waiting for data", progress.loss,
+                    format_rate(progress.images / progress.seconds), facts_.guide.samples,
+                    format_duration(progress.seconds * (1 - fraction) / fraction),
+                    100 * progress.waiting_share);
   }
   show_progress(fmt::format("epoch {}/{}", progress.epoch, facts_.epochs), fraction, detail);
 }
@@ -61,7 +63,16 @@ void Reporter::on_report(std::span<const FinishedEpoch> epochs) {
     history_.add(result);
     events_.value().add(history_, facts_.classes, report);
   }
-  write_file(folder_->report(), report_html(facts_, history_, epochs.back().report));
+  latest_ = epochs.back().report;
+  write_file(folder_->report(), report_html(facts_, history_, latest_));
+}
+
+void Reporter::add_case_scores(const CaseDice& scores) const {
+  if (scores.cases.empty()) return;
+  // A run that was resumed after its last epoch would lose the page's pictures.
+  if (latest_) write_file(folder_->report(), report_html(facts_, history_, latest_, scores));
+  write_file(folder_->case_scores(), case_csv(scores));
+  for (const std::string& line : case_lines(scores)) print_result(line);
 }
 
 void Reporter::on_profile(const std::vector<TimedSpan>& spans) {

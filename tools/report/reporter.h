@@ -22,6 +22,9 @@ class Reporter final : public Observer {
   /// Once the run has its folder. Files that are up to date are left alone.
   void begin(const CheckedRun& run, const std::string& command);
 
+  /// After the last epoch has been saved.
+  void add_case_scores(const CaseDice& scores) const;
+
   void on_note(const std::string& text) override;
   void on_warning(const std::string& text) override;
   void on_progress(const Progress& progress) override;
@@ -36,6 +39,7 @@ class Reporter final : public Observer {
   const Listener& listener_;
   History history_{{}};
   ReportFacts facts_;
+  std::optional<ValidationReport> latest_;
   const RunFolder* folder_ = nullptr;
   std::optional<EventLog> events_;
 };

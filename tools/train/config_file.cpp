@@ -78,7 +78,7 @@ struct ConfigFile {
 };
 
 /// Whether the user has settled this option, by itself or by another that takes its place.
-bool is_overruled(const std::string& name, const std::set<std::string>& given) {
+bool is_overruled(const std::string& name, const std::set<std::string>& given, bool volumes) {
   const auto any = [&](std::initializer_list<const char*> names) {
     return std::ranges::any_of(names, [&](const char* other) { return given.contains(other); });
   };
@@ -88,6 +88,8 @@ bool is_overruled(const std::string& name, const std::set<std::string>& given) {
   if (name == "--augment") return any({"--no-augment"});
   if (name == "--init") return any({"--pretrained"});
   if (name == "--monitor") return any({"--metrics", "--valid-pct"});
+  if (volumes && name == "--valid-pct") return any({"--fold", "--folds"});
+  if (volumes && (name == "--fold" || name == "--folds")) return any({"--valid-pct"});
   return false;
 }
 
@@ -106,6 +108,10 @@ std::string config_json(TrainArguments arguments, const CheckedRun& run) {
         entry = value;
       }
     }
+  }
+  if (!arguments.run.volumes) {  // Earlier releases refuse an option that they do not know.
+    options.erase("configuration");
+    if (arguments.run.optimizer == OptimizerKind::kAdam) options.erase("optimizer");
   }
   if (arguments.given.contains("--class-weights") && !arguments.run.class_weights)
     options["class-weights"] = "equal";
@@ -138,9 +144,13 @@ void apply_config(TrainArguments& arguments) {
   const ConfigFile config(file);
   const std::set<std::string> typed = arguments.given;
   const std::map<std::string, Option> options = train_options_by_name(arguments);
+  // Nothing else says that TIFF stacks are volumes.
+  const auto preset = config.options.find("--preset");
+  const bool volumes = preset != config.options.end() && preset->second == name_of(Preset::kNnUNet);
+  if (volumes && !typed.contains("--preset")) arguments.preset = Preset::kNnUNet;
   const auto take = [&](const std::string& name) {
     if (!config.options.contains(name) || is_among(kNotRepeated, name) ||
-        is_overruled(name, typed) || (name == "--precision" && config.precision_was_auto))
+        is_overruled(name, typed, volumes) || (name == "--precision" && config.precision_was_auto))
       return;
     if (!options.contains(name)) throw InputError("{}: there is no option {}", file.string(), name);
     for (const std::string& value : config.values(name)) {

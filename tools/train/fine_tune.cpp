@@ -3,6 +3,7 @@
 #include "core/format.h"
 #include "data/discover/paired.h"
 #include "dist/collectives.h"
+#include "nn/train/initial_weights.h"
 #include "nn/weights/model_folder.h"
 
 namespace unet::tools {
@@ -19,13 +20,17 @@ EarlierFile find_earlier_file(const TrainOptions& run) {
   const std::filesystem::path checkpoint = run.out / "checkpoint.safetensors";
   EarlierFile found{.is_run = exists(run.init) ? is_directory(run.init) : !run.init.has_extension(),
                     .is_checkpoint = run.resume && !run.out.empty() && exists(checkpoint)};
-  if (const auto folds = fold_folders(run.init); !folds.empty())
+  const std::filesystem::path model = initial_model_file(run.init);
+  if (const auto folds = fold_folders(exists(model) ? model : run.init); !folds.empty())
     throw InputError("--init {}: it has folds; name one, such as {}", run.init.string(),
                      folds[0].string());
   try {
-    const SafetensorsReader file(found.is_checkpoint ? checkpoint : model_file(run.init));
-    read_model_info(file);
-    found.header = to_safetensors({}, file.metadata());
+    const auto file =
+        run.volumes && !found.is_checkpoint
+            ? open_initial_model(model)
+            : std::make_unique<SafetensorsReader>(found.is_checkpoint ? checkpoint : model);
+    read_model_info(*file);
+    found.header = to_safetensors({}, file->metadata());
   } catch (const InputError&) {
     // Reported when its weights are read, unless it is simply another program's.
   }
@@ -93,10 +98,18 @@ std::optional<ModelInfo> apply_init(TrainArguments& arguments, dist::ProcessGrou
   const auto model =
       std::make_shared<const ModelInfo>(read_model_info(SafetensorsReader("--init", file.header)));
 
-  const Inheritance inheritance(arguments, *model);
-  if (file.is_run) inheritance.take_task();
-  inheritance.take_network();
-  if (file.is_run) inheritance.take_view_of_data();
+  if (const bool volumes = arguments.run.volumes; volumes != (model->volume != nullptr)) {
+    throw InputError("--init {}: it is a model for {}, but the data is {}",
+                     arguments.run.init.string(), volumes ? "images" : "volumes",
+                     volumes ? "volumes" : "images");
+  }
+  arguments.run.volume.earlier = model->volume;
+  if (!model->volume) {
+    const Inheritance inheritance(arguments, *model);
+    if (file.is_run) inheritance.take_task();
+    inheritance.take_network();
+    if (file.is_run) inheritance.take_view_of_data();
+  }
 
   data::EarlierRun& earlier = arguments.run.data.earlier;
   earlier.trained = model->training_images;
@@ -113,7 +126,7 @@ void warn_of_other_framing(const ModelInfo& earlier, const ModelInfo& model,
   const auto options_of = [](const Framing& framing) {
     return fmt::format("--size {} --resize {}", framing.size, name_of(framing.mode));
   };
-  if (earlier.framing == model.framing) return;
+  if (earlier.framing == model.framing || model.volume) return;
   warn(fmt::format(
       "{} was trained with {}, but this run has {}, so it may see things at another scale",
       init.string(), options_of(earlier.framing), options_of(model.framing)));

@@ -5,9 +5,11 @@
 
 #include "core/file.h"
 #include "core/format.h"
+#include "nn/models/ensemble.h"
 #include "tools/cli/console.h"
 #include "tools/eval/eval.h"
 #include "tools/eval/scores.h"
+#include "tools/report/case_table.h"
 #include "tools/report/comparison.h"
 #include "tools/report/csv.h"
 #include "tools/report/history.h"
@@ -47,14 +49,26 @@ void present_scores(const std::filesystem::path& path, const History& history,
   write_file(path, joined(lines, "\n") + '\n');
 }
 
-}  // namespace
+/// Each fold has scored its own.
+void join_case_scores(const std::filesystem::path& folder, int64_t folds) {
+  CaseDice all;
+  for (int64_t fold = 0; fold < folds; ++fold) {
+    const std::filesystem::path file = folder / Ensemble::member_name(fold) / "validation.csv";
+    if (!exists(file)) return;  // There were no epochs, or the fold has warned.
+    CaseDice part = read_case_csv(file);
+    if (fold > 0 && part.classes != all.classes)
+      throw InputError("{} has other classes than the folds before it", file.string());
+    all.classes = std::move(part.classes);
+    all.cases.insert(all.cases.end(), part.cases.begin(), part.cases.end());
+  }
+  std::ranges::sort(all.cases, {}, &CaseDice::Row::name);
+  const std::filesystem::path file = folder / "out_of_fold.csv";
+  write_file(file, case_csv(all));
+  for (const std::string& line : case_lines(all)) print_result(line);
+  print_result(fmt::format("each case's out-of-fold Dice is in {}", file.string()));
+}
 
-void summarize_folds(const TrainOptions& run, const std::filesystem::path& folder, DeviceId device,
-                     std::span<const EpochResult> last_epochs) {
-  if (!last_epochs.empty())
-    present_scores(folder / "folds.csv", History(run.columns()), last_epochs);
-  write_file(folder / "report.html", comparison_html({folder}));
-
+void score_images(const TrainOptions& run, const std::filesystem::path& folder, DeviceId device) {
   EvalArguments scoring{.model = folder,
                         .data = run.data,
                         .metrics = run.metrics,
@@ -67,6 +81,21 @@ void summarize_folds(const TrainOptions& run, const std::filesystem::path& folde
   evaluate(scoring);
   print_result(
       fmt::format("each image's out-of-fold scores are in {}", scoring.per_image.string()));
+}
+
+}  // namespace
+
+void summarize_folds(const TrainOptions& run, const std::filesystem::path& folder, DeviceId device,
+                     std::span<const EpochResult> last_epochs) {
+  if (!last_epochs.empty())
+    present_scores(folder / "folds.csv", History(run.columns()), last_epochs);
+  write_file(folder / "report.html", comparison_html({folder}));
+
+  if (run.volumes) {
+    join_case_scores(folder, run.data.folds);
+  } else {
+    score_images(run, folder, device);
+  }
   print_result(fmt::format("the model is {}, the mean of the folds", folder.string()));
 }
 

@@ -20,6 +20,10 @@ struct Default {
 
 // docs/performance.md has the experiments behind the values for masks.
 std::vector<Default> defaults_of(Preset preset, TaskKind task) {
+  if (preset == Preset::kNnUNet) {
+    return {{"--optimizer", "sgd"},       {"--schedule", "poly"}, {"--epochs", "1000"},
+            {"--steps-per-epoch", "250"}, {"--clip-grad", "12"},  {"--metrics", "foreground_dice"}};
+  }
   // Unweighted, the thin rims are learnt last.
   if (preset == Preset::kFastai && output_of(task).has_boundary())
     return {{"--class-weights", "auto"}};
@@ -56,9 +60,9 @@ bool is_settled(const std::string& option, const TrainArguments& arguments) {
   if (arguments.given.contains(option)) return true;
   if (option == "--decoder") return run.decoder != DecoderOptions{};  // Only fastai's has options.
   if (option == "--augment") return run.augmentations.has_value();
-  if (option == "--schedule") return arguments.given.contains("--freeze-epochs");
-  if (option == "--lr") {  // Its spread is for a pretrained encoder, and for one cycle.
-    return run.schedule_kind != ScheduleKind::kOneCycle ||
+  if (option == "--schedule") return !run.volumes && arguments.given.contains("--freeze-epochs");
+  if (option == "--lr") {  // Its spread is for a pretrained encoder, and for one cycle of Adam.
+    return run.optimizer != OptimizerKind::kAdam || run.schedule_kind != ScheduleKind::kOneCycle ||
            WeightSource::of(run).kind == WeightSource::kRandom;
   }
   return false;
@@ -73,13 +77,20 @@ bool preset_sets(const TrainArguments& arguments, const std::string& option) {
 
 void apply_preset(TrainArguments& arguments) {
   const std::map<std::string, Option> options = train_options_by_name(arguments);
+  const auto set = [&](const std::string& option, const std::string& value) {
+    options.at(option).set(value);
+    arguments.from_preset.push_back(fmt::format("{} {}", option, value));
+  };
   for (auto [option, value] : defaults_of(arguments.preset, arguments.run.data.task)) {
     if (!options.contains(option) || is_settled(option, arguments)) continue;
     if (option == "--metrics") {
       for (const OwnMetric& own : arguments.run.recipe.metrics) value += ',' + own.name;
     }
-    options.at(option).set(value);
-    arguments.from_preset.push_back(fmt::format("{} {}", option, value));
+    set(option, value);
+  }
+  if (arguments.run.optimizer != OptimizerKind::kSgd) return;
+  for (const auto& [option, value] : {Default{"--lr", "0.01"}, Default{"--wd", "3e-5"}}) {
+    if (!arguments.given.contains(option)) set(option, value);
   }
 }
 

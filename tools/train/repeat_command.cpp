@@ -5,6 +5,7 @@
 #include <cctype>
 #include <string_view>
 #include "core/format.h"
+#include "tools/train/volume_options.h"
 
 namespace unet::tools {
 
@@ -25,9 +26,15 @@ std::string repeat_command(TrainArguments resolved) {
   }
 
   TrainArguments fresh;
+  if (run.volumes) {
+    fresh.preset = Preset::kNnUNet;
+    choose_kind_of_data(fresh);
+    if (run.optimizer != OptimizerKind::kSgd) fresh.given = {"--lr", "--wd"};
+    apply_preset(fresh);
+  }
   const Settings defaults = settings_of(train_command(fresh), Scope::kProcess);
   const Command command = train_command(resolved);
-  std::string line = command.name;
+  std::string line = command.name + (run.volumes ? " --preset nnunet" : "");
   for (const OptionGroup& group : command.groups) {
     for (const Option& option : group.options) {
       const std::string name = option.name();

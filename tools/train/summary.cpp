@@ -31,22 +31,22 @@ OrderedJson describe_run(const CheckedRun& run) {
   const RunConfig& config = run.config;
   OrderedJson facts = OrderedJson::object();
   config.data->describe(config, facts);
-  facts.update({          {"batch_size", config.sampler.batch_size},
-          {"steps_per_epoch", config.sampler.steps()},
-          {"schedule", name_of(run.config.options.schedule.kind)},
-          {"device", run.device.info.name},
-          {"ranks", run.record.ranks},
-          {"precision", name_of(config.model.precision)},
-          {"parallel", name_of(config.options.parallel)},
-          {"peak_bytes", peak_bytes(run)},
-          {"snapshot_bytes", run.plan.snapshot_bytes},
-          {"flops", run.plan.cost.step.flops},
-          {"kernel_bytes", run.plan.cost.step.kernel_bytes},
-          {"launches", run.plan.cost.step.launches},
-          {"micro_batches", run.plan.strategy.micro_batches},
-          {"strip_rows", run.plan.strategy.strip_rows},
-          {"recomputed", run.plan.strategy.recomputed.names()},
-          {"extra_work", run.plan.extra_work}});
+  facts.update({{"batch_size", config.sampler.batch_size},
+                {"steps_per_epoch", config.sampler.steps()},
+                {"schedule", name_of(run.config.options.schedule.kind)},
+                {"device", run.device.info.name},
+                {"ranks", run.record.ranks},
+                {"precision", name_of(config.model.precision)},
+                {"parallel", name_of(config.options.parallel)},
+                {"peak_bytes", peak_bytes(run)},
+                {"snapshot_bytes", run.plan.snapshot_bytes},
+                {"flops", run.plan.cost.step.flops},
+                {"kernel_bytes", run.plan.cost.step.kernel_bytes},
+                {"launches", run.plan.cost.step.launches},
+                {"micro_batches", run.plan.strategy.micro_batches},
+                {"strip_rows", run.plan.strategy.strip_rows},
+                {"recomputed", run.plan.strategy.recomputed.names()},
+                {"extra_work", run.plan.extra_work}});
   return facts;
 }
 
@@ -61,19 +61,21 @@ std::vector<std::string> summary_lines(const CheckedRun& run) {
   if (phases.empty()) phases.emplace_back("none");
   const bool on_cpu = run.device.info.backend == Backend::kCpu;
   std::vector<std::string> lines = config.data->summary(config);
-  lines.insert(lines.end(), {
-      fmt::format("epochs    {}: {}; each {} steps of {} {}",
-                  name_of(run.config.options.schedule.kind), joined(phases, ", then "),
-                  config.sampler.steps(), config.sampler.batch_size, config.data->words(config).samples),
-      fmt::format(
-          "device    {}{}{}, in {}",
-          run.record.ranks > 1 ? fmt::format("{} ranks, the first on ", run.record.ranks) : "",
-          run.device.info.name,
-          on_cpu ? fmt::format(" with {} thread{}", run.device.options.threads,
-                               run.device.options.threads > 1 ? "s" : "")
-                 : "",
-          name_of(config.model.precision)),
-      describe_plan(run)});
+  lines.insert(
+      lines.end(),
+      {fmt::format("epochs    {}: {}; each {} steps of {} {}",
+                   name_of(run.config.options.schedule.kind), joined(phases, ", then "),
+                   config.sampler.steps(), config.sampler.batch_size,
+                   config.data->words(config).samples),
+       fmt::format(
+           "device    {}{}{}, in {}",
+           run.record.ranks > 1 ? fmt::format("{} ranks, the first on ", run.record.ranks) : "",
+           run.device.info.name,
+           on_cpu ? fmt::format(" with {} thread{}", run.device.options.threads,
+                                run.device.options.threads > 1 ? "s" : "")
+                  : "",
+           name_of(config.model.precision)),
+       describe_plan(run)});
   return lines;
 }
 

@@ -2,10 +2,12 @@
 
 #include "core/error.h"
 #include "core/file.h"
+#include "dist/collectives.h"
 #include "dist/signals.h"
 #include "nn/models/ensemble.h"
 #include "nn/train/fit.h"
 #include "nn/train/startup.h"
+#include "nn/train/volumes/whole_cases.h"
 #include "tools/cli/console.h"
 #include "tools/report/reporter.h"
 #include "tools/train/config_file.h"
@@ -14,6 +16,7 @@
 #include "tools/train/lr_find_files.h"
 #include "tools/train/repeat_command.h"
 #include "tools/train/summary.h"
+#include "tools/train/volume_options.h"
 
 namespace unet::tools {
 namespace {
@@ -106,13 +109,22 @@ void write_valid_list(const CheckedRun& run) {
   write_file(run.folder->valid_list(), names);
 }
 
+/// A run on volumes ends with that.
+bool has_cases_to_score(const CheckedRun& run) {
+  const RunConfig& config = run.config;
+  return config.options.volumes && config.valid_samples > 0 && config.epochs() > 0 &&
+         !exists(run.folder->case_scores());
+}
+
 void announce(const TrainArguments& arguments, const CheckedRun& run) {
   const RunState& state = run.record.state;
   if (run.resumes && is_finished(run.config, state)) {
-    print_note(
-        fmt::format("{} has finished already; nothing is left to do", run.folder->path().string()));
+    print_note(fmt::format("{} has finished already; {}", run.folder->path().string(),
+                           has_cases_to_score(run) ? "its validation cases are left to score"
+                                                   : "nothing is left to do"));
     return;
   }
+  if (run.config.options.volumes) std::filesystem::remove(run.folder->case_scores());
   TrainArguments resolved = with_options(arguments, run.config.options);
   resolved.run.out = run.folder->path();
   write_file(run.folder->config(), config_json(resolved, run));
@@ -222,8 +234,17 @@ class TrainingJob {
         announce(arguments, *run);
         reporter.begin(*run, repeat_command(with_options(arguments, run->config.options)));
       }
+      if (!is_finished(run->config, run->record.state))
+        run->config.data->prepare(group_, run->device.options.threads, observer);
       group_.defer_signals();
-      interruption_ = fit(*trainer, group_, run->record, fit_options(*run, started_), observer);
+      const FitOptions options = fit_options(*run, started_);
+      interruption_ = fit(*trainer, group_, run->record, options, observer);
+      if (!interruption_ && dist::broadcast(group_, group_.is_root() && has_cases_to_score(*run))) {
+        const auto outcome = score_whole_cases(*trainer, group_, options.deadline, observer);
+        if (const auto* stop = std::get_if<Interruption>(&outcome)) interruption_ = *stop;
+        if (!interruption_ && group_.is_root())
+          reporter.add_case_scores(std::get<CaseDice>(outcome));
+      }
       if (group_.is_root())
         conclude(*run, interruption_, (folds_folder_ ? *folds_folder_ : *run->folder).path());
       if (const auto& history = run->record.state.history; !history.empty())
@@ -260,6 +281,7 @@ int train(TrainArguments arguments) {
   const Listener listener;
   std::ranges::copy(listener.metrics(), std::back_inserter(arguments.run.recipe.metrics));
   apply_config(arguments);
+  choose_kind_of_data(arguments);
   apply_task_flags(arguments);
   const bool dry = arguments.run.dry_run;
   if (!dry && arguments.json) throw InputError("--json goes with --dry-run");

@@ -11,6 +11,7 @@
 #include "nn/weights/model_file.h"
 #include "tools/cli/label_options.h"
 #include "tools/cli/option_kinds.h"
+#include "tools/train/volume_options.h"
 
 namespace unet::tools {
 namespace {
@@ -38,6 +39,63 @@ std::string format_lr(const std::optional<LearningRate>& lr) {
                      lr->high);
 }
 
+Option valid_share_option(TrainOptions& run) {
+  Option share = real_option({"--valid-pct", "F",
+                              "Without a fixed set, the share to validate on; 0 trains on "
+                              "everything. Unless this is given, "
+                              "volumes validate on a fold."},
+                             run.data.valid_share, 0, 0.99);
+  share.get = [&run, get = share.get] {
+    return run.volumes && !run.volume.splits_by_share ? "" : get();
+  };
+  return share;
+}
+
+// Whether the data is images or volumes is known only later, so the next two serve both.
+
+Option size_option(TrainOptions& run) {
+  return option(
+      {"--size", "N|HxW|DxHxW",
+       "The size the network works at. Default: the median image's, shrunk to about 512x512 "
+       "pixels; for volumes, the planned patch."},
+      [&run](const std::string& given) {
+        const std::vector<std::string> sides = data::pieces(given, "xX");
+        run.data.size.reset();
+        if (sides.size() != 3) run.data.size = parse_extent(given);
+        run.volume.size.clear();
+        for (const std::string& side : sides)
+          run.volume.size.push_back(parse_integer(side, 1, kMaxSide));
+      },
+      [&run] {
+        if (run.volumes) return joined(run.volume.size, "x");
+        return run.data.size ? fmt::format("{}", *run.data.size) : "";
+      });
+}
+
+Option augment_option(TrainOptions& run) {
+  const Option images = set_option<data::AugmentationKind>({}, run.augmentations);
+  const Option patches = set_option<data::PatchAugmentation>({}, run.volume.augmentations);
+  return option(
+      {"--augment", "A,B",
+       fmt::format("Of flip, dihedral, rotate, zoom, warp and lighting. Default: all but dihedral; "
+                   "flip alone for restore. For volumes, of {}; by default all.",
+                   joined(kNames<data::PatchAugmentation>))},
+      [&run, images, patches](const std::string& given) {
+        run.augmentations.reset();
+        run.volume.augmentations.reset();
+        std::vector<std::string> faults;
+        for (const Option* kind : {&images, &patches}) {
+          try {
+            kind->set(given);
+          } catch (const InputError& error) {
+            faults.emplace_back(error.what());
+          }
+        }
+        if (faults.size() == 2) throw InputError("{}; for volumes, {}", faults[0], faults[1]);
+      },
+      [&run, images, patches] { return run.volumes ? patches.get() : images.get(); });
+}
+
 OptionGroup data_options(TrainArguments& arguments) {
   TrainOptions& run = arguments.run;
   data::DataOptions& data = run.data;
@@ -50,10 +108,11 @@ OptionGroup data_options(TrainArguments& arguments) {
 
   return {
       "Data",
-      {path_option({"DATA", "DIR",
-                    "A folder with images/ beside masks/, or an annotation tool's export, with or "
-                    "without train/ and valid/."},
-                   data.root),
+      {path_option(
+           {"DATA", "DIR",
+            "A folder with images/ beside masks/, or an annotation tool's export, with or "
+            "without train/ and valid/. Or nnU-Net's or the Decathlon's, with a dataset.json."},
+           data.root),
        path_option({"--images", "DIR", "The images, in place of DATA."}, data.images),
        path_option({"--targets,--masks", "DIR",
                     "Their masks or shapes, or the images to restore them to. With DATA: which of "
@@ -61,14 +120,14 @@ OptionGroup data_options(TrainArguments& arguments) {
                    data.targets),
        path_option({"--valid-images", "DIR", "A fixed validation set."}, data.valid_images),
        path_option({"--valid-targets", "DIR", "Its masks."}, data.valid_targets),
-       real_option({"--valid-pct", "F",
-                    "Without a fixed set, the share to validate on; 0 trains on everything."},
-                   data.valid_share, 0, 0.99),
+       valid_share_option(run),
        integer_option({"--folds", "K",
                        "Cross-validate: K runs, in OUT/fold_0 and so on, in which each image "
                        "validates once. That folder predicts with their mean."},
                       data.folds, 2, kMaxMembers),
-       integer_option({"--fold", "I", "Train only that fold, counted from 0, in OUT itself."},
+       integer_option({"--fold", "I",
+                       "Train only that fold, counted from 0, in OUT itself. Default for volumes: "
+                       "fold 0 of five."},
                       data.fold, 0, kMaxMembers - 1),
        text_option({"--group", "REGEX",
                     "Images whose names have the same first match, such as 'patient[0-9]+', stay "
@@ -112,26 +171,20 @@ OptionGroup image_options(TrainOptions& run) {
              data.bands = given == "auto" ? 0 : parse_integer(given, 1, data::kMaxBands);
            },
            [&data] { return data.bands > 0 ? std::to_string(data.bands) : "auto"; }),
-       option(
-           {"--size", "N|HxW",
-            "The size the network works at. Default: the median image's, shrunk to about 512x512 "
-            "pixels."},
-           [&data](const std::string& given) { data.size = parse_extent(given); },
-           [&data] { return data.size ? fmt::format("{}", *data.size) : ""; }),
+       size_option(run),
        enum_option<ResizeMode>(
            {"--resize", "MODE",
             "How images get to that size: squish, crop, pad, or tile for windows at full "
             "resolution. Default: squish, but tile for larger images to be restored."},
            data.resize),
-       set_option<data::AugmentationKind>(
-           {"--augment", "A,B",
-            "Of flip, dihedral, rotate, zoom, warp and lighting. Default: all "
-            "but dihedral; flip alone for restore."},
-           run.augmentations),
+       augment_option(run),
        scoped(Scope::kRanks,
               option(
                   {"--no-augment", "", "Train on the images as they are, whatever --augment says."},
-                  [&run](const std::string& /*given*/) { run.augmentations.emplace(); },
+                  [&run](const std::string& /*given*/) {
+                    run.augmentations.emplace();
+                    run.volume.augmentations.emplace();
+                  },
                   [&run] {
                     return run.augmentations && !run.augmentations->any() ? "true" : "false";
                   })),
@@ -186,12 +239,17 @@ OptionGroup model_options(TrainArguments& arguments) {
       {scoped(Scope::kProcess,  // The options that it sets are compared in its place.
               enum_option<Preset>({"--preset", "NAME",
                                    "A set of defaults: fast for a good model soon, accurate for "
-                                   "the best one, or fastai's. Any option that is given wins."},
+                                   "the best one, or fastai's. Volumes have nnunet, which also "
+                                   "takes TIFF stacks for volumes. Any option that is given wins."},
                                   arguments.preset)),
        enum_option<TaskKind>({"--task", "NAME",
                               "segment: a class for each pixel. restore: an image for each image. "
                               "classify: a class for each image."},
                              run.data.task),
+       text_option({"--configuration", "NAME",
+                    "For volumes: 3d_fullres, or 2d for a network that sees a slice at a time. "
+                    "Default: that of --init, or else 3d_fullres."},
+                   run.volume.configuration),
        choice_option({"--arch", "NAME", fmt::format("The encoder: {}.", joined(names))},
                      run.architecture, names),
        enum_option<DecoderKind>({"--decoder", "NAME",
@@ -207,7 +265,8 @@ OptionGroup model_options(TrainArguments& arguments) {
        path_option(
            {"--init", "RUN|FILE",
             "Fine-tune a run's model, with its network, size, scaling and classes. Or take all "
-            "initial weights from a safetensors or .pth file. Replaces --pretrained."},
+            "initial weights from a safetensors or .pth file. Replaces --pretrained. For volumes, "
+            "also a fold of nnU-Net's results."},
            run.init),
        enum_option<Norm>(
            {"--norm", "NAME",
@@ -223,11 +282,15 @@ OptionGroup training_options(TrainArguments& arguments) {
   ScheduleOptions& schedule = run.schedule;
   return {
       "Training",
-      {enum_option<ScheduleKind>(
-           {"--schedule", "NAME",
-            "fine-tune (frozen, then unfrozen), one-cycle or constant. Default: fine-tune from "
-            "given weights, otherwise one-cycle."},
-           run.schedule_kind),
+      {enum_option<OptimizerKind>({"--optimizer", "NAME",
+                                   "adam, or sgd: nnU-Net's, with a Nesterov momentum of 0.99. Its "
+                                   "defaults are --lr 0.01 and --wd 3e-5."},
+                                  run.optimizer),
+       enum_option<ScheduleKind>({"--schedule", "NAME",
+                                  "fine-tune (frozen, then unfrozen), one-cycle, constant, or poly "
+                                  "(nnU-Net's falling rate). Default: fine-tune from "
+                                  "given weights, otherwise one-cycle."},
+                                 run.schedule_kind),
        scoped(Scope::kRanks,
               integer_option({"--epochs", "N", "Not counting fine-tune's frozen ones."},
                              schedule.epochs, 0, kMaxCount)),
@@ -240,7 +303,9 @@ OptionGroup training_options(TrainArguments& arguments) {
             "for fine-tune, otherwise 1e-3."},
            [&schedule](const std::string& given) { schedule.lr = parse_lr(given); },
            [&schedule] { return format_lr(schedule.lr); }),
-       real_option({"--wd", "F", "Decoupled weight decay."}, schedule.weight_decay, 0, 1e3),
+       real_option(
+           {"--wd", "F", "Weight decay: decoupled with adam, and added to the gradient with sgd."},
+           schedule.weight_decay, 0, 1e3),
        option(
            {"--pct-start", "F",
             "The share of a cycle in which the rate rises. Default: 0.3 for fine-tune, otherwise "
@@ -249,10 +314,13 @@ OptionGroup training_options(TrainArguments& arguments) {
            [&schedule] {
              return schedule.pct_start ? fmt::format("{}", *schedule.pct_start) : "";
            }),
-       integer_option({"--batch-size", "N", "Images in a step, over all ranks."}, run.batch_size, 1,
-                      kMaxCount),
-       integer_option({"--steps-per-epoch", "N", "Default: one pass over the images."},
-                      run.steps_per_epoch, 1, 1'000'000),
+       integer_option(
+           {"--batch-size", "N",
+            "Images or patches in a step, over all ranks. Volumes have the planned number."},
+           run.batch_size, 1, kMaxCount),
+       integer_option(
+           {"--steps-per-epoch", "N", "Default: one pass over the images; for volumes, 250."},
+           run.steps_per_epoch, 1, 1'000'000),
        enum_option<LossKind>({"--loss", "NAME",
                               "ce (the default), focal, and for masks dice or ce+dice (the default "
                               "with --instances). For "
@@ -271,7 +339,10 @@ OptionGroup training_options(TrainArguments& arguments) {
              run.step.max_grad_norm = parse_real(given, 0, 1e30);
            },
            [&run] {
-             return run.step.max_grad_norm > 0 ? fmt::format("{}", run.step.max_grad_norm) : "";
+             // For volumes, 0 is not the default.
+             return run.step.max_grad_norm > 0 || run.volumes
+                        ? fmt::format("{}", run.step.max_grad_norm)
+                        : "";
            }),
        scoped(Scope::kRanks,
               flag("--lr-find",
@@ -295,12 +366,12 @@ OptionGroup device_options(TrainArguments& arguments) {
   group.options.push_back(threads_option(run.threads));
   for (Option& option : group.options) option.scope = Scope::kProcess;
 
-  group.options.push_back(
-      scoped(Scope::kRanks,
-             enum_option<Parallel>({"--parallel", "NAME",
-                                    "What the ranks divide. data: the batch. spatial: each image, "
-                                    "for those too large for one device; it implies --sync-bn."},
-                                   run.parallel)));
+  group.options.push_back(scoped(
+      Scope::kRanks, enum_option<Parallel>(
+                         {"--parallel", "NAME",
+                          "What the ranks divide. data: the batch. spatial: each image or patch, "
+                          "for those too large for one device; it implies --sync-bn."},
+                         run.parallel)));
   // Resuming has rules of its own for these two.
   group.options.push_back(scoped(
       Scope::kRanks,
@@ -437,7 +508,7 @@ bool settles(const Recipe& recipe, const std::string& option) {
 Command train_command(TrainArguments& arguments) {
   Command command{
       arguments.program,
-      "Trains a U-Net to segment or restore images, or a classifier.",
+      "Trains a U-Net to segment or restore images or to segment volumes, or a classifier.",
       {data_options(arguments), mask_options(arguments), image_options(arguments.run),
        model_options(arguments), training_options(arguments), device_options(arguments),
        memory_options(arguments.run), speed_options(arguments.run), output_options(arguments)},
@@ -461,6 +532,9 @@ Command train_command(TrainArguments& arguments) {
   Learn to enlarge photographs, or to tell them apart:
     unet_train photos --task restore --scale 2 --size 128 --loss feature --blur --norm weight
     unet_train pets --task classify --size 224 --resize crop
+  Plan and train on CT or MRI scans as nnU-Net does, or with large patches cut over four GPUs:
+    unet_train Dataset004_Hippocampus --fold 0 --out runs/hippocampus
+    unet_train Dataset003_Liver --size 256x256x256 --devices 0,1,2,3 --parallel spatial
   Check the files, and see what the run would need on a GPU:
     unet_train camvid --size 720x960 --devices 0 --dry-run --dump-items seen
   Fetch the weights for a machine with no network:
@@ -474,6 +548,8 @@ Command train_command(TrainArguments& arguments) {
         set(text);
         arguments.given.insert(name);
       };
+      if (arguments.run.volumes && is_only_for_images(option.name()))
+        option.get = [unset = option.is_flag() ? "false" : ""] { return unset; };
     }
   }
   return command;

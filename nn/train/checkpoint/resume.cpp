@@ -23,7 +23,8 @@ std::string describe_longer_schedule(const RunRecord& saved, const ResumeRequest
       fmt::format("--epochs goes from {} to {}", saved.epochs, request.schedule.epochs);
   const std::vector<Phase> phases = make_phases(request.schedule);
   const Phase& longer = phases.back();
-  if (!longer.cycle && !longer.poly) return change + "; the rate is constant, so the run simply goes on";
+  if (!longer.cycle && !longer.poly)
+    return change + "; the rate is constant, so the run simply goes on";
   if (saved.epochs == 0 || saved.state.phase + 1 < std::ssize(phases))
     return change + "; their cycle has not begun, and will be as in a new run";
 
@@ -54,7 +55,8 @@ void check_resume(const RunRecord& now, const RunRecord& saved, const ResumeRequ
   };
   for (const std::optional<std::string>& difference :
        {first_difference(
-            given(now.settings, {"--arch", "--decoder", "--optimizer", "--schedule", "--seed", "--valid-pct"}),
+            given(now.settings, {"--arch", "--decoder", "--configuration", "--optimizer",
+                                 "--schedule", "--seed", "--valid-pct"}),
             saved.settings, kThere),
         first_difference(special_settings(now, saved, automatic),
                          special_settings(saved, now, automatic), kThere),

@@ -109,7 +109,8 @@ void RunFolder::prepare() {
 
   const fs::path aside = free_name(path_ / "earlier");
   fs::create_directory(aside);
-  for (const fs::path& file : {model(), best(), history(), config(), report(), events()}) {
+  for (const fs::path& file :
+       {model(), best(), history(), config(), report(), events(), case_scores()}) {
     if (fs::exists(file)) fs::rename(file, aside / file.filename());
   }
   warn_(fmt::format("{} has no checkpoint, so the run starts again; its files are now in {}",

@@ -29,6 +29,7 @@ class RunFolder : Immovable {
   std::filesystem::path history() const { return path_ / "history.csv"; }
   std::filesystem::path config() const { return path_ / "config.json"; }
   std::filesystem::path valid_list() const { return path_ / "valid.txt"; }
+  std::filesystem::path case_scores() const { return path_ / "validation.csv"; }
   std::filesystem::path report() const { return path_ / "report.html"; }
   std::filesystem::path trace() const { return path_ / "trace.json"; }
   std::filesystem::path events() const { return path_ / "events.out.tfevents.0.libunet"; }

@@ -159,20 +159,22 @@ std::vector<std::string> ImageSet::valid_names() const {
   std::vector<std::string> names;
   for (const data::Item& item : dataset.valid) {
     if (item.slice <= 0)
-      names.push_back(item.name.substr(0, item.slice == 0 ? item.name.rfind('[') : std::string::npos));
+      names.push_back(
+          item.name.substr(0, item.slice == 0 ? item.name.rfind('[') : std::string::npos));
   }
   return names;
 }
 
 int64_t ImageSet::smaller_sizes(const RunConfig& config, int ranks) const {
   const int64_t unit = kShrinkStep * config.model.scale;
-  const int64_t min_height = std::max(
-      kMinSideToSuggest, config.options.parallel == Parallel::kSpatial
-                             ? min_height_to_split(ranks, config.size_rules(), loss.kind) : 0);
+  const int64_t min_height =
+      std::max(kMinSideToSuggest, config.options.parallel == Parallel::kSpatial
+                                      ? min_height_to_split(ranks, config.size_rules(), loss.kind)
+                                      : 0);
   return ceil_div(config.height, unit) - ceil_div(min_height, unit);
 }
 
-RunConfig ImageSet::at_smaller_size(RunConfig config, int64_t which) const {
+RunConfig ImageSet::at_smaller_size(RunConfig config, int64_t which, int /*ranks*/) const {
   const Extent size = config.model.framing.size;
   const int64_t unit = kShrinkStep * config.model.scale;
   const int64_t height = (ceil_div(size.h, unit) - which) * unit;
@@ -208,7 +210,8 @@ void ImageSet::warn_of_unpredicted(const RunConfig& config, const ConfusionCount
                       : ""));
 }
 
-void ImageSet::dump(const RunConfig& /*config*/, int threads, const std::filesystem::path& folder) const {
+void ImageSet::dump(const RunConfig& /*config*/, int threads,
+                    const std::filesystem::path& folder) const {
   data::dump_items(dataset, threads, folder);
 }
 

@@ -30,7 +30,7 @@ class ImageSet final : public TrainingSet {
   std::vector<std::string> valid_names() const override;
 
   int64_t smaller_sizes(const RunConfig& config, int ranks) const override;
-  RunConfig at_smaller_size(RunConfig config, int64_t which) const override;
+  RunConfig at_smaller_size(RunConfig config, int64_t which, int ranks) const override;
 
   void warn_of_classes(const RunConfig& config, const Notice& warn) const override;
   void warn_of_unpredicted(const RunConfig& config, const ConfusionCounts& counts,

@@ -6,11 +6,15 @@
 
 namespace unet {
 
-ImageTrainer::ImageTrainer(Context& context, const RunConfig& config, const MemoryStrategy& strategy)
+ImageTrainer::ImageTrainer(Context& context, const RunConfig& config,
+                           const MemoryStrategy& strategy)
     : Trainer(context, config),
       images_(ImageSet::of(config)),
       draws_(images_.dataset, config.options.augmentations.value()),
-      learner_(context, {config.model.network(), images_.loss, config.options.step, optimizer_of(config.options.optimizer)}, strategy),
+      learner_(context,
+               {config.model.network(), images_.loss, config.options.step,
+                optimizer_of(config.options.optimizer)},
+               strategy),
       loader_(context, images_.dataset, Shard::max_images(config, context.communicator().size())),
       evaluator_(task_of(config.model.task).evaluator(context, config)) {}
 
@@ -32,10 +36,10 @@ void ImageTrainer::start_loading(std::vector<data::BatchIndices> batches, int64_
 Trainer::Sent ImageTrainer::send(int64_t batch_size) {
   const data::StagedBatch::Contents sent = loader_.send(shard_of(batch_size).partition);
   return {sent.packed.view().data, [this, sent, batch_size] {
-    const data::StagedBatch batch(images_.dataset, sent);
-    learner_.run_passes({batch.labels(), micro_batches(batch_size),
-                         [&](Interval images) { return batch.part(images); }, batch_size});
-  }};
+            const data::StagedBatch batch(images_.dataset, sent);
+            learner_.run_passes({batch.labels(), micro_batches(batch_size),
+                                 [&](Interval images) { return batch.part(images); }, batch_size});
+          }};
 }
 
 std::optional<Validation> ImageTrainer::validate(std::span<const data::BatchIndices> batches,

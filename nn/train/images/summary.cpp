@@ -56,15 +56,19 @@ std::string describe_inputs(const ModelInfo& model) {
 }  // namespace
 
 TrainingSet::Words ImageSet::words(const RunConfig& config) const {
-  return {.sample = "an image", .samples = "images", .size = fmt::format("{}", config.model.framing.size),
-          .batch_statistics = "batch norm", .smaller_network = "a smaller --arch"};
+  return {.sample = "an image",
+          .samples = "images",
+          .size = fmt::format("{}", config.model.framing.size),
+          .smaller_network = "a smaller --arch"};
 }
 
 ExampleGuide ImageSet::example_guide(const RunConfig& config) const {
   const Task& task = task_of(config.model.task);
-  ExampleGuide guide{.has_close_ups = config.model.output().is_mask(), .error_name = task.error_name(), .samples = "images"};
+  ExampleGuide guide{.has_close_ups = config.model.output().is_mask(),
+                     .error_name = task.error_name()};
   if (guide.has_close_ups) {
-    guide.pictures = fmt::format("From top to bottom: {}. Beside them, a close-up of the largest error.", task.legend());
+    guide.pictures = fmt::format(
+        "From top to bottom: {}. Beside them, a close-up of the largest error.", task.legend());
   } else if (!task.legend().empty()) {
     guide.pictures = fmt::format("From left to right: {}.", task.legend());
   }
@@ -75,9 +79,8 @@ std::vector<std::string> ImageSet::summary(const RunConfig& config) const {
   const int64_t bands = config.model.normalization.bands();
   std::vector<std::string> lines{
       fmt::format("data      {} training and {} validation images of {} band{}; {} to {}",
-                  dataset.train.size(), dataset.valid.size(), bands,
-                  bands == 1 ? "" : "s", name_of(config.model.framing.mode),
-                  config.model.framing.size),
+                  dataset.train.size(), dataset.valid.size(), bands, bands == 1 ? "" : "s",
+                  name_of(config.model.framing.mode), config.model.framing.size),
       config.model.output().is_image() ? "inputs    " + describe_inputs(config.model)
                                        : "classes   " + class_shares(dataset, loss),
       fmt::format("model     {} {}, {:.1f} M parameters, {}; {} loss", config.model.architecture,
@@ -94,15 +97,15 @@ void ImageSet::describe(const RunConfig& config, OrderedJson& facts) const {
   OrderedJson classes = OrderedJson::array();
   for (const ClassInfo& info : config.model.classes) classes.push_back(info.name);
   facts.update({{"train_items", dataset.train.size()},
-          {"valid_items", dataset.valid.size()},
-          {"bands", config.model.normalization.bands()},
-          {"classes", classes},
-          {"labels", describe_labels(dataset)},
-          {"parameters", parameter_count(config)},
-          {"size", {config.model.framing.size.h, config.model.framing.size.w}},
-          {"resize", name_of(config.model.framing.mode)},
-          {"task", name_of(config.model.task)},
-          {"scale", config.model.scale}});
+                {"valid_items", dataset.valid.size()},
+                {"bands", config.model.normalization.bands()},
+                {"classes", classes},
+                {"labels", describe_labels(dataset)},
+                {"parameters", parameter_count(config)},
+                {"size", {config.model.framing.size.h, config.model.framing.size.w}},
+                {"resize", name_of(config.model.framing.mode)},
+                {"task", name_of(config.model.task)},
+                {"scale", config.model.scale}});
 }
 
 }  // namespace unet

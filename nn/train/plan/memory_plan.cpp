@@ -59,15 +59,16 @@ void say_what_is_ruled_out(const RunConfig& config, const StrategyRequest& asked
 
 void warn_of_micro_batches(const RunConfig& config, int ranks, const MemoryStrategy& strategy,
                            const std::optional<MemoryStrategy>& saved, const Notice& warn) {
-  const TrainingSet::Words words = config.data->words(config);
-  if (words.batch_statistics.empty()) return;
+  if (config.cuts_exactly) return;
   if (saved && strategy.micro_batches != saved->micro_batches) {
-    warn(fmt::format("the micro-batches go from {} to {}, which {} will see", saved->micro_batches,
-                     strategy.micro_batches, words.batch_statistics));
+    warn(fmt::format("the micro-batches go from {} to {}, which batch norm will see",
+                     saved->micro_batches, strategy.micro_batches));
   } else if (strategy.micro_batches > 1) {
     const int64_t images = Shard::max_images(config, ranks);
-    warn(fmt::format("a rank's {} {} are cut into {} micro-batches, so {} takes its statistics over {} of them at a time",
-                     images, words.samples, strategy.micro_batches, words.batch_statistics, ceil_div(images, strategy.micro_batches)));
+    warn(
+        fmt::format("a rank's {} images are cut into {} micro-batches, so batch norm takes its "
+                    "statistics over {} of them at a time",
+                    images, strategy.micro_batches, ceil_div(images, strategy.micro_batches)));
   }
 }
 
@@ -114,7 +115,8 @@ MemoryPlan plan_memory(const RunConfig& config, const MemoryRequest& request,
 
   // The room for CUDA is an estimate, and no reason to refuse a run or to alter its result.
   const bool drastic =
-      !planner.fits(chosen) || chosen.strategy.micro_batches > first.strategy.micro_batches;
+      !planner.fits(chosen) ||
+      (!config.cuts_exactly && chosen.strategy.micro_batches > first.strategy.micro_batches);
   if (drastic && first.cost.peak_bytes <= limit) {
     warn("the run fits --memory-limit only if the memory of CUDA itself comes on top of it");
     chosen = first;

@@ -95,8 +95,8 @@ Planner::Trial Planner::narrow_strips(MemoryStrategy strategy, int64_t max_flops
 
   const Shard shard =
       Shard::of(config_, machine_.ranks - 1, machine_.ranks, config_.sampler.batch_size);
-  const int64_t height = shard.partition ? shard.partition->of(machine_.ranks - 1).size()
-                                         : config_.height;
+  const int64_t height =
+      shard.partition ? shard.partition->of(machine_.ranks - 1).size() : config_.height;
   strategy = best.strategy;
   strategy.strip_rows =
       height * ceil_div(Shard::max_images(config_, machine_.ranks), strategy.micro_batches);
@@ -133,7 +133,15 @@ Planner::Trial Planner::cheapest(int64_t micro_batches) {
 Planner::Trial Planner::choose() {
   const Trial uncut = cheapest(1);
   const int64_t max = max_micro_batches();
-  if (fits(uncut) || request_.micro_batches || max == 1) return uncut;
+  if (request_.micro_batches || max == 1) return uncut;
+  if (config_.cuts_exactly && !(fits(uncut) && uncut.strategy == MemoryStrategy{})) {
+    const auto is_enough = [&](int64_t count) {
+      return fits(attempt(request_.applied_to({.micro_batches = count})));
+    };
+    const Trial cut = cheapest(first_that(2, max, is_enough).value_or(max));
+    return is_better(cut, uncut) ? cut : uncut;
+  }
+  if (fits(uncut)) return uncut;
   return cheapest(
       first_that(2, max, [&](int64_t count) { return fits(leanest(count)); }).value_or(max));
 }
@@ -147,9 +155,10 @@ std::string Planner::advice() const {
   // Both searches count down from what was asked for.
   const TrainingSet& data = *config_.data;
   if (const auto steps = first_that(1, data.smaller_sizes(config_, machine_.ranks), [&](int64_t n) {
-        return Planner(data.at_smaller_size(config_, n), machine_, request_).can_fit();
+        return Planner(data.at_smaller_size(config_, n, machine_.ranks), machine_, request_)
+            .can_fit();
       })) {
-    const RunConfig smaller = data.at_smaller_size(config_, *steps);
+    const RunConfig smaller = data.at_smaller_size(config_, *steps, machine_.ranks);
     ways.push_back("--size " + smaller.data->words(smaller).size);
   }
 
@@ -168,8 +177,8 @@ std::string Planner::advice() const {
     int64_t max = kMaxRanksToSuggest;
     if (parallel == Parallel::kData) max = std::min(max, batch / config_.min_batch);
     while (parallel == Parallel::kSpatial && max > 1 &&
-           min_height_to_split(static_cast<int>(max), config_.size_rules(), config_.options.loss.value()) >
-               config_.height)
+           min_height_to_split(static_cast<int>(max), config_.size_rules(),
+                               config_.options.loss.value()) > config_.height)
       --max;
     const auto ranks =
         first_that(std::max(machine_.ranks + int{parallel == config_.options.parallel}, 2), max,
@@ -186,7 +195,9 @@ std::string Planner::advice() const {
     break;
   }
   if (ways.empty()) {
-    return "no --size or --batch-size would fit, so it takes more memory or " + data.words(config_).smaller_network;
+    const std::string other = data.words(config_).smaller_network;
+    return "no --size or --batch-size would fit, so it takes more memory" +
+           (other.empty() ? "" : " or " + other);
   }
   return fmt::format("it would fit with {}", joined(ways, ", or "));
 }

@@ -31,8 +31,8 @@ class Planner {
   Trial attempt(const MemoryStrategy& strategy);
   bool fits(const Trial& trial) const { return trial.cost.peak_bytes <= machine_.budget; }
 
-  /// The fewest micro-batches that can fit, and then the fewest FLOPs. If nothing fits, the
-  /// smallest that it has found.
+  /// The fewest micro-batches that can fit, and then the fewest FLOPs; but the FLOPs come first if
+  /// micro-batches change no result. If nothing fits, the smallest that it has found.
   Trial choose();
   /// Which smaller size, smaller batch or larger number of ranks would fit, as part of a sentence.
   std::string advice() const;

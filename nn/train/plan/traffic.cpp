@@ -25,7 +25,8 @@ class PeerRecorder final : public NoPeers {
 }  // namespace
 
 dist::Traffic plan_traffic(const RunConfig& config, Backend backend, dist::ProcessGroup& group) {
-  dist::Traffic traffic{.beside_gradients = config.options.sync_batch_norm};
+  dist::Traffic traffic{.beside_gradients = config.options.sync_batch_norm ||
+                                            config.options.parallel == Parallel::kSpatial};
   if (backend != Backend::kCuda || !config.partition(group.size())) return traffic;
 
   // A window may reach beyond a thin neighbour, and pictures are gathered on rank 0.

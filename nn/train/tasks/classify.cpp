@@ -14,8 +14,7 @@ class LabelEvaluator final : public ClassEvaluator {
  public:
   LabelEvaluator(Context& context, const RunConfig& config)
       : ClassEvaluator(context, config),
-        predictions_(
-            Tensor::zeros(context, {config.valid_samples, 1, 1, 1}, DType::kI64)) {}
+        predictions_(Tensor::zeros(context, {config.valid_samples, 1, 1, 1}, DType::kI64)) {}
 
  private:
   void add_outputs(std::span<const int64_t> indices, const data::Batch& batch,

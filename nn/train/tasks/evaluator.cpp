@@ -16,8 +16,7 @@ Evaluator::Evaluator(Context& context, const RunConfig& config, Shape by_request
       terms_(1 + std::ssize(part_names(config.options.loss.value()))),
       batch_losses_(Tensor::empty(
           context, Shape::matrix(terms_ * std::ssize(config.valid_batches()), 1), DType::kF32)),
-      by_request_(Tensor::empty(context, by_request.with_batch(config.valid_samples),
-                                dtype)) {}
+      by_request_(Tensor::empty(context, by_request.with_batch(config.valid_samples), dtype)) {}
 
 void Evaluator::begin() const {
   for (const Tensor* sums : {&batch_losses_, &by_request_})

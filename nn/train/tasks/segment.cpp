@@ -24,9 +24,8 @@ class MaskEvaluator final : public ClassEvaluator {
       : ClassEvaluator(context, config),
         confusion_(context, std::ssize(config.model.classes)),
         is_object_(Tensor::empty(context, Shape::vector(config.model.outputs()), DType::kF32)),
-        object_pixels_(Tensor::zeros(
-            context, kernels::kCountShape.with_batch(config.valid_samples),
-            DType::kF64)) {
+        object_pixels_(Tensor::zeros(context, kernels::kCountShape.with_batch(config.valid_samples),
+                                     DType::kF64)) {
     std::vector<float> weights(padded(config.model.outputs()));
     std::fill_n(weights.begin(), config.model.outputs(), 1);
     weights[background_of(config.model.classes)] = 0;

@@ -45,6 +45,14 @@ class Run:
             return [{name: float(text or math.nan) for name, text in row.items()} for row in csv.DictReader(file)]
 
     @property
+    def cases(self) -> dict[str, dict[str, float]]:
+        """Of a run on volumes: for each validation case, its `dice` and a `dice:CLASS` for each class."""
+        own = self.folder / "validation.csv"
+        with open(self.folder / "out_of_fold.csv" if self.folds else own, newline="", encoding="utf-8") as file:
+            rows = {row.pop("case"): row for row in csv.DictReader(file)}
+        return {case: {name: float(text or math.nan) for name, text in row.items()} for case, row in rows.items()}
+
+    @property
     def folds(self) -> list[Run]:
         """The runs of a cross-validation, each with its own history."""
         return [Run(folder) for folder in sorted(self.folder.glob("fold_*/"), key=lambda one: int(one.name[5:]))]

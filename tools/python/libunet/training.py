@@ -25,8 +25,8 @@ def train(
 
     Interrupting it saves a checkpoint, stops the ranks and raises Interrupted. A failure raises InputError or Error.
 
-    Every option of unet_train is a keyword. Lists stand for values between commas, a pair for HxW, and a slice for a
-    spread of rates:
+    Every option of unet_train is a keyword. Lists stand for values between commas, a tuple for HxW or DxHxW, and a
+    slice for a spread of rates:
     """
     columns = _columns(metrics) if metrics is not None else {}
     command = _options.command_line(data, {**options, "metrics": None if metrics is None else list(columns)})
