@@ -24,6 +24,11 @@ target_link_libraries(unet_decoder_tests PUBLIC unet_test_images unet_test_suppo
 add_library(unet_c_test_cases OBJECT tools/c/c_api_test.cpp)
 target_link_libraries(unet_c_test_cases PUBLIC unet_test_support $<TARGET_OBJECTS:unet_c_code>)
 
+set(volume_data_tests data/volumes/planner_test.cpp data/volumes/volume_dataset_test.cpp
+                      data/volumes/volume_file_test.cpp)
+set_source_files_properties(${volume_data_tests} PROPERTIES COMPILE_DEFINITIONS
+                            UNET_RECORDED_VOLUMES="${CMAKE_CURRENT_SOURCE_DIR}/data/volumes/recorded")
+
 add_library(unet_test_cases OBJECT
   card/engines_test.cpp card/huge_test.cpp card/memory_test.cpp card/volumes_test.cpp
   core/allocator_test.cpp core/basics_test.cpp core/cgroup_test.cpp
@@ -37,6 +42,7 @@ add_library(unet_test_cases OBJECT
   nn/losses/deep_supervision_test.cpp support/patch_cases.cpp
   data/scan/classes_test.cpp data/scan/patches_test.cpp
   data/targets/targets_test.cpp
+  ${volume_data_tests}
   dist/launcher_test.cpp dist/ranks_test.cpp dist/spatial_test.cpp
   kernels/cast_test.cpp kernels/division_test.cpp kernels/reduce_image_test.cpp
   kernels/resize_image_test.cpp kernels/restore_test.cpp

@@ -93,8 +93,8 @@ class GeoTiffWriter final : public RowWriter {
 
 }  // namespace
 
-std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path,
-                                          const RasterInfo& info, int64_t pages) {
+std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path, const RasterInfo& info,
+                                          int64_t pages) {
   return std::make_unique<GeoTiffWriter>(path, info, pages);
 }
 

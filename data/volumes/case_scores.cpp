@@ -28,8 +28,12 @@ double mean_of_numbers(std::span<const double> values) {
 
 }  // namespace
 
-double ClassOverlap::dice() const { return ratio(2 * static_cast<double>(both), predicted + actual); }
-double ClassOverlap::iou() const { return ratio(static_cast<double>(both), predicted + actual - both); }
+double ClassOverlap::dice() const {
+  return ratio(2 * static_cast<double>(both), predicted + actual);
+}
+double ClassOverlap::iou() const {
+  return ratio(static_cast<double>(both), predicted + actual - both);
+}
 
 std::span<const VolumeLabels::Class> scored_classes(const VolumeLabels& labels) {
   return std::span(labels.classes).subspan(labels.has_regions() ? 0 : 1);
@@ -63,7 +67,8 @@ CaseScores score_case(const VolumeLabels& labels, const LabelVolume& predicted,
   return scores;
 }
 
-MeanScores mean_over_cases(std::span<const CaseScores> cases, double (ClassOverlap::*score)() const) {
+MeanScores mean_over_cases(std::span<const CaseScores> cases,
+                           double (ClassOverlap::*score)() const) {
   MeanScores means;
   std::vector<double> values(cases.size());
   for (size_t c = 0; !cases.empty() && c < cases[0].size(); ++c) {

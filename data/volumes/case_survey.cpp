@@ -72,11 +72,13 @@ CaseSurvey survey_case(const VolumeCase& one, const VolumeHeader& header, int64_
     const auto& [slices, rows, columns] = survey.crop;
     for (int64_t z = slices.first; z < slices.end; ++z) {
       for (int64_t y = rows.first; y < rows.end; ++y)
-        std::copy_n(mask.row(z, y) + columns.first, columns.size(), inside.row(z, y) + columns.first);
+        std::copy_n(mask.row(z, y) + columns.first, columns.size(),
+                    inside.row(z, y) + columns.first);
     }
   }
   for (const Volume<float>& channel : scan.channels)
-    survey.channels.push_back(foreground_intensities(channel, is_whole ? mask : inside, max_samples));
+    survey.channels.push_back(
+        foreground_intensities(channel, is_whole ? mask : inside, max_samples));
 
   if (is_cached) {
     const std::string bytes = packed_survey(survey);

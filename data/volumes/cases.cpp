@@ -5,11 +5,11 @@
 #include <set>
 #include <utility>
 
+#include "core/checksum.h"
 #include "core/error.h"
 #include "core/file.h"
 #include "data/discover/files.h"
 #include "data/volumes/volume_file.h"
-#include "core/checksum.h"
 
 namespace unet::data {
 namespace {
@@ -29,7 +29,8 @@ struct FileGroup {
 
   bool counts_from_zero() const {
     int64_t next = 0;
-    return std::ranges::all_of(files, [&](const NamedFile& file) { return file.channel == next++; });
+    return std::ranges::all_of(files,
+                               [&](const NamedFile& file) { return file.channel == next++; });
   }
   Paths paths() const {
     Paths all;
@@ -113,8 +114,8 @@ class CaseFinder {
     }
     for (int64_t channel = 0; channel < channels_; ++channel) {
       if (channel < count && group.files[channel].channel == channel) continue;
-      const fs::path missing = ChannelName{fs::path(group.name).filename(), channel}.stem() +
-                               volume_ending(first.path);
+      const fs::path missing =
+          ChannelName{fs::path(group.name).filename(), channel}.stem() + volume_ending(first.path);
       throw InputError("{}: it is missing from the inputs; the model takes {} channels",
                        (first.path.parent_path() / missing).string(), channels_);
     }

@@ -14,8 +14,8 @@ inline constexpr const char* kVolumeFormats = ".nii, .nii.gz, .nrrd, .nhdr or TI
 
 /// The files of one scan.
 struct VolumeCase {
-  /// `CASE` for CASE_0000.nii.gz, CASE_0001.nii.gz and so on, or for one CASE.nii.gz. In a subfolder
-  /// of the folder that was searched, `SUBFOLDER/CASE`.
+  /// `CASE` for CASE_0000.nii.gz, CASE_0001.nii.gz and so on, or for one CASE.nii.gz. In a
+  /// subfolder of the folder that was searched, `SUBFOLDER/CASE`.
   std::string name;
   std::vector<std::filesystem::path> images;  ///< In the order of their channels.
   std::filesystem::path mask;                 ///< Empty in prediction, or if all is background.
@@ -34,7 +34,8 @@ struct ChannelName {
 /// The volume files in a folder and below it, as paths from there, in byte order.
 std::vector<std::filesystem::path> list_volumes(const std::filesystem::path& folder);
 
-/// Of all its files' bytes, and of a spacing that lies beside them. What cannot be read adds nothing.
+/// Of all its files' bytes, and of a spacing that lies beside them. What cannot be read adds
+/// nothing.
 uint32_t checksum_of(const VolumeCase& one);
 
 struct FoundCases {

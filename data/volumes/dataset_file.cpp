@@ -85,7 +85,8 @@ OrderedJson read_json_file(const fs::path& path) {
 DatasetFile read_dataset_file(const fs::path& path) {
   const OrderedJson content = read_json_file(path);
   try {
-    if (!content.is_object()) throw InputError("it must be an object with channel_names and labels");
+    if (!content.is_object())
+      throw InputError("it must be an object with channel_names and labels");
     return parse_dataset_file(content, path.parent_path());
   } catch (const InputError& error) {
     throw InputError("{}: {}", path.string(), error.what());

@@ -21,11 +21,12 @@ std::string sides(const VolumePlans& plans, const std::array<T, 3>& values) {
 std::string explain_spacing(const VolumePlans& plans) {
   const bool keeps_thin_slices =
       !plans.network.is_2d && plans.spacing[0] < 0.999 * plans.original_median_spacing[0];
-  std::string text = fmt::format(
-      "{} mm, the cases' median{}", sides(plans, plans.spacing),
-      keeps_thin_slices ? ", but their 10th percentile across the thick slices" : "");
+  std::string text =
+      fmt::format("{} mm, the cases' median{}", sides(plans, plans.spacing),
+                  keeps_thin_slices ? ", but their 10th percentile across the thick slices" : "");
   if (plans.transpose_forward[0] != 0)
-    text += fmt::format("; {} is the coarsest axis, so it comes first", "zyx"[plans.transpose_forward[0]]);
+    text += fmt::format("; {} is the coarsest axis, so it comes first",
+                        "zyx"[plans.transpose_forward[0]]);
   return text;
 }
 
@@ -34,7 +35,8 @@ std::string explain_channel(const ChannelPlan& channel) {
   switch (channel.scheme) {
     case IntensityScheme::kCt:
       return fmt::format(
-          "clipped to the foreground's {:.4g} to {:.4g}, less its mean {:.4g}, over its deviation {:.4g}",
+          "clipped to the foreground's {:.4g} to {:.4g}, less its mean {:.4g}, over its deviation "
+          "{:.4g}",
           stats.low, stats.high, stats.mean, stats.deviation);
     case IntensityScheme::kNone: return "as stored";
     case IntensityScheme::kRescale: return "each case's range becomes 0 to 1";
@@ -51,7 +53,9 @@ std::string explain_channels(const std::vector<ChannelPlan>& channels) {
     const std::string how = explain_channel(channels[c]);
     const bool is_last = c + 1 == channels.size();
     text += printable(channels[c].name);
-    text += !is_last && explain_channel(channels[c + 1]) == how ? ", " : ": " + how + (is_last ? "" : "; ");
+    text += !is_last && explain_channel(channels[c + 1]) == how
+                ? ", "
+                : ": " + how + (is_last ? "" : "; ");
   }
   return text;
 }
@@ -84,7 +88,7 @@ std::string explain_network(const VolumePlans& plans) {
 
 std::vector<PlanLine> explain_plans(const VolumePlans& plans) {
   return {{"spacing", explain_spacing(plans)},
-          {"intensities", explain_channels(plans.channels)},
+          {"intensity", explain_channels(plans.channels)},
           {"patch", explain_patch(plans)},
           {"network", explain_network(plans)}};
 }

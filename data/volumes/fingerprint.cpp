@@ -69,7 +69,8 @@ IntensityStats pooled_stats(std::span<const ForegroundIntensities> cases) {
   }
   double variance = 0;
   for (const ForegroundIntensities& one : cases) {
-    if (has_foreground(one)) variance += (one.variance + std::pow(one.mean - stats.mean, 2)) / count;
+    if (has_foreground(one))
+      variance += (one.variance + std::pow(one.mean - stats.mean, 2)) / count;
   }
   stats.deviation = std::sqrt(variance);
 

@@ -26,7 +26,8 @@ struct ForegroundIntensities {
   double variance = 0;
   float min = 0;
   float max = 0;
-  std::vector<float> samples;  ///< All of the voxels, or some from all over. Empty if there are none.
+  std::vector<float>
+      samples;  ///< All of the voxels, or some from all over. Empty if there are none.
 };
 
 /// The most samples that each of so many cases keeps of a channel.

@@ -45,7 +45,8 @@ void ignore_label(VolumeLabels& labels, const std::string& word) {
   if (!number) throw InputError("--ignore {}: there is no such label", shell_word(word));
   if (labels.ignore || labels.has_regions() || *number != highest_label(labels) || *number < 2) {
     throw InputError(
-        "--ignore {}: as in nnU-Net, one label can be ignored, which is 255 or else the highest and "
+        "--ignore {}: as in nnU-Net, one label can be ignored, which is 255 or else the highest "
+        "and "
         "in no region, and two others must remain",
         shell_word(word));
   }
@@ -68,16 +69,18 @@ std::string label_fault(const VolumeLabels& labels, const LabelCounts& counts,
   const int highest = highest_label(labels);
   for (int number = highest + 1; number <= kWhite; ++number) {
     if (counts[number] == 0 || number == labels.ignore) continue;
-    return fmt::format("{}: it holds {}, but the labels are 0 to {}{}; correct the mask or the labels",
-                       mask.string(), number, highest,
-                       labels.ignore ? fmt::format(", and {} to ignore", *labels.ignore) : "");
+    return fmt::format(
+        "{}: it holds {}, but the labels are 0 to {}{}; correct the mask or the labels",
+        mask.string(), number, highest,
+        labels.ignore ? fmt::format(", and {} to ignore", *labels.ignore) : "");
   }
   return {};
 }
 
 MaskLabels choose_labels(VolumeLabels named, std::span<const LabelCounts> masks,
                          const std::vector<std::string>& ignore) {
-  MaskLabels chosen{named.classes.empty() ? labels_of_numbers(numbers_in(masks)) : std::move(named)};
+  MaskLabels chosen{named.classes.empty() ? labels_of_numbers(numbers_in(masks))
+                                          : std::move(named)};
   VolumeLabels& labels = chosen.labels;
   bool ignores_white = false;
   for (const std::string& word : ignore) {
@@ -89,9 +92,10 @@ MaskLabels choose_labels(VolumeLabels named, std::span<const LabelCounts> masks,
   }
   if (std::ranges::none_of(masks, [](const LabelCounts& one) { return one[kWhite] > 0; }))
     return chosen;
-  const bool is_black_and_white =
-      !ignores_white && !labels.ignore && highest_label(labels) == 1 &&
-      std::ranges::none_of(masks, [](const LabelCounts& one) { return one[1] > 0 && one[kWhite] > 0; });
+  const bool is_black_and_white = !ignores_white && !labels.ignore && highest_label(labels) == 1 &&
+                                  std::ranges::none_of(masks, [](const LabelCounts& one) {
+                                    return one[1] > 0 && one[kWhite] > 0;
+                                  });
   if (is_black_and_white) {
     chosen.white = 1;
   } else if (highest_label(labels) + 1 < kOutsideLabel) {

@@ -83,7 +83,8 @@ Spacing target_spacing(const Fingerprint& fingerprint) {
   const int64_t a = (axis + 1) % 3;
   const int64_t b = (axis + 2) % 3;
   const double in_plane = std::max(target[a], target[b]);
-  if (target[axis] > kAnisotropy * in_plane && size[axis] * kAnisotropy < std::min(size[a], size[b])) {
+  if (target[axis] > kAnisotropy * in_plane &&
+      size[axis] * kAnisotropy < std::min(size[a], size[b])) {
     const double thin = percentiles(fingerprint, &Fingerprint::Case::spacing, 0.1)[axis];
     target[axis] = thin < in_plane ? in_plane + 1e-5 : thin;
   }
@@ -168,7 +169,8 @@ NnUNetOptions plan_network(const Dimensions& dimensions, const Spacing& spacing,
     // The shorter patch may be halved once less, and then a smaller step will do.
     Size shorter = patch;
     shorter[axis] -= static_cast<double>(deepest_stride(network)[axis]);
-    patch[axis] -= static_cast<double>(deepest_stride(network_for(dimensions, spacing, shorter))[axis]);
+    patch[axis] -=
+        static_cast<double>(deepest_stride(network_for(dimensions, spacing, shorter))[axis]);
     network = network_for(dimensions, spacing, patch);
   }
   return network;
@@ -257,24 +259,27 @@ VolumePlans plan_experiment(const VolumeDataset& dataset, const PlannerOptions& 
   std::ranges::transform(median_of(cropped_size), plans.original_median_size.begin(),
                          [](double side) { return std::llrint(side); });
   if (!is_2d && plans.median_size[0] == 1)
-    throw InputError("the cases are single slices, so the configuration must be 2d, not 3d_fullres");
+    throw InputError(
+        "the cases are single slices, so the configuration must be 2d, not 3d_fullres");
   if (is_2d && options.patch_size && (*options.patch_size)[0] != 1)
     throw InputError("a patch of the 2d configuration is one slice, not {}",
                      joined(*options.patch_size, "x"));
 
   // nnU-Net counts a channel for each entry of `labels`, though two may have no output.
-  const int64_t heads = labels.outputs() + int{labels.has_regions()} + int{labels.ignore.has_value()};
+  const int64_t heads =
+      labels.outputs() + int{labels.has_regions()} + int{labels.ignore.has_value()};
   plans.network = options.patch_size
                       ? network_for(dimensions, plans.spacing, as_size(*options.patch_size))
                       : plan_network(dimensions, plans.spacing, plans.median_size, heads);
   if (const int64_t stages = plans.network.stages(); stages < 2 || stages > kMaxStages) {
     throw InputError("a patch of {} voxels is too {}", joined(plans.patch_size(), "x"),
-                     stages < 2 ? "small for a U-Net; two of its sides must be 8 or more"
+                     stages < 2 ? "small to be halved even once; give it sides of 12 or more"
                                 : fmt::format("large: it would need over {} stages", kMaxStages));
   }
   const double fitting = dimensions.batch_elements / output_elements(plans.network, heads);
-  const double covering = product(plans.median_size) * static_cast<double>(fingerprint.cases.size()) *
-                          kMaxShareInBatch / product(as_size(plans.patch_size()));
+  const double covering = product(plans.median_size) *
+                          static_cast<double>(fingerprint.cases.size()) * kMaxShareInBatch /
+                          product(as_size(plans.patch_size()));
   plans.batch_size = std::max<int64_t>(std::llrint(std::min(fitting, covering)), kMinBatch);
   plans.batch_dice = is_2d || has_low_resolution_stage(plans.spacing, plans.median_size, heads);
   return plans;

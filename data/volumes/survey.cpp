@@ -82,17 +82,18 @@ class Surveyor {
     if (!is_named) {
       std::map<int64_t, int64_t, std::greater<>> tally;  // In a tie, channels are missing.
       for (size_t i = 0; i < cases_.size(); ++i) tally[headers_[i].channels] += faults_[i].empty();
-      const int64_t commonest = std::ranges::max_element(tally, {}, [](auto one) { return one.second; })->first;
+      const int64_t commonest =
+          std::ranges::max_element(tally, {}, [](auto one) { return one.second; })->first;
       for (int64_t c = 0; c < commonest; ++c) names.push_back(fmt::format("channel {}", c));
     }
     pass(1, [&](int64_t index) {
       const int64_t channels = headers_[index].channels;
       if (channels == std::ssize(names)) return;
-      throw InputError("{}: the case {} has {} channel{}, but {} {}; each needs them all, as "
-                       "CASE_0000, CASE_0001 and so on, or in one file",
-                       cases_[index].images[0].string(), cases_[index].name, channels,
-                       channels == 1 ? "" : "s", is_named ? "dataset.json names" : "most cases have",
-                       names.size());
+      throw InputError(
+          "{}: the case {} has {} channel{}, but {} {}; each needs them all, as "
+          "CASE_0000, CASE_0001 and so on, or in one file",
+          cases_[index].images[0].string(), cases_[index].name, channels, channels == 1 ? "" : "s",
+          is_named ? "dataset.json names" : "most cases have", names.size());
     });
   }
 
@@ -103,7 +104,8 @@ class Surveyor {
     survey_.label_voxels.assign(kOutsideLabel, 0);
     for (size_t i = 0; i < cases_.size(); ++i) {
       const LabelCounts counts = with_white_as(white, masks[i]);
-      for (int label = 0; label < kOutsideLabel; ++label) survey_.label_voxels[label] += counts[label];
+      for (int label = 0; label < kOutsideLabel; ++label)
+        survey_.label_voxels[label] += counts[label];
       if (white) masks[i].back() = 0;
     }
     // An ignore label that was made for 255 is no number that a mask may hold itself.
@@ -137,40 +139,46 @@ class Surveyor {
       if (concerns(i)) concerned.push_back(i);
     }
     if (concerned.empty()) return;
-    warn_(text(concerned[0]) +
-          (concerned.size() > 1 ? fmt::format(" (and {} more like it)", concerned.size() - 1) : ""));
+    warn_(text(concerned[0]) + (concerned.size() > 1
+                                    ? fmt::format(" (and {} more like it)", concerned.size() - 1)
+                                    : ""));
   }
 
   void check_labels() const {
     const VolumeLabels& labels = survey_.labels;
     std::vector<std::string> absent;
-    for (const VolumeLabels::Class& one : std::span(labels.classes).subspan(!labels.has_regions())) {
+    for (const VolumeLabels::Class& one :
+         std::span(labels.classes).subspan(!labels.has_regions())) {
       if (std::ranges::none_of(one.numbers, [&](int n) { return survey_.label_voxels[n] > 0; }))
         absent.push_back(one.name);
     }
     if (std::ssize(absent) == labels.outputs() - !labels.has_regions()) {
-      throw InputError("{}: like every other mask, it has nothing but background, so there is "
-                       "nothing to learn",
-                       cases_[0].mask.string());
+      throw InputError(
+          "{}: like every other mask, it has nothing but background, so there is "
+          "nothing to learn",
+          cases_[0].mask.string());
     }
     if (!absent.empty()) {
       constexpr size_t kShown = 5;
-      warn_(fmt::format("no mask in {} has the label{} {}{}", cases_[0].mask.parent_path().string(),
-                        absent.size() > 1 ? "s" : "",
-                        joined(std::span(absent).first(std::min(absent.size(), kShown))),
-                        absent.size() > kShown ? fmt::format(", or {} more", absent.size() - kShown) : ""));
+      warn_(fmt::format(
+          "no mask in {} has the label{} {}{}", cases_[0].mask.parent_path().string(),
+          absent.size() > 1 ? "s" : "",
+          joined(std::span(absent).first(std::min(absent.size(), kShown))),
+          absent.size() > kShown ? fmt::format(", or {} more", absent.size() - kShown) : ""));
     }
     const bool is_ignored = survey_.white && survey_.white == labels.ignore;
     if (!options_.ignore.empty() || !(is_ignored || any_mask_has(1))) return;
     warn_of_first([&](size_t i) { return found_[i].counts.back() > 0; },
                   [&](size_t i) {
-                    return fmt::format("{} holds 255, which {}", cases_[i].mask.string(),
-                                       is_ignored ? "is ignored" : "counts as the 1 of other masks");
+                    return fmt::format(
+                        "{} holds 255, which {}", cases_[i].mask.string(),
+                        is_ignored ? "is ignored" : "counts as the 1 of other masks");
                   });
   }
 
   bool any_mask_has(int number) const {
-    return std::ranges::any_of(found_, [&](const CaseSurvey& one) { return one.counts[number] > 0; });
+    return std::ranges::any_of(found_,
+                               [&](const CaseSurvey& one) { return one.counts[number] > 0; });
   }
 
   /// A case whose spacing is lost, or in other units, would be resampled out of all proportion.
@@ -191,8 +199,9 @@ class Surveyor {
     warn_of_first(
         [&](size_t i) { return std::max(finest(i) / usual, usual / finest(i)) > kMaxUsualRatio; },
         [&](size_t i) {
-          return fmt::format("{} has a spacing of {:.4g} mm, and most cases {:.4g}; check its units",
-                             headers_[i].path.string(), finest(i), usual);
+          return fmt::format(
+              "{} has a spacing of {:.4g} mm, and most cases {:.4g}; check its units",
+              headers_[i].path.string(), finest(i), usual);
         });
   }
 

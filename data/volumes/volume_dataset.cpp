@@ -51,7 +51,8 @@ fs::path typical_file(const fs::path& folder, int depth = 0) {
     return std::pair(name.role == FolderName::kOther, name.role == FolderName::kMasks);
   });
   for (const fs::path& below : folders) {
-    if (FolderName::of(below).role == FolderName::kOther && volumes.size() + pictures.size() > 2) break;
+    if (FolderName::of(below).role == FolderName::kOther && volumes.size() + pictures.size() > 2)
+      break;
     if (fs::path found = typical_file(below, depth + 1); !found.empty()) return found;
   }
   const Paths& most = volumes.size() >= pictures.size() ? volumes : pictures;
@@ -76,10 +77,12 @@ VolumeLabels labels_of_codes(const DataOptions& options, const Notice& warn) {
   labels.classes.resize(codes.names.size());
   for (int line = 0; line < std::ssize(codes.names); ++line) {
     const int number = codes.form == Codes::kNames ? line : codes.values[line];
-    if (codes.form == Codes::kColours || number >= std::min<int64_t>(labels.outputs(), kOutsideLabel) ||
+    if (codes.form == Codes::kColours ||
+        number >= std::min<int64_t>(labels.outputs(), kOutsideLabel) ||
         !labels.classes[number].numbers.empty()) {
       throw InputError(
-          "the codes have '{}', but the labels of volumes are numbered 0, 1, 2 and so on, up to 254",
+          "the codes have '{}', but the labels of volumes are numbered 0, 1, 2 and so on, up to "
+          "254",
           codes.lines[line]);
     }
     labels.classes[number] = {codes.names[line], {number}};
@@ -143,7 +146,9 @@ void from_json(const Json& packed, VolumeSurvey& survey) {
   if (packed.contains("white")) survey.white = packed["white"].get<uint8_t>();
 }
 
-Scan VolumeDataset::read_scan(int64_t index) const { return data::read_scan(cases.at(index).images); }
+Scan VolumeDataset::read_scan(int64_t index) const {
+  return data::read_scan(cases.at(index).images);
+}
 
 LabelVolume VolumeDataset::read_mask(int64_t index) const {
   const VolumeCase& one = cases.at(index);
@@ -173,8 +178,7 @@ VolumeDataset find_volume_cases(const DataOptions& given, const Notice& warn) {
   refuse_options_for_images(options, !about.empty());
   const auto file = about.empty() ? std::nullopt : std::optional(read_dataset_file(about));
 
-  const fs::path folder = resolved(options.folder() / ".");
-  const fs::path named = folder.has_filename() ? folder : folder.parent_path();
+  const fs::path named = resolved(options.folder());
   VolumeDataset dataset{.name = (options.images.empty() ? named : named.parent_path()).filename()};
   PairedCases found = pair_cases(options, file, warn);
   if (const int64_t count = std::ssize(found.train);

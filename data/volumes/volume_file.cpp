@@ -4,12 +4,12 @@
 #include <cmath>
 #include <vector>
 
+#include "core/driver.h"
 #include "core/file.h"
 #include "core/format.h"
 #include "data/decode/formats.h"
 #include "data/discover/files.h"
 #include "data/volumes/formats/volume_reader.h"
-#include "core/driver.h"
 
 namespace unet::data {
 namespace {
@@ -74,9 +74,10 @@ void reserve_voxels(Volume<T>& volume, const VolumeHeader& header) {
   constexpr int64_t kSurelyFreeBytes = int64_t{1} << 26;
   const int64_t bytes = voxels_in(header.size) * int64_t{sizeof(T)};
   if (bytes > kSurelyFreeBytes && bytes > make_cpu_driver()->free_bytes()) {
-    refuse_volume(header.path,
-                  fmt::format("its header claims {} voxels, which need {}, more than the free memory",
-                              joined(header.size, "x"), format_bytes(bytes)));
+    refuse_volume(
+        header.path,
+        fmt::format("its header claims {} voxels, which need {}, more than the free memory",
+                    joined(header.size, "x"), format_bytes(bytes)));
   }
   volume.values.reserve(voxels_in(header.size));
 }
@@ -108,8 +109,9 @@ VolumeHeader read_volume_header(const fs::path& path) { return open_volume(path)
 void require_same_grid(const VolumeHeader& volume, const VolumeHeader& reference) {
   const std::string difference = grid_difference(volume, reference);
   if (difference.empty()) return;
-  refuse_volume(volume.path, fmt::format("it is not on the grid of {}: {}; resample it to that grid",
-                                         reference.path.string(), difference));
+  refuse_volume(volume.path,
+                fmt::format("it is not on the grid of {}: {}; resample it to that grid",
+                            reference.path.string(), difference));
 }
 
 VolumeHeader read_scan_header(std::span<const fs::path> files) {
@@ -170,11 +172,10 @@ LabelVolume read_mask(const fs::path& path, std::optional<uint8_t> white) {
   });
   // Only now, since a wrong checksum would be the better explanation.
   if (stray) {
-    refuse_volume(path, fmt::format("it holds {}, but a mask has whole numbers from 0 to 254; {}",
-                                    *stray,
-                                    *stray == std::floor(*stray)
-                                        ? "number the labels 0, 1, 2 and so on"
-                                        : "resample masks by nearest neighbour"));
+    refuse_volume(
+        path, fmt::format("it holds {}, but a mask has whole numbers from 0 to 254; {}", *stray,
+                          *stray == std::floor(*stray) ? "number the labels 0, 1, 2 and so on"
+                                                       : "resample masks by nearest neighbour"));
   }
   return mask;
 }

@@ -32,7 +32,7 @@ struct VolumeHeader {
   Index3 size{};
   int64_t channels = 1;
   Spacing spacing{1, 1, 1};
-  bool has_spacing = true;  ///< False if the file does not say, and 1 is assumed.
+  bool has_spacing = true;             ///< False if the file does not say, and 1 is assumed.
   std::optional<Placement> placement;  ///< Absent if the file does not say.
   /// The fields that describe the grid, as the format spells them, for write_mask() to repeat.
   std::string grid_fields;

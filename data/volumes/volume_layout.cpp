@@ -213,7 +213,8 @@ Layout locate_volumes(const DataOptions& options) {
     throw InputError("--images and --targets go together");
   if (!options.images.empty()) return layout_of_named(options.images, options.targets);
   const fs::path& root = options.root;
-  const fs::path masks = options.labels.mask_folder.empty() ? "labelsTr" : options.labels.mask_folder;
+  const fs::path masks =
+      options.labels.mask_folder.empty() ? "labelsTr" : options.labels.mask_folder;
   if (is_directory(root / "imagesTr") && is_directory(root / masks))
     return {{{root / "imagesTr", root / masks}}};
   const std::optional<NameRule> rule = rule_of(options);
@@ -241,10 +242,11 @@ void warn_of_unlisted(const fs::path& root, const PairedCases& found, const Noti
     }
   }
   Paths names = list_volumes(folder);
-  std::erase_if(names, [&](const fs::path& name) { return listed.contains(resolved(folder / name)); });
+  std::erase_if(names,
+                [&](const fs::path& name) { return listed.contains(resolved(folder / name)); });
   if (names.empty()) return;
-  warn(fmt::format("{} is not listed in dataset.json and is left out{}", (folder / names[0]).string(),
-                   and_more(names.size())));
+  warn(fmt::format("{} is not listed in dataset.json and is left out{}",
+                   (folder / names[0]).string(), and_more(names.size())));
 }
 
 }  // namespace

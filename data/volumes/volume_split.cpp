@@ -54,7 +54,8 @@ void sort_without_repeats(std::vector<int64_t>& places) {
 
 class CaseSplitter {
  public:
-  CaseSplitter(const DataOptions& options, uint64_t seed, VolumeDataset& dataset, const Notice& warn)
+  CaseSplitter(const DataOptions& options, uint64_t seed, VolumeDataset& dataset,
+               const Notice& warn)
       : options_(options), seed_(seed), dataset_(dataset), warn_(warn), names_(dataset.cases) {}
 
   void by_fold() {
@@ -67,7 +68,8 @@ class CaseSplitter {
                           : options_.fold > 0 ? kNnUNetFolds
                                               : std::min(kNnUNetFolds, count);
     if (fold >= folds) throw InputError("--fold {}: the folds are 0 to {}", fold, folds - 1);
-    if (folds > count) throw InputError("{} folds need as many cases, but there are {}", folds, count);
+    if (folds > count)
+      throw InputError("{} folds need as many cases, but there are {}", folds, count);
     if (folds == 1) return warn_("there is only one case, so there is no validation");
     if (!options_.group.empty()) {
       dataset_.notes.push_back(fmt::format("fold {} of {}, with groups kept whole", fold, folds));
@@ -101,7 +103,8 @@ class CaseSplitter {
       (validates(index) ? dataset_.valid : dataset_.train).push_back(index);
   }
 
-  std::vector<int64_t> places_of(const std::vector<std::string>& names, const fs::path& list) const {
+  std::vector<int64_t> places_of(const std::vector<std::string>& names,
+                                 const fs::path& list) const {
     std::vector<int64_t> places;
     std::vector<std::string> unknown;
     for (const std::string& name : names) {
@@ -113,9 +116,10 @@ class CaseSplitter {
     }
     sort_without_repeats(places);
     if (unknown.empty()) return places;
-    const std::string text = fmt::format(
-        "{}: it lists {}, which is not found among the cases{}", list.string(), printable(unknown[0]),
-        unknown.size() > 1 ? fmt::format(", like {} more", unknown.size() - 1) : "");
+    const std::string text =
+        fmt::format("{}: it lists {}, which is not found among the cases{}", list.string(),
+                    printable(unknown[0]),
+                    unknown.size() > 1 ? fmt::format(", like {} more", unknown.size() - 1) : "");
     if (!places.empty() && options_.labels.missing_masks == MissingMasks::kSkip) {
       warn_(text);
       return places;
@@ -156,9 +160,10 @@ class CaseSplitter {
         (trains ? both : neither).push_back(dataset_.cases[index].name);
     }
     if (!both.empty()) {
-      warn_(fmt::format("{}: {} cases, such as {}, both train and validate, so the scores will be "
-                        "too good",
-                        file.string(), both.size(), both[0]));
+      warn_(
+          fmt::format("{}: {} cases, such as {}, both train and validate, so the scores will be "
+                      "too good",
+                      file.string(), both.size(), both[0]));
     }
     if (!neither.empty()) {
       warn_(fmt::format("{}: fold {} leaves out {} cases, such as {}", file.string(), fold,
@@ -193,7 +198,8 @@ class CaseSplitter {
                                 !std::ranges::all_of(items.valid, earlier.validated);
     items.has_valid_folder = is_fixed && !has_moved_some;
     split_items(options, seed_, items, warn_);
-    for (auto [from, to] : {std::pair(&items.train, &dataset_.train), {&items.valid, &dataset_.valid}}) {
+    for (auto [from, to] :
+         {std::pair(&items.train, &dataset_.train), {&items.valid, &dataset_.valid}}) {
       to->clear();
       for (const Item& item : *from) to->push_back(item.label);
       sort_without_repeats(*to);

@@ -202,7 +202,8 @@ std::string read_space(const NrrdFields& fields, const NrrdAxes& axes, VolumeHea
 std::string read_spacings(const NrrdFields& fields, const NrrdAxes& axes, VolumeHeader& header) {
   header.has_spacing = fields.has("spacings");
   for (size_t axis = 2; const std::string& word : axes.in_space(fields, "spacings"))
-    header.spacing[axis--] = lower_case(word) == "nan" ? 1 : std::abs(fields.number("spacings", word));
+    header.spacing[axis--] =
+        lower_case(word) == "nan" ? 1 : std::abs(fields.number("spacings", word));
   std::string lines;
   for (const char* name : {"spacings", "axis mins", "axis maxs", "units"}) {
     if (fields.has(name))
@@ -263,7 +264,8 @@ std::unique_ptr<VolumeReader> open_nrrd(const fs::path& path) {
     if (fields.has(name))
       header.grid_fields += fmt::format("{}: {}\n", name, joined(axes.in_space(fields, name), " "));
   }
-  header.grid_fields += axes.spatial == 3 ? "kinds: domain domain domain\n" : "kinds: domain domain\n";
+  header.grid_fields +=
+      axes.spatial == 3 ? "kinds: domain domain domain\n" : "kinds: domain domain\n";
   if (axes.spatial == 2) header.spacing[0] = thickness_of_image(header.spacing);
 
   StoredVoxels stored = stored_voxels_of(fields, header);

@@ -86,9 +86,9 @@ class StoredVoxelReader final : public VolumeReader {
   }
 
   [[noreturn]] void refuse_as_short(int64_t total) const {
-    refuse_volume(file(),
-                  fmt::format("truncated, or its header claims more voxels ({}, in {}) than it holds",
-                              joined(header().size, "x"), format_bytes(total)));
+    refuse_volume(
+        file(), fmt::format("truncated, or its header claims more voxels ({}, in {}) than it holds",
+                            joined(header().size, "x"), format_bytes(total)));
   }
 
   StoredVoxels stored_;

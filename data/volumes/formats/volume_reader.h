@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -65,7 +65,8 @@ constexpr double dot(const Placement::Vector& a, const Placement::Vector& b) {
 
 /// NaN and infinities count as 0, as they do in ITK's reader of NIfTI.
 inline void zero_non_finite(std::span<float> values) {
-  for (float& value : values) value = std::abs(value) <= std::numeric_limits<float>::max() ? value : 0;
+  for (float& value : values)
+    value = std::abs(value) <= std::numeric_limits<float>::max() ? value : 0;
 }
 
 /// Zeros stay so.
