@@ -9,6 +9,7 @@ unet_layer(unet_tools
        cli/option_kinds.cpp
        cpp/checkpointer.cpp cpp/host_tensors.cpp cpp/program.cpp cpp/rank.cpp cpp/state_dict.cpp
        eval/eval.cpp eval/eval_items.cpp eval/scores.cpp eval/threshold_curve.cpp
+       eval/eval_cases.cpp eval/eval_models.cpp eval/eval_volumes.cpp eval/volume_scores.cpp
        eval/totals.cpp
        predict/class_table.cpp predict/inference.cpp predict/inference_options.cpp
        predict/predict.cpp predict/world_file.cpp predict/stack_files.cpp

@@ -9,6 +9,7 @@
 #include "tools/cli/label_options.h"
 #include "tools/cli/option_kinds.h"
 #include "tools/eval/eval_items.h"
+#include "tools/eval/eval_volumes.h"
 #include "tools/eval/scorers.h"
 #include "tools/eval/scores.h"
 
@@ -22,19 +23,12 @@ struct Trial {
   EvalItems found;
 };
 
-/// Each fold is scored on the images that it was not trained on. Any others get the folds' mean.
-std::vector<Trial> trials_of(const EvalArguments& arguments, Split split) {
-  std::vector<std::filesystem::path> models = fold_folders(arguments.model);
-  if (models.empty() || split != Split::kValid) models = {arguments.model};
+std::vector<Trial> trials_of(std::vector<EvalModel> models, const data::DataOptions& data,
+                             Split split) {
   std::vector<Trial> trials;
-  for (const std::filesystem::path& path : models) {
-    std::unique_ptr<SafetensorsReader> file = open_model(path);
-    const ModelInfo model = read_model_info(*file);
-    if (!trials.empty() && model.classes != trials[0].model.classes)
-      throw InputError("{} and {} have other classes", models[0].string(), path.string());
-    trials.push_back(
-        {std::move(file), model, find_eval_items(arguments.data, split, model, model_file(path))});
-  }
+  trials.reserve(models.size());
+  for (auto& [path, file, info] : models)
+    trials.push_back({std::move(file), info, find_eval_items(data, split, info, model_file(path))});
   return trials;
 }
 
@@ -118,18 +112,23 @@ Command eval_command(EvalArguments& arguments) {
                      arguments.csv),
          path_option({"--per-image", "FILE",
                       "Also write each image's loss and metrics, the worst first. With --split "
-                      "all, wrong labels come to the top."},
+                      "all, wrong labels come to the top. Of volumes, each case's Dice and "
+                      "millilitres."},
                      arguments.per_image)}},
        inference_options(arguments.inference)},
       R"(  unet_eval runs/camvid/best.safetensors camvid
   unet_eval runs/cells cells --split all --per-image ranking.csv
+  unet_eval runs/liver Dataset003_Liver --per-image cases.csv
   unet_eval runs/camvid --images test/images --targets test/masks --tta --json)"};
 }
 
 int evaluate(const EvalArguments& arguments) {
   if (!arguments.csv.empty() && arguments.csv == arguments.per_image)
     throw InputError("--csv and --per-image name the same file");
-  const std::vector<Trial> trials = trials_of(arguments, split_of(arguments));
+  const Split split = split_of(arguments);
+  std::vector<EvalModel> models = open_eval_models(arguments.model, split);
+  if (models[0].info.volume) return evaluate_volumes(arguments, split, std::move(models));
+  const std::vector<Trial> trials = trials_of(std::move(models), arguments.data, split);
   const ModelInfo& model = trials[0].model;
   std::vector<Metric> metrics;
   for (const std::string& name :
