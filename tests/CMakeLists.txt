@@ -37,7 +37,7 @@ add_library(unet_test_cases OBJECT
   data/decode/tiff_test.cpp
   data/discover/codes_test.cpp data/discover/names_test.cpp
   data/image/levels_test.cpp
-  data/load/augmentation_test.cpp data/load/loader_test.cpp
+  data/load/augmentation_test.cpp data/load/loader_test.cpp data/load/read_ahead_test.cpp
   data/patches/case_store_test.cpp data/patches/patch_loader_test.cpp data/patches/patch_sampler_test.cpp
   nn/losses/deep_supervision_test.cpp support/patch_cases.cpp
   data/scan/classes_test.cpp data/scan/patches_test.cpp

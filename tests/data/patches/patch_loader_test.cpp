@@ -118,13 +118,13 @@ Plane changed(Plane plane, const PatchDraw::Channel& draw) {
   return with_gamma(plane, draw.gamma);
 }
 
-class Patches : public OnTarget {
+class VolumePatches : public OnTarget {
  protected:
   double tolerance() const { return std::max(1e-5, GetParam().rounding()); }
 };
-UNET_TEST_ON(Patches, dtype_targets());
+UNET_TEST_ON(VolumePatches, dtype_targets());
 
-TEST_P(Patches, AreTheMiddleOfTheirCasesWithZerosAround) {
+TEST_P(VolumePatches, AreTheMiddleOfTheirCasesWithZerosAround) {
   VolumePlans plans = plain_plans({6, 8, 10}, 9);
   plans.labels.ignore = 3;
   PatchCases cases(plans);
@@ -158,7 +158,7 @@ TEST_P(Patches, AreTheMiddleOfTheirCasesWithZerosAround) {
                                }).values);
 }
 
-TEST_P(Patches, HaveTheirIntensitiesChangedAsByNaiveCode) {
+TEST_P(VolumePatches, HaveTheirIntensitiesChangedAsByNaiveCode) {
   using Channel = PatchDraw::Channel;
   for (const Index3& patch : {kPatch, Index3{1, 22, 19}}) {
     const double deep = patch[0] > 1 ? 1 : 0;
@@ -189,7 +189,7 @@ TEST_P(Patches, HaveTheirIntensitiesChangedAsByNaiveCode) {
   }
 }
 
-TEST_P(Patches, StayFiniteIfTheyAreFlat) {
+TEST_P(VolumePatches, StayFiniteIfTheyAreFlat) {
   PatchCases cases(plain_plans(kPatch));
   cases.add({Volume<float>(kPatch, 1024)}, LabelVolume(kPatch));
   PatchRequest request = PatchRequest::middle(cases.plans, 0);
@@ -197,7 +197,7 @@ TEST_P(Patches, StayFiniteIfTheyAreFlat) {
   EXPECT_THAT(load_patches(context(), cases.open(), {request}).images.values, testing::Each(1024));
 }
 
-TEST_P(Patches, GetNormalNoiseOfTheirOwn) {
+TEST_P(VolumePatches, GetNormalNoiseOfTheirOwn) {
   PatchCases cases(plain_plans(kPatch, 2));
   cases.add(std::vector(2, Volume<float>(kPatch, 1e-6F)), LabelVolume(kPatch));
   std::vector requests(2, PatchRequest::middle(cases.plans, 0));
@@ -223,8 +223,8 @@ TEST_P(Patches, GetNormalNoiseOfTheirOwn) {
     EXPECT_NEAR(correlation(noise, shift), 0, 0.06);
 }
 
-class PatchesFp32 : public Patches {};
-UNET_TEST_ON(PatchesFp32, fp32_targets());
+class VolumePatchesFp32 : public VolumePatches {};
+UNET_TEST_ON(VolumePatchesFp32, fp32_targets());
 
 /// Where nnU-Net takes a voxel from: mirrored, zoomed, and turned about z, y and x in turn.
 Point source_of(Point point, const PatchDraw& draw) {
@@ -243,7 +243,7 @@ Point source_of(Point point, const PatchDraw& draw) {
 }
 
 // The channels hold each voxel's coordinates, so the image says where each label must come from.
-TEST_P(PatchesFp32, MoveWithTheirMasks) {
+TEST_P(VolumePatchesFp32, MoveWithTheirMasks) {
   const Index3 size{41, 41, 41};
   PatchCases cases(plain_plans(kPatch, 3));
   const auto labels = volume_of<uint8_t>(
@@ -287,7 +287,7 @@ TEST_P(PatchesFp32, MoveWithTheirMasks) {
   }
 }
 
-TEST_P(PatchesFp32, AreZeroAgainOutsideTheMaskOfTheirNormalisation) {
+TEST_P(VolumePatchesFp32, AreZeroAgainOutsideTheMaskOfTheirNormalisation) {
   VolumePlans plans = plain_plans(kPatch, 2);
   plans.channels[1] = {.use_mask = true};
   PatchCases cases(plans);
@@ -330,7 +330,7 @@ struct Drawn {
   PatchCases cases{plain_plans(kPatch, 2)};
 };
 
-TEST_P(PatchesFp32, DoNotDependOnHowTheBatchIsCut) {
+TEST_P(VolumePatchesFp32, DoNotDependOnHowTheBatchIsCut) {
   const Drawn drawn;
   const auto partition = std::make_shared<RowPartition>(std::vector<int64_t>{0, 4, 8, 10});
   Context middle(GetParam().device.open({.threads = 1, .workspace_bytes = 1 << 20}),
@@ -358,7 +358,7 @@ TEST_P(PatchesFp32, DoNotDependOnHowTheBatchIsCut) {
   }
 }
 
-TEST_P(PatchesFp32, ComeFromAGraphAsFromLaunches) {
+TEST_P(VolumePatchesFp32, ComeFromAGraphAsFromLaunches) {
   if (!GetParam().device.gpu) GTEST_SKIP() << "only a GPU has graphs";
   const Drawn drawn;
   const auto cpu = Target{}.open();
@@ -382,7 +382,7 @@ TEST_P(PatchesFp32, ComeFromAGraphAsFromLaunches) {
   EXPECT_EQ(graphs.size(), 2U);
 }
 
-TEST_P(PatchesFp32, TakeTheMemoryThatIsPlannedWithoutTheirFiles) {
+TEST_P(VolumePatchesFp32, TakeTheMemoryThatIsPlannedWithoutTheirFiles) {
   const Drawn drawn;
   const auto run = [&](Context& on) {
     PatchLoader loader(on, *drawn.cases.store, 3, PatchAugmentations::all());
