@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 
 add_executable(bench_loader loader.cpp)
-target_link_libraries(bench_loader PRIVATE unet_tools unet_gpu unet_nccl)
+target_link_libraries(bench_loader PRIVATE unet_tools unet_gpu)
 
 add_library(unet_bench_code OBJECT convolutions.cpp kernels.cpp main.cpp suite.cpp training.cpp
             volumes.cpp)
@@ -9,7 +9,7 @@ target_link_libraries(unet_bench_code PUBLIC unet_tools benchmark::benchmark)
 target_compile_options(unet_bench_code PRIVATE -O1)  # All that is timed lies in the library.
 unet_precompile(unet_bench_code)
 add_executable(unet_bench)
-target_link_libraries(unet_bench PRIVATE unet_bench_code unet_gpu unet_nccl)
+target_link_libraries(unet_bench PRIVATE unet_bench_code unet_gpu)
 if(TARGET unet_sim)  # For a rehearsal of the GPU kit.
   add_executable(sim_unet_bench EXCLUDE_FROM_ALL)
   target_link_libraries(sim_unet_bench PRIVATE unet_bench_code unet_sim)

@@ -7,7 +7,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # The layers also go into shared libraries.
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # cuDNN and NCCL may lie anywhere.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # A dependency may lie anywhere.
 
 find_program(CCACHE ccache)
 if(CCACHE AND PROJECT_IS_TOP_LEVEL)

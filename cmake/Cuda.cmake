@@ -1,4 +1,5 @@
-# Sets UNET_HAS_CUDA. With CUDA, it also defines unet_cuda_headers and unet_cudnn.
+# Sets UNET_HAS_CUDA. With CUDA, it also defines unet_cuda_headers, and sets UNET_HAS_NCCL and
+# UNET_NVIDIA_FOLDERS, where the libraries lie that programs load when they need them.
 
 set(UNET_HAS_CUDA OFF)
 set(missing "UNET_CUDA is OFF")
@@ -64,5 +65,18 @@ add_library(unet_cuda_headers INTERFACE)
 target_include_directories(unet_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS}
                            ${CUDNN_INCLUDE_DIR})
 
-add_library(unet_cudnn INTERFACE)
-target_link_libraries(unet_cudnn INTERFACE unet_cuda_headers ${CUDNN_LIBRARY})
+cmake_path(GET CUDNN_LIBRARY PARENT_PATH folder)
+set(UNET_NVIDIA_FOLDERS ${folder} ${CUDAToolkit_LIBRARY_DIR})
+
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${NCCL_ROOT} ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
+find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 HINTS ${NCCL_ROOT} ${CUDAToolkit_LIBRARY_DIR}
+             PATH_SUFFIXES lib lib64)
+if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+  set(UNET_HAS_NCCL ON)
+  target_include_directories(unet_cuda_headers SYSTEM INTERFACE ${NCCL_INCLUDE_DIR})
+  cmake_path(GET NCCL_LIBRARY PARENT_PATH folder)
+  list(APPEND UNET_NVIDIA_FOLDERS ${folder})
+else()
+  message(NOTICE "libunet: building for one GPU a run, because NCCL was not found (set NCCL_ROOT)")
+endif()
+list(REMOVE_DUPLICATES UNET_NVIDIA_FOLDERS)

@@ -40,7 +40,6 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT libunet)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
-# cuDNN and NCCL need not come from a package, and then are not among these.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libfmt-dev")
 include(CPack)

@@ -9,8 +9,12 @@ unet_layer(unet_core
   PRIVATE PkgConfig::Utf8proc ZLIB::ZLIB)
 
 if(UNET_HAS_CUDA)
-  target_sources(unet_core PRIVATE cuda/driver.cpp)
-  target_link_libraries(unet_core PRIVATE unet_cuda_headers ${CMAKE_DL_LIBS})  # For NVTX.
+  target_sources(unet_core PRIVATE cuda/driver.cpp nvidia_library.cpp)
+  target_link_libraries(unet_core PRIVATE unet_cuda_headers ${CMAKE_DL_LIBS})
+  list(JOIN UNET_NVIDIA_FOLDERS : folders)
+  set_property(SOURCE nvidia_library.cpp PROPERTY COMPILE_DEFINITIONS
+               UNET_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR} UNET_NVIDIA_FOLDERS="${folders}"
+               UNET_IN_PYTHON_PACKAGE=$<IF:$<BOOL:${SKBUILD}>,true,false>)
 else()
   target_sources(unet_core PRIVATE cuda/absent.cpp)
 endif()

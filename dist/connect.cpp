@@ -4,6 +4,7 @@
 
 #include "core/environment.h"
 #include "core/error.h"
+#include "core/nvidia_library.h"
 
 namespace unet::dist {
 namespace {
@@ -103,8 +104,15 @@ std::unique_ptr<Communicator> connect_always(ProcessGroup& group, Device& device
 
 std::vector<std::string> library_versions() {
   std::vector<std::string> versions{gloo_version()};
-  if constexpr (kHasNccl) versions.push_back(nccl_version());
+  if constexpr (kHasNccl) {
+    if (NvidiaLibrary::nccl().loaded()) versions.push_back(nccl_version());
+  }
   return versions;
+}
+
+std::string nccl_trouble() {
+  if constexpr (kHasNccl) return NvidiaLibrary::nccl().trouble();
+  return "this build has no NCCL; build again with NCCL_ROOT set";
 }
 
 }  // namespace unet::dist

@@ -28,8 +28,11 @@ std::unique_ptr<Communicator> connect(ProcessGroup& group, Device& device,
 std::unique_ptr<Communicator> connect_always(ProcessGroup& group, Device& device,
                                              const Traffic& traffic = {});
 
-/// Such as "NCCL 2.28.9", for each library that this build has.
+/// Such as "NCCL 2.28.9", for each library that this build has and finds.
 std::vector<std::string> library_versions();
+
+/// Why GPUs cannot be joined, and the cure. Empty if they can.
+std::string nccl_trouble();
 
 // For connect().
 std::unique_ptr<Communicator> connect_gloo(ProcessGroup& group);

@@ -29,8 +29,10 @@ target_compile_definitions(unet_kernels PRIVATE
 add_library(unet_gpu INTERFACE)
 if(UNET_HAS_CUDA)
   target_sources(unet_kernels PRIVATE cuda/cublas.cpp cuda/cudnn.cpp cuda/cudnn_descriptor.cpp
-                 cuda/cudnn_operations.cpp cuda/tuned_engines.cpp)
-  target_link_libraries(unet_kernels PRIVATE unet_cudnn)
+                 cuda/cudnn_library.cpp cuda/cudnn_operations.cpp cuda/tuned_engines.cpp)
+  target_link_libraries(unet_kernels PRIVATE unet_cuda_headers)
+  # No other library in the process may get our stand-ins for cuDNN's functions.
+  set_property(SOURCE cuda/cudnn_library.cpp PROPERTY COMPILE_OPTIONS -fvisibility=hidden)
 
   set(device_sources ${kernels} map)
   list(TRANSFORM device_sources REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/cuda/\\1.cu")
@@ -40,9 +42,6 @@ if(UNET_HAS_CUDA)
   target_link_libraries(unet_device_code PRIVATE unet_options)
   add_library(unet_cublas_loader OBJECT cuda/cublas_library.cpp)
   target_link_libraries(unet_cublas_loader PRIVATE unet_core unet_cuda_headers)
-  target_compile_definitions(unet_cublas_loader PRIVATE
-                             UNET_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
   target_link_libraries(unet_gpu INTERFACE $<TARGET_OBJECTS:unet_device_code>
-                        $<TARGET_OBJECTS:unet_cublas_loader> unet_kernels CUDA::cudart_static
-                        ${CMAKE_DL_LIBS})
+                        $<TARGET_OBJECTS:unet_cublas_loader> unet_kernels CUDA::cudart_static)
 endif()

@@ -96,7 +96,7 @@ foreach(cases unet_decoder_tests unet_c_test_cases unet_test_cases)
   target_precompile_headers(${cases} REUSE_FROM unet_test_support)
 endforeach()
 
-# A few processes, not one a test: each would spend half a second loading cuDNN.
+# A few processes, not one a test: each that uses a GPU spends half a second loading cuDNN.
 function(unet_add_shards program count)
   foreach(number RANGE 1 ${count})
     math(EXPR index "${number} - 1")
@@ -108,7 +108,7 @@ endfunction()
 
 # On the CPU, and on a real GPU wherever there is one. It finds the tools in ../bin.
 add_executable(unet_tests)
-target_link_libraries(unet_tests PRIVATE unet_test_cases unet_c_test_cases unet_gpu unet_nccl)
+target_link_libraries(unet_tests PRIVATE unet_test_cases unet_c_test_cases unet_gpu)
 add_dependencies(unet_tests tools)
 unet_add_shards(unet_tests 2)
 

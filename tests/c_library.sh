@@ -4,4 +4,4 @@
 set -euo pipefail
 diff <(nm -D --defined-only "$1" | cut -d' ' -f3 | sort) <(grep -oP '\bunet_\w+(?=\()' "$2" | sort -u)
 needed=$(ldd "$1")
-! grep -E 'nccl|gloo|curl|proto|onnx|zip|jpeg|png|tiff' <<<"$needed"
+! grep -E 'cudnn|cublas|nccl|gloo|curl|proto|onnx|zip|jpeg|png|tiff' <<<"$needed"

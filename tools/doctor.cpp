@@ -5,11 +5,13 @@
 #include <sstream>
 
 #include "core/format.h"
+#include "core/nvidia_library.h"
 #include "core/thread_pool.h"
 #include "dist/collectives.h"
 #include "dist/connect.h"
 #include "kernels/cast.h"
 #include "kernels/cpu/gemm.h"
+#include "kernels/cuda/cublas.h"
 #include "kernels/cuda/cudnn.h"
 #include "nn/train/learner.h"
 #include "nn/weights/state.h"
@@ -99,12 +101,24 @@ std::string check_all_reduce(Context& context) {
 void print_machine() {
   const GpuList gpus = count_gpus();
   std::vector<std::string> versions = dist::library_versions();
-  if constexpr (kHasCuda) versions.push_back(kernels::cuda::cudnn_version());
+  std::vector<std::string> missing;
+  const auto note = [&](const char* purpose, const std::string& trouble) {
+    if (!trouble.empty()) missing.push_back(fmt::format("missing for {}: {}", purpose, trouble));
+    return trouble.empty();
+  };
+  if constexpr (kHasCuda) {
+    if (note("any GPU", NvidiaLibrary::cudnn().trouble()))
+      versions.push_back(kernels::cuda::cudnn_version());
+    if (note("attention, LSTMs and the feature loss on a GPU", NvidiaLibrary::cublas().trouble()))
+      versions.push_back(kernels::cuda::cublas_version());
+    note("several GPUs", dist::nccl_trouble());
+  }
   if (gpus.count > 0) versions.push_back(gpus.versions);
   print_result(fmt::format("libunet {}; {}", UNET_VERSION, joined(versions)));
   print_result(fmt::format("CPU: {} threads, vectors of {} floats", available_cpus(),
                            kernels::cpu::vector_unit().lanes));
   if (gpus.count == 0) print_result("no GPU: " + gpus.reason);
+  for (const std::string& line : missing) print_result(line);
   for (int index = 0; index < gpus.count; ++index)
     print_result(make_cuda_driver(index)->info().name);
 }
@@ -137,10 +151,12 @@ int doctor(const LaunchArguments& arguments) {
     if (id.gpu)
       report += check_step(id, device->info().has_bf16 ? Precision::kBf16 : Precision::kFp16, want);
 
-    std::unique_ptr<Communicator> ranks = dist::connect_always(group, *device);
-    context = std::make_unique<Context>(std::move(device), Context::Options{}, std::move(ranks));
-    group.pause_watchdog(false);
-    report += check_all_reduce(*context);
+    if (group.size() > 1 || !id.gpu || dist::nccl_trouble().empty()) {  // One GPU needs no NCCL.
+      std::unique_ptr<Communicator> ranks = dist::connect_always(group, *device);
+      context = std::make_unique<Context>(std::move(device), Context::Options{}, std::move(ranks));
+      group.pause_watchdog(false);
+      report += check_all_reduce(*context);
+    }
 
     for (const std::string& text : dist::all_gather(group, report)) {
       passed = passed && text.find("FAILED") == std::string::npos;

@@ -9,6 +9,7 @@
 
 #include "core/cuda/check.h"
 #include "core/error.h"
+#include "core/nvidia_library.h"
 
 namespace unet {
 namespace {
@@ -221,6 +222,8 @@ GpuList count_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count > 0) {
+    const NvidiaLibrary& cudnn = NvidiaLibrary::cudnn();
+    if (!cudnn.loaded()) return {.reason = cudnn.trouble(), .faulty = true};
     return {.count = count,
             .versions = fmt::format("CUDA {}.{}, a driver for CUDA {}.{}", CUDART_VERSION / 1000,
                                     CUDART_VERSION % 1000 / 10, driver / 1000, driver % 1000 / 10)};

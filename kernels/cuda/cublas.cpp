@@ -2,6 +2,7 @@
 
 #include "core/device.h"
 #include "core/error.h"
+#include "core/nvidia_library.h"
 #include "kernels/cuda/cublas_library.h"
 
 namespace unet::kernels::cuda {
@@ -64,6 +65,17 @@ void matmul(Stream& stream, const MatrixProduct& product, int64_t columns, GradV
           &keep, c.data, type_of(c), c.pitch, image_stride(c), c.shape.n,
           fast ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
       "cublasGemmStridedBatchedEx");
+}
+
+std::string cublas_version() {
+  const auto get = NvidiaLibrary::cublas().find<decltype(cublasGetProperty)>("cublasGetProperty");
+  const auto part = [&](libraryPropertyType property) {
+    int value = 0;
+    get(property, &value);
+    return value;
+  };
+  return fmt::format("cuBLAS {}.{}.{}", part(MAJOR_VERSION), part(MINOR_VERSION),
+                     part(PATCH_LEVEL));
 }
 
 }  // namespace unet::kernels::cuda

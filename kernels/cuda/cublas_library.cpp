@@ -1,20 +1,13 @@
 #include "kernels/cuda/cublas_library.h"
 
-#include <dlfcn.h>
-#include "core/error.h"
+#include "core/nvidia_library.h"
 
 namespace unet::kernels::cuda {
 
 const CublasLibrary& cublas_library() {
   static const CublasLibrary calls = [] {
-    const std::string name = fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR);
-    void* library = dlopen(name.c_str(), RTLD_NOW);
-    if (library == nullptr) library = dlopen((UNET_CUDA_LIBRARIES "/" + name).c_str(), RTLD_NOW);
-    if (library == nullptr)
-      throw Error("attention and the feature loss need cuBLAS: {}", dlerror());
-    const auto find = [&]<class Function>(Function& function, const char* symbol) {
-      function = reinterpret_cast<Function>(dlsym(library, symbol));
-      if (function == nullptr) throw Error("{} has no {}", name, symbol);
+    const auto find = []<class Function>(Function*& function, const char* name) {
+      function = NvidiaLibrary::cublas().find<Function>(name);
     };
     CublasLibrary found{};
     find(found.create, "cublasCreate_v2");

@@ -19,11 +19,11 @@ unet_simulate(unet_simulated_code 2 ${device_sources})
 
 add_library(unet_sim_runtime OBJECT cards.cpp convolution.cpp cublas.cpp cudnn.cpp descriptors.cpp
             grid.cpp kernel_image.cpp launch.cpp machine.cpp memory.cpp runtime.cpp scheduler.cpp)
-target_link_libraries(unet_sim_runtime PUBLIC unet_dist unet_cudnn Boost::context
+target_link_libraries(unet_sim_runtime PUBLIC unet_dist unet_cuda_headers Boost::context
                       PkgConfig::OpenBlas)
 unet_precompile(unet_sim_runtime)
 
-if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+if(UNET_HAS_NCCL)
   target_sources(unet_sim_runtime PRIVATE nccl.cpp)
 endif()
 
@@ -55,7 +55,7 @@ unet_simulate(unet_planted_faults 1 ${CMAKE_CURRENT_SOURCE_DIR}/planted.cu)
 
 # The same tests as unet_tests, of which it runs those on a GPU, and the simulator's own.
 add_library(unet_sim_cases OBJECT embedding_test.cpp engines_test.cpp faults_test.cpp
-            nccl_test.cpp step_test.cpp)
+            libraries_test.cpp nccl_test.cpp step_test.cpp)
 target_link_libraries(unet_sim_cases PUBLIC unet_test_cases unet_sim_runtime)
 target_precompile_headers(unet_sim_cases REUSE_FROM unet_test_support)
 add_executable(unet_sim_tests)

@@ -32,7 +32,7 @@ set(layers unet_core unet_kernels unet_dist unet_data unet_nn unet_pth unet_onnx
 list(TRANSFORM layers REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 add_library(unet_cpp SHARED ${objects})
 add_library(unet::cpp ALIAS unet_cpp)
-target_link_libraries(unet_cpp PUBLIC fmt::fmt PRIVATE unet_exporter unet_gpu unet_nccl)
+target_link_libraries(unet_cpp PUBLIC fmt::fmt PRIVATE unet_exporter unet_gpu)
 target_include_directories(unet_cpp SYSTEM INTERFACE $<BUILD_INTERFACE:${include_root}>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(unet_cpp INTERFACE UNET_HAS_CUDA=$<IF:$<BOOL:${UNET_HAS_CUDA}>,true,false>)
@@ -59,6 +59,6 @@ if(PROJECT_IS_TOP_LEVEL)
   target_compile_options(language_model_code PRIVATE
                          $<TARGET_PROPERTY:unet_options,INTERFACE_COMPILE_OPTIONS> -O1)
   add_executable(language_model $<TARGET_OBJECTS:language_model_code>)
-  target_link_libraries(language_model PRIVATE unet_tools unet_gpu unet_nccl)
+  target_link_libraries(language_model PRIVATE unet_tools unet_gpu)
   set_target_properties(language_model PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()
