@@ -21,30 +21,30 @@ std::set<ConvCall> calls_of(Shape images) {
 }  // namespace
 
 void add_convolution(const Suite& suite, const std::string& name, const ConvCall& call) {
-    const auto add = [&](const std::string& pass, const auto& run) {
-      suite.add(fmt::format("{}/{}", name, pass), [&suite, call, run]() -> Job {
-        return [&stream = suite.context().stream(), run, conv = kernels::Convolution{.window = call.window, .slices = call.slices},
-                x = suite.tensor(call.x), w = suite.tensor(call.w()), y = suite.tensor(call.y),
-                dw = suite.tensor(call.w(), DType::kF32),
-                bias = suite.tensor(Shape::vector(call.y.c), DType::kF32)] {
-          run(stream, conv, x.mutable_view(), w.view(), y.mutable_view(), bias.view(),
-              dw.mutable_view());
-        };
-      });
-    };
-    add("forward", [fused = call.fused](Stream& stream, auto conv, View x, ConstView w, View y,
-                                        ConstView bias, View) {
-      kernels::conv_forward(stream, conv, x, w, {fused.bias ? bias : ConstView(), {}, fused.relu},
-                            y);
+  const auto add = [&](const std::string& pass, const auto& run) {
+    suite.add(fmt::format("{}/{}", name, pass), [&suite, call, run]() -> Job {
+      return [&stream = suite.context().stream(), run,
+              conv = kernels::Convolution{.window = call.window, .slices = call.slices},
+              x = suite.tensor(call.x), w = suite.tensor(call.w()), y = suite.tensor(call.y),
+              dw = suite.tensor(call.w(), DType::kF32),
+              bias = suite.tensor(Shape::vector(call.y.c), DType::kF32)] {
+        run(stream, conv, x.mutable_view(), w.view(), y.mutable_view(), bias.view(),
+            dw.mutable_view());
+      };
     });
-    add("input_gradient",
-        [](Stream& stream, auto conv, View x, ConstView w, View y, ConstView, View) {
-          kernels::conv_input_grad(stream, conv, y, w, {x, GradMode::kOverwrite});
-        });
-    add("weight_gradient",
-        [](Stream& stream, auto conv, View x, ConstView, View y, ConstView, View dw) {
-          kernels::conv_weight_grad(stream, conv, x, y, {dw, GradMode::kOverwrite});
-        });
+  };
+  add("forward", [fused = call.fused](Stream& stream, auto conv, View x, ConstView w, View y,
+                                      ConstView bias, View) {
+    kernels::conv_forward(stream, conv, x, w, {fused.bias ? bias : ConstView(), {}, fused.relu}, y);
+  });
+  add("input_gradient",
+      [](Stream& stream, auto conv, View x, ConstView w, View y, ConstView, View) {
+        kernels::conv_input_grad(stream, conv, y, w, {x, GradMode::kOverwrite});
+      });
+  add("weight_gradient",
+      [](Stream& stream, auto conv, View x, ConstView, View y, ConstView, View dw) {
+        kernels::conv_weight_grad(stream, conv, x, y, {dw, GradMode::kOverwrite});
+      });
 }
 
 void add_convolutions(const Suite& suite) {

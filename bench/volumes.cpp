@@ -53,9 +53,8 @@ void add_volume_kernels(const Suite& suite, int64_t side) {
   const Shape fine = volume_shape(kPatches, {side, side, side}, 32);
   const Shape coarse = volume_shape(kPatches, {side / 2, side / 2, side / 2}, 64);
   const Operand vector{Shape::vector(fine.c), DType::kF32};
-  add_op(suite, "volumes/instance_norm", {{fine}, vector, vector}, [](const Inputs& in) {
-    return instance_norm(in[0], in[1], in[2], {.leaky_relu = true});
-  });
+  add_op(suite, "volumes/instance_norm", {{fine}, vector, vector},
+         [](const Inputs& in) { return instance_norm(in[0], in[1], in[2], {.leaky_relu = true}); });
   add_op(suite, "volumes/instance_norm_residual", {{fine}, vector, vector, {fine}},
          [](const Inputs& in) {
            return instance_norm(in[0], in[1], in[2], {in[3], true});

@@ -15,8 +15,8 @@ bool count_pass(Stream& stream, const Convolution& conv, const Shape& x, const S
                 ConstView addend) {
   const bool on_cpu = stream.device().backend() == Backend::kCpu;
   const int64_t taps = conv.window.size * (conv.slices ? conv.slices->taps() : conv.window.size);
-  stream.device().work() += {.flops = 2 * y.pixels() * y.c * taps * x.c,
-                             .kernel_bytes = on_cpu ? addend.bytes() : 0};
+  stream.device().work() +=
+      {.flops = 2 * y.pixels() * y.c * taps * x.c, .kernel_bytes = on_cpu ? addend.bytes() : 0};
   return on_cpu;
 }
 

@@ -28,7 +28,7 @@ SMALL |= {"JoinVoxelSummaries", "LossOfSums"}
 GATHERING |= {"BlurPatch", "LowerResolution", "PatchImages", "PatchLabels", "ShrinkLabels", "WarpPatch"}
 # Loads of single activations: the label's logit or the first, and the path for channels that start inside a pack.
 SINGLE_LOADS = {"CrossEntropy": 2, "DiceGrad": 1, "PixelLogSums": 1, "Concat": 8, "ConcatGrad": 8}
-SINGLE_LOADS |= {"PartialSoftmax": 1, "Shift": 8}
+SINGLE_LOADS |= {"PartialSoftmax": 1, "Shift": 8, "ShuffleConcat": 8, "ShuffleConcatGrad": 8}
 SINGLE_LOADS |= {"SoftmaxLossGrad": 1, "SoftmaxLossSums": 1}
 # Bytes in stores of under 16: labels, winners, bits, and a number or two for a pixel or a row.
 NARROW_STORES = {"Argmax": 9, "MaxPool": 8, "Upsample": 4, "PixelStatistics": 8, "LayerNormGradMeans": 8}

@@ -67,7 +67,8 @@ void conv_forward(Device& device, const Convolution& conv, ConstView x, ConstVie
   }
 }
 
-void conv_input_grad(Device& device, const Convolution& conv, ConstView dy, ConstView w, GradView dx) {
+void conv_input_grad(Device& device, const Convolution& conv, ConstView dy, ConstView w,
+                     GradView dx) {
   begin_pass(device, dy);
   const Filter filter{w, Filter::kBackward};
   const Epilogue epilogue{.residual = dx.adds() ? dx : ConstView()};

@@ -9,8 +9,10 @@ namespace unet::kernels::cpu {
 
 void conv_forward(Device& device, const Convolution& conv, ConstView x, ConstView w,
                   const Epilogue& epilogue, View y);
-void conv_input_grad(Device& device, const Convolution& conv, ConstView dy, ConstView w, GradView dx);
-void conv_weight_grad(Device& device, const Convolution& conv, ConstView x, ConstView dy, GradView dw);
+void conv_input_grad(Device& device, const Convolution& conv, ConstView dy, ConstView w,
+                     GradView dx);
+void conv_weight_grad(Device& device, const Convolution& conv, ConstView x, ConstView dy,
+                      GradView dw);
 
 // See kernels/resize_conv.h.
 

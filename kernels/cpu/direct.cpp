@@ -30,10 +30,10 @@ void scatter(const Stencil& stencil, const float* sums, int64_t sums_row, Range 
   vectorized([&] {
     stencil.each_point(pixels, [=, size = stencil.output, stride = stencil.write_stride,
                                 origin = stencil.origin](int64_t row, int64_t n, const Index3& at) {
-      const int64_t pixel = Stencil::pixel_at(
-          size, n,
-          {at[0] * stride[0] + origin[0], at[1] * stride[1] + origin[1],
-           at[2] * stride[2] + origin[2]});
+      const int64_t pixel =
+          Stencil::pixel_at(size, n,
+                            {at[0] * stride[0] + origin[0], at[1] * stride[1] + origin[1],
+                             at[2] * stride[2] + origin[2]});
       const auto* from = reinterpret_cast<const Pack*>(sums + row * sums_row);
       for (int64_t c = channels.first; c < channels.end; c += kPackSize) {
         Pack value = copy_of(*from++);
@@ -54,7 +54,9 @@ void convolve(Device& device, const std::vector<Stencil>& stencils, const ConstV
               const Filter& filter, const Finishing& epilogue, const View& output) {
   if (stencils[0].points() == 0) return;
   const int64_t tap_depth = input.shape.c;
-  const auto depth_in = [&](const Stencil& stencil) { return std::ssize(stencil.taps) * tap_depth; };
+  const auto depth_in = [&](const Stencil& stencil) {
+    return std::ssize(stencil.taps) * tap_depth;
+  };
   int64_t gathered_step = 0;
   std::vector<int64_t> first_rows(stencils.size() + 1);  // Of each one's packed weights.
   for (size_t phase = 0; phase < stencils.size(); ++phase) {
@@ -130,8 +132,8 @@ void convolve(Device& device, const std::vector<Stencil>& stencils, const ConstV
 
 void direct_forward(Device& device, const Convolution& conv, ConstView x, const Filter& filter,
                     const Epilogue& epilogue, View y) {
-  convolve(device, {Stencil::forward(conv, x.shape, y.shape)}, x, filter, {epilogue, conv.activation},
-           y);
+  convolve(device, {Stencil::forward(conv, x.shape, y.shape)}, x, filter,
+           {epilogue, conv.activation}, y);
 }
 
 void direct_input_grad(Device& device, const Convolution& conv, ConstView dy, const Filter& filter,
@@ -160,8 +162,7 @@ void direct_weight_grad(Device& device, const Convolution& conv, ConstView x, Co
   // Operands are copied if their rows are too short for whole vectors, or crowd into a few sets of
   // the cache.
   const auto crowds = [](const ConstView& view) { return view.pitch % 128 == 0; };
-  const bool x_in_place =
-      stencil.reads_in_place() && panels.total_width() <= x.pitch && !crowds(x);
+  const bool x_in_place = stencil.reads_in_place() && panels.total_width() <= x.pitch && !crowds(x);
   const int64_t row_step = x_in_place ? x.pitch : spread(panels.total_width() + kSlack);
   const int64_t dy_step = crowds(dy) ? spread(division.block()) : dy.pitch;
   const int64_t part_floats = outputs * panels.total_width();

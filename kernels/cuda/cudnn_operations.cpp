@@ -119,8 +119,7 @@ std::vector<Pointwise> steps_of(const ConvCall& call, const Geometry& geometry) 
   if (call.fused.residual)
     steps.push_back({CUDNN_POINTWISE_ADD, describe_tensor(kResidual, geometry.y, call.dtype)});
   if (call.fused.bias)
-    steps.push_back(
-        {CUDNN_POINTWISE_ADD, describe_tensor(kBias, geometry.bias(), call.dtype)});
+    steps.push_back({CUDNN_POINTWISE_ADD, describe_tensor(kBias, geometry.bias(), call.dtype)});
   if (call.fused.relu) steps.push_back({CUDNN_POINTWISE_RELU_FWD});
   return steps;
 }
@@ -149,8 +148,9 @@ Descriptor describe_operations(cudnnHandle_t handle, const ConvCall& call) {
   const std::vector<Pointwise> steps = steps_of(call, geometry);
   // Values on their way to y never reach memory, and stay fp32.
   const auto result_after = [&](int64_t done) {
-    return done == std::ssize(steps) ? describe_tensor(kY, geometry.y, call.dtype)
-                                     : describe_tensor(kFirstVirtual + done, geometry.y, DType::kF32);
+    return done == std::ssize(steps)
+               ? describe_tensor(kY, geometry.y, call.dtype)
+               : describe_tensor(kFirstVirtual + done, geometry.y, DType::kF32);
   };
 
   const PassNames& names = kPassNames[static_cast<size_t>(call.pass)];

@@ -39,8 +39,9 @@ void sum_moments(Stream& stream, ConstView x, View moments, View statistics) {
     const int64_t pixels = x.shape.extent().pixels();
     const ConstView origins(items.of(x).data, items.shape.with_extent({1, 1}), x.dtype,
                             pixels * x.pitch);
-    Join<math::InstanceStatistics>::run(stream, x.dtype, parts.view(), origins, static_cast<double>(pixels),
-                                        items.columns_of(moments), items.columns_of(statistics));
+    Join<math::InstanceStatistics>::run(stream, x.dtype, parts.view(), origins,
+                                        static_cast<double>(pixels), items.columns_of(moments),
+                                        items.columns_of(statistics));
   });
 }
 

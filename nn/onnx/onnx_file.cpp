@@ -3,10 +3,10 @@
 #include <map>
 #include "core/format.h"
 #include "core/json.h"
+#include "core/volume/plans_json.h"
 #include "nn/infer/folded_network.h"
 #include "nn/onnx/onnx_graph.h"
 #include "nn/onnx/translate.h"
-#include "core/volume/plans_json.h"
 
 namespace unet {
 namespace {

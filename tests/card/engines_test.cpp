@@ -130,7 +130,8 @@ TEST_P(Card, EveryPlannedConvolutionMatchesPlainFp32) {
 
 TEST_P(Card, VolumeConvolutionsMatchPlainFp32) {
   std::set<ConvCall> calls;
-  for (const NnUNetOptions& options : full_size() ? std::vector{planned_nnunet({128, 128, 128}, 6), planned_nnunet({256, 256, 256}, 2)}
+  for (const NnUNetOptions& options : full_size() ? std::vector{planned_nnunet({128, 128, 128}, 6),
+                                                                planned_nnunet({256, 256, 256}, 2)}
                                                   : std::vector{planned_nnunet({8, 8, 8}, 2)}) {
     calls.merge(test::planned_calls(options, GetParam().precision));
   }

@@ -8,8 +8,8 @@
 #include "nn/ops/pools.h"
 #include "nn/ops/resize_nearest.h"
 #include "tests/support/ranks.h"
-#include "tests/support/step.h"
 #include "tests/support/shards.h"
+#include "tests/support/step.h"
 
 namespace unet::test {
 namespace {

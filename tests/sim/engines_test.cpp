@@ -12,8 +12,8 @@
 #include "nn/ops/conv.h"
 #include "tests/sim/machine.h"
 #include "tests/support/files.h"
-#include "tests/support/op_case.h"
 #include "tests/support/nnunet.h"
+#include "tests/support/op_case.h"
 
 namespace unet::test {
 namespace {

@@ -60,7 +60,7 @@ void NnUNetPass::draw_weights() const {
 }
 
 void NnUNetPass::run(const Tensor& patches,
-                                    const std::function<Tensor(const Tensor&)>& seed_of) const {
+                     const std::function<Tensor(const Tensor&)>& seed_of) const {
   const ModeScope training(store.context(), Mode::kTrain);
   Tape tape(store.context());
   for (const Tensor& head : network.forward_all(patches)) Tape::seed(head, seed_of(head));

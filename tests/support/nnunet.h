@@ -28,8 +28,7 @@ struct NnUNetPass {
   void draw_weights() const;
 
   /// forward_all() and its backward pass, from the gradient that `seed_of` gives each head.
-  void run(const Tensor& patches,
-                          const std::function<Tensor(const Tensor& logits)>& seed_of) const;
+  void run(const Tensor& patches, const std::function<Tensor(const Tensor& logits)>& seed_of) const;
 
   struct Result {
     std::vector<Array> logits;  ///< This rank's slabs.

@@ -20,7 +20,8 @@ inline Array naive_conv3d(const Array& x, const Array& w, const Window3d& window
     for (int64_t q = 0; q < size[0]; ++q) {
       for (int64_t r = 0; r < size[1]; ++r) {
         for (int64_t s = 0; s < size[2]; ++s) {
-          const Index3 at{z * stride[0] + q - size[0] / 2, yx / out[2] * stride[1] + r - size[1] / 2,
+          const Index3 at{z * stride[0] + q - size[0] / 2,
+                          yx / out[2] * stride[1] + r - size[1] / 2,
                           yx % out[2] * stride[2] + s - size[2] / 2};
           if (std::ranges::min(at) < 0 || at[0] >= in[0] || at[1] >= in[1] || at[2] >= in[2])
             continue;
@@ -55,8 +56,8 @@ inline Array naive_avg_pool3d(const Array& x, Extent slice, const Index3& stride
   const Index3 out{x.shape.h / stride[0], slice.h / stride[1], slice.w / stride[2]};
   Array y{volume_shape(x.shape.n, out, x.shape.c)};
   Array::of(x.shape, [&](auto n, auto z, auto yx, auto c) {
-    return y.at(n, z / stride[0], yx / slice.w / stride[1] * out[2] + yx % slice.w / stride[2], c) +=
-           x.at(n, z, yx, c) / static_cast<double>(voxels_in(stride));
+    return y.at(n, z / stride[0], yx / slice.w / stride[1] * out[2] + yx % slice.w / stride[2],
+                c) += x.at(n, z, yx, c) / static_cast<double>(voxels_in(stride));
   });
   return y;
 }

@@ -15,8 +15,8 @@ struct InstanceNormOptions {
 };
 
 /// leaky_relu(norm(x) · weight + bias + residual), as far as asked, with the statistics of each
-/// item's own pixels. weight and bias are fp32 [C]. If x is a shard, it makes one collective in each
-/// direction.
+/// item's own pixels. weight and bias are fp32 [C]. If x is a shard, it makes one collective in
+/// each direction.
 Tensor instance_norm(const Tensor& x, const Tensor& weight, const Tensor& bias,
                      const InstanceNormOptions& options = {});
 

@@ -42,10 +42,10 @@ class Reference {
       const std::string up = fmt::format("decoder.transpconvs.{}", level);
       const Array enlarged = naive_conv_transpose3d(x.values, tensor(up + ".weight"), x.slice,
                                                     options_.strides[s + 1]);
-      x = stack(fmt::format("decoder.stages.{}", level),
-                {naive_concat(with_bias(enlarged, tensor(up + ".bias")), maps[s].values),
-                 maps[s].slice},
-                options_.decoder_depths[level], kUnit);
+      x = stack(
+          fmt::format("decoder.stages.{}", level),
+          {naive_concat(with_bias(enlarged, tensor(up + ".bias")), maps[s].values), maps[s].slice},
+          options_.decoder_depths[level], kUnit);
       heads[s] = conv(fmt::format("decoder.seg_layers.{}", level), x, kUnit).values;
     }
     return heads;
@@ -83,8 +83,9 @@ class Reference {
 
   Map conv_norm(const std::string& name, const Map& x, const Index3& stride) const {
     const Map y = conv(name + ".conv", x, stride);
-    return {naive_instance_norm(y.values, tensor(name + ".norm.weight"), tensor(name + ".norm.bias")),
-            y.slice};
+    return {
+        naive_instance_norm(y.values, tensor(name + ".norm.weight"), tensor(name + ".norm.bias")),
+        y.slice};
   }
 
   static Map activated(const Map& x) { return {naive_leaky_relu(x.values), x.slice}; }
@@ -96,7 +97,8 @@ class Reference {
   }
 
   Map block(const std::string& name, const Map& x, const Index3& stride) const {
-    const Map y = conv_norm(name + ".conv2", activated(conv_norm(name + ".conv1", x, stride)), kUnit);
+    const Map y =
+        conv_norm(name + ".conv2", activated(conv_norm(name + ".conv1", x, stride)), kUnit);
     Map skip{naive_avg_pool3d(x.values, x.slice, stride), y.slice};
     if (x.values.shape.c != y.values.shape.c) skip = conv_norm(name + ".skip.1", skip, kUnit);
     return activated({add(y.values, skip.values), y.slice});

@@ -15,19 +15,19 @@ OpInput unlike_items(Shape shape, double mean) {
 }
 
 OpCase normed(const std::string& name, Shape x, bool leaky_relu, bool residual, double mean = 1) {
-  OpCase op{.name = name,
-            .inputs = {unlike_items(x, mean), vector_of(x.c, 2), vector_of(x.c, 3)},
-            .run =
-                [=](const Tensors& in) {
-                  return instance_norm(in[0], in[1], in[2],
-                                       {residual ? in[3] : Tensor(), leaky_relu});
-                },
-            .reference =
-                [=](const Arrays& in) {
-                  Array y = naive_instance_norm(in[0], in[1], in[2]);
-                  if (residual) y = add(y, in[3]);
-                  return leaky_relu ? naive_leaky_relu(y) : y;
-                }};
+  OpCase op{
+      .name = name,
+      .inputs = {unlike_items(x, mean), vector_of(x.c, 2), vector_of(x.c, 3)},
+      .run =
+          [=](const Tensors& in) {
+            return instance_norm(in[0], in[1], in[2], {residual ? in[3] : Tensor(), leaky_relu});
+          },
+      .reference =
+          [=](const Arrays& in) {
+            Array y = naive_instance_norm(in[0], in[1], in[2]);
+            if (residual) y = add(y, in[3]);
+            return leaky_relu ? naive_leaky_relu(y) : y;
+          }};
   if (residual) op.inputs.push_back(activation(x, 4));
   return op;
 }
