@@ -77,6 +77,7 @@ add_library(unet_test_cases OBJECT
   tools/predict/predict_test.cpp
   tools/report/report_test.cpp
   tools/train/faults_test.cpp tools/train/memory_test.cpp
+  support/blobs.cpp tools/train/volumes_test.cpp
   tools/train/presets_test.cpp tools/train/ranks_test.cpp
   tools/train/resume_test.cpp tools/train/speed_test.cpp)
 target_link_libraries(unet_test_cases PUBLIC unet_exporter unet_decoder_tests

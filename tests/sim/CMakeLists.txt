@@ -55,7 +55,7 @@ unet_simulate(unet_planted_faults 1 ${CMAKE_CURRENT_SOURCE_DIR}/planted.cu)
 
 # The same tests as unet_tests, of which it runs those on a GPU, and the simulator's own.
 add_library(unet_sim_cases OBJECT embedding_test.cpp engines_test.cpp faults_test.cpp
-            nccl_test.cpp step_test.cpp)
+            nccl_test.cpp step_test.cpp volume_step_test.cpp)
 target_link_libraries(unet_sim_cases PUBLIC unet_test_cases unet_sim_runtime)
 target_precompile_headers(unet_sim_cases REUSE_FROM unet_test_support)
 add_executable(unet_sim_tests)

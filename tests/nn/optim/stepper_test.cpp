@@ -2,6 +2,8 @@
 #include "kernels/scalar.h"
 #include "nn/layers/conv.h"
 #include "nn/losses/distance.h"
+#include "nn/optim/nesterov.h"
+#include "nn/optim/schedule.h"
 #include "nn/train/checkpoint/checkpoint.h"
 #include "nn/weights/state.h"
 #include "tests/support/array.h"
@@ -36,18 +38,19 @@ class Momentum final : public Optimizer {
 };
 
 /// y = w · x, fitted to the one point (x, 3x) that each rank has, with x = rank + 1.
+template <class Rule = Momentum>
 struct Line final : Network {
   explicit Line(Context& context) : store(context, *this, ParameterStore::Use::kTraining) {}
 
   Tensor forward(const Tensor& x) const override { return slope(x); }
   double weight() const { return slope.weight().read()[0]; }
 
-  void step() {
+  void step(const kernels::StepSettings& settings = {}) {
     Context& context = store.context();
     const double x = context.communicator().rank() + 1;
     const Tensor input = upload(context, {Shape::vector(1), {x}}, DType::kF32);
     const Tensor target = upload(context, {Shape::vector(1), {3 * x}}, DType::kF32);
-    stepper.step({}, {}, [&] {
+    stepper.step(settings, {}, [&] {
       Tape tape(context);
       stepper.backward(tape, distance(forward(input), target, {.squared = true, .factor = 0.5F}));
     });
@@ -56,7 +59,7 @@ struct Line final : Network {
 
   Child<Conv> slope{*this, "slope", {.in_channels = 1, .out_channels = 1, .size = 1, .bias = {}}};
   ParameterStore store;
-  Momentum optimizer{store};
+  Rule optimizer{store};
   Stepper stepper{store, optimizer};
 };
 
@@ -79,6 +82,25 @@ TEST_P(OwnOptimizer, StepsOnTheSumOfTheRanksGradients) {
     for (int step = 0; step < 4; ++step) line.step();
     EXPECT_NEAR(line.weight(), weight_after(4, 1 + 4), 1e-5);
   });
+}
+
+// As torch.optim.SGD(nesterov=True) documents it, under nnU-Net's PolyLRScheduler.
+TEST_P(OwnOptimizer, NesterovFollowsPyTorchsRuleAtTheFallingRate) {
+  const Phase phase =
+      make_phases(
+          {.kind = ScheduleKind::kPoly, .epochs = 3, .lr = LearningRate{0.1}, .weight_decay = 0.5})
+          .at(0);
+  Line<Nesterov> line(context());
+  double weight = 0;
+  double buffer = 0;
+  for (int step = 0; step < 6; ++step) {
+    line.step(phase.at(step, 6));
+    const int epoch = step / 2;
+    const double gradient = (weight - 3) + 0.5 * weight;
+    buffer = 0.99 * buffer + gradient;
+    weight -= 0.1 * std::pow(1 - epoch / 3.0, 0.9) * (gradient + 0.99 * buffer);
+    EXPECT_NEAR(line.weight(), weight, 1e-5);
+  }
 }
 
 TEST_P(OwnOptimizer, GoesOnFromACheckpoint) {
