@@ -159,10 +159,8 @@ def main() -> None:
     for mode in options.modes:
         theirs = time_pytorch(widths, device, options.batch, side, steps, mode)
         torch.cuda.empty_cache()
-        print(
-            f"a step: libunet {1e3 * ours:.1f} ms, PyTorch {mode} {1e3 * theirs:.1f} ms: {theirs / ours:.2f} times as fast",
-            flush=True,
-        )
+        times = f"libunet {1e3 * ours:.1f} ms, PyTorch {mode} {1e3 * theirs:.1f} ms"
+        print(f"a step: {times}: {theirs / ours:.2f} times as fast", flush=True)
 
 
 if __name__ == "__main__":
