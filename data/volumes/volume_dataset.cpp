@@ -156,10 +156,10 @@ LabelVolume VolumeDataset::read_mask(int64_t index) const {
   return data::read_mask(one.mask, survey.white);
 }
 
-bool names_volumes(const DataOptions& given) try {
-  const DataOptions options = with_folders(given);
-  const fs::path about = options.file_in_root("dataset.json");
-  fs::path file = typical_file(options.folder());
+bool names_volumes(const DataOptions& options) try {
+  const DataOptions located = with_folders(options);
+  const fs::path about = located.file_in_root("dataset.json");
+  fs::path file = typical_file(located.folder());
   if (file.empty() && !about.empty()) {  // It may list files that lie elsewhere.
     const std::vector<VolumeCase> listed = read_dataset_file(about).training;
     if (!listed.empty()) file = listed[0].images[0];
@@ -170,17 +170,17 @@ bool names_volumes(const DataOptions& given) try {
   return false;  // Whatever then reads the set says what is wrong with it.
 }
 
-VolumeDataset find_volume_cases(const DataOptions& given, const Notice& warn) {
-  const DataOptions options = with_folders(given);
-  if (options.folder().empty())
+VolumeDataset find_volume_cases(const DataOptions& options, const Notice& warn) {
+  const DataOptions located = with_folders(options);
+  if (located.folder().empty())
     throw InputError("no data: name a folder, or give --images and --targets (see --help)");
-  const fs::path about = options.file_in_root("dataset.json");
-  refuse_options_for_images(options, !about.empty());
+  const fs::path about = located.file_in_root("dataset.json");
+  refuse_options_for_images(located, !about.empty());
   const auto file = about.empty() ? std::nullopt : std::optional(read_dataset_file(about));
 
-  const fs::path named = resolved(options.folder());
-  VolumeDataset dataset{.name = (options.images.empty() ? named : named.parent_path()).filename()};
-  PairedCases found = pair_cases(options, file, warn);
+  const fs::path named = resolved(located.folder());
+  VolumeDataset dataset{.name = (located.images.empty() ? named : named.parent_path()).filename()};
+  PairedCases found = pair_cases(located, file, warn);
   if (const int64_t count = std::ssize(found.train);
       file && file->count.value_or(count) != count && found.faults.empty()) {
     warn(fmt::format("{} gives numTraining as {}, but there are {} cases", about.string(),
@@ -189,7 +189,7 @@ VolumeDataset find_volume_cases(const DataOptions& given, const Notice& warn) {
   dataset.file_ending = lower_case(volume_ending(found.train[0].images[0]));
   take_cases(std::move(found), dataset);
   if (file) dataset.survey.channel_names = file->channel_names;
-  dataset.survey.labels = file ? file->labels : labels_of_codes(options, warn);
+  dataset.survey.labels = file ? file->labels : labels_of_codes(located, warn);
   return dataset;
 }
 

@@ -115,7 +115,7 @@ def plans_for(sizes: Any, spacings: Any, labels: int) -> dict[str, Any]:
     for name in ("2d", "3d_fullres"):
         if plan := plans["configurations"].get(name):
             plan |= plan["architecture"]["arch_kwargs"]
-            keys = "spacing patch_size batch_size batch_dice features_per_stage strides kernel_sizes".split()
+            keys = "spacing", "patch_size", "batch_size", "batch_dice", "features_per_stage", "strides", "kernel_sizes"
             record[name] = {key: np.array(plan[key]).tolist() for key in keys}
     return record
 
@@ -123,7 +123,7 @@ def plans_for(sizes: Any, spacings: Any, labels: int) -> dict[str, Any]:
 def planned_sets(draws: int) -> list[dict[str, Any]]:
     """Sets like well-known ones, each with some spread between its cases, and then random ones."""
     rng = np.random.default_rng(0)
-    kinds = [
+    kinds: list[tuple[Any, Any, float, int]] = [
         ((36, 50, 35), (1, 1, 1), 0, 3),  # hippocampus
         ((140, 171, 137), (1, 1, 1), 0, 4),  # brain
         ((432, 512, 512), (1, 0.77, 0.77), 0.2, 3),  # liver
@@ -139,7 +139,9 @@ def planned_sets(draws: int) -> list[dict[str, Any]]:
     sets = []
     for size, spacing, spread, labels in kinds:
         factors = rng.uniform(1 - spread, 1 + spread, (2, rng.integers(3, 7), 3))
-        sets.append(plans_for(np.rint(size * factors[0]).astype(int).tolist(), (spacing * factors[1]).round(3).tolist(), labels))
+        sets.append(
+            plans_for(np.rint(size * factors[0]).astype(int).tolist(), (spacing * factors[1]).round(3).tolist(), labels)
+        )
     return sets
 
 

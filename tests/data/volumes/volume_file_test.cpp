@@ -85,13 +85,15 @@ TEST_F(VolumeFile, WritesAMaskOnExactlyItsScansGrid) {
 
 TEST_F(VolumeFile, RefusesEveryTruncation) {
   for (const char* name : {"big.nii", "second.nii", "scaled.nii.gz", "raw.nrrd", "gzip.nrrd"}) {
-    const std::string bytes = read_file(sample(name));
-    EXPECT_THAT(refusal(""), HasSubstr("bad.nii: the file is empty"));
-    for (size_t size = 4; size < bytes.size(); ++size)
-      EXPECT_THAT(refusal(bytes.substr(0, size)),
-                  AllOf(HasSubstr("bad.nii"), HasSubstr("truncated")))
-          << name << " cut to " << size;
+    const fs::path path = put(name, read_file(sample(name)));
+    for (size_t size = file_size(path) - 1; size >= 4; --size) {
+      resize_file(path, size);
+      EXPECT_THAT(message_of<InputError>([&] { scan_of({path}); }),
+                  AllOf(HasSubstr(name), HasSubstr("truncated")))
+          << size;
+    }
   }
+  EXPECT_THAT(refusal(""), HasSubstr("bad.nii: the file is empty"));
 }
 
 TEST_F(VolumeFile, RefusesDamageAndClaimsOfTooMuch) {
