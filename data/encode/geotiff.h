@@ -11,8 +11,8 @@ namespace unet::data {
 
 /// Takes what png_writer() does, in any number of bands, and keeps `info`'s georeference and
 /// no-data value. The rows of several pages come one page after another.
-std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path,
-                                          const RasterInfo& info, int64_t pages = 1);
+std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path, const RasterInfo& info,
+                                          int64_t pages = 1);
 
 /// Joins image files of one form as the pages of a TIFF.
 void write_tiff_stack(const std::filesystem::path& path,
