@@ -1,4 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
+
+if(SKBUILD)  # pip comes here without make, and perhaps without a compiler.
+  set(purposes tools)
+  if(NOT EXISTS "${Python_INCLUDE_DIR}/Python.h")
+    list(APPEND purposes python)
+  endif()
+  execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/cmake/packages.sh ${purposes}
+                  COMMAND_ERROR_IS_FATAL ANY)
+endif()
+
 project(libunet VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Trains and runs U-Nets on GPUs and CPUs, with no deep-learning runtime")
 

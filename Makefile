@@ -1,5 +1,6 @@
 # A thin front to CMake's presets. `make CUDA_ARCHS="86;90"` picks the GPUs to build for.
 # `make WERROR=ON` makes warnings errors, in this build folder from then on.
+# `make CXX=clang++` picks the compiler.
 
 BUILD := build
 JOBS ?= $(shell nproc)
@@ -8,9 +9,13 @@ FUZZ_SECONDS ?= 60
 NINJA := cmake --build $(BUILD) -j $(JOBS)
 CONFIGURE = cmake --log-level=NOTICE $(if $(CUDA_ARCHS),"-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHS)") \
             $(if $(WERROR),-DUNET_WERROR=$(WERROR)) --preset
+# CMake keeps a folder's first compiler, so another one needs a fresh start.
+ifeq ($(origin CXX),command line)
+FRESH = $(shell grep -sq '^CMAKE_CXX_COMPILER:.*=$(shell command -v $(CXX))$$' $(BUILD)/CMakeCache.txt || echo --fresh)
+endif
 
 .PHONY: all demo sim test test-full test-peers test-python fuzz bench lint format gpu-kit package clean
-.PHONY: rehearse-gpu-kit
+.PHONY: rehearse-gpu-kit test-arm test-clang test-sanitizers test-bare-roots wheel
 .PHONY: configure configure-tests configure-python
 .NOTPARALLEL:
 
@@ -19,15 +24,15 @@ all: configure
 
 configure:
 	@cmake/packages.sh tools
-	@$(CONFIGURE) default
+	@$(CONFIGURE) default $(FRESH)
 
 configure-tests:
 	@cmake/packages.sh tools tests
-	@$(CONFIGURE) test
+	@$(CONFIGURE) test $(FRESH)
 
 configure-python:
 	@cmake/packages.sh tools tests python
-	@python=$$(cmake/python.sh) && $(CONFIGURE) test -DUNET_PYTHON=ON -DPython_EXECUTABLE=$$python
+	@python=$$(cmake/python.sh) && $(CONFIGURE) test $(FRESH) -DUNET_PYTHON=ON -DPython_EXECUTABLE=$$python
 
 demo: all
 	@examples/demo.sh $(BUILD)/bin $(BUILD)/demo
@@ -45,23 +50,43 @@ test-python: configure-python
 	PYTHONPATH=$(abspath $(BUILD))/python UNET_EXAMPLES=$(abspath $(BUILD))/tests/examples \
 	  $$(cmake/python.sh) -B -m pytest -q -p no:cacheprovider tests/python
 
+# With the same warnings in every build folder, ccache gives each the others' objects.
+test-full: export WERROR := ON
 test-full: test
 	UNET_ALL_VARIANTS=1 $(MAKE) test-python
 	$(MAKE) lint LINT_FLAGS=--all
 	if [ -d $(BUILD)/sim ]; then UNET_FULL_SIZE=1 $(BUILD)/sim/tests/unet_sim_tests --gtest_filter='*OurKernelsReach*'; fi
 	if [ -d $(BUILD)/sim ]; then $(PYTHON) tests/device_code.py --build $(BUILD); fi
+	$(MAKE) test-sanitizers test-clang test-arm fuzz
+	@if [ -d $(BUILD)/sim ]; then $(MAKE) rehearse-gpu-kit gpu-kit wheel && tests/packaging.sh wheel; fi
+	tests/packaging.sh
+
+test-sanitizers:
+	@cmake/packages.sh tools tests
 	$(CONFIGURE) sanitize
 	cmake --build $(BUILD)-sanitize -j $(JOBS)
 	ctest --test-dir $(BUILD)-sanitize -j $(JOBS) --output-on-failure --no-tests=error
 	$(CONFIGURE) threads
 	cmake --build $(BUILD)-threads -j $(JOBS) --target unet_c_tests
 	$(BUILD)-threads/tests/unet_c_tests
+
+test-clang:
+	@cmake/packages.sh tools tests clang
 	$(CONFIGURE) minimal
-	cmake --build $(BUILD)-minimal -j $(JOBS) --target tools
+	cmake --build $(BUILD)-minimal -j $(JOBS) --target tools unet_kernel_tests
+	$(BUILD)-minimal/tests/unet_kernel_tests --gtest_brief=1
 	examples/demo.sh $(BUILD)-minimal/bin $(BUILD)-minimal/demo
-	$(MAKE) fuzz
-	tests/packaging.sh
-	@if [ -d $(BUILD)/sim ]; then $(MAKE) rehearse-gpu-kit gpu-kit; fi
+
+test-arm:
+	@cmake/packages.sh tools arm
+	@cmake/arm_root.sh $(BUILD)-arm/root
+	$(CONFIGURE) arm
+	cmake --build $(BUILD)-arm -j $(JOBS) --target unet_kernel_tests
+	seq 0 $$(($(JOBS) - 1)) | GTEST_TOTAL_SHARDS=$(JOBS) xargs -P 0 -I {} env GTEST_SHARD_INDEX={} \
+	  qemu-aarch64 -cpu cortex-a72 -L $(BUILD)-arm/root $(BUILD)-arm/tests/unet_kernel_tests --gtest_brief=1
+
+test-bare-roots: wheel package
+	tests/bare_roots.sh
 
 test-peers: configure-tests
 	$(NINJA)
@@ -72,7 +97,7 @@ fuzz:
 	@cmake/packages.sh tools tests fuzz
 	$(CONFIGURE) fuzz
 	cmake --build $(BUILD)-fuzz -j $(JOBS) --target fuzz
-	@tests/fuzz/run.sh $(BUILD)-fuzz $(FUZZ_SECONDS)
+	@tests/fuzz/run.sh $(BUILD)-fuzz $(FUZZ_SECONDS) $(JOBS)
 
 bench: configure-tests
 	$(NINJA) --target tools unet_c bench_loader unet_bench
@@ -108,5 +133,10 @@ package: all
 	@cmake/packages.sh package
 	cd $(BUILD) && cpack
 
+wheel:
+	@cmake/packages.sh tools
+	@python=$$(cmake/python.sh wheel) && CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $$python cmake/manylinux.py \
+	  --build $(BUILD)-manylinux --out $(BUILD)/wheel $(if $(WERROR),--define UNET_WERROR=$(WERROR))
+
 clean:
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,all-gpus fuzz minimal sanitize threads wheel)
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,all-gpus arm fuzz manylinux minimal sanitize threads wheel)

@@ -1,10 +1,15 @@
 # unet_options: the flags that every target is built with.
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Clang ${CMAKE_CXX_COMPILER_VERSION} lacks parts of C++20. Use Clang 16 or later, or GCC.")
+endif()
+
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # There are none, and Clang's scanner is a package of its own.
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # The layers also go into shared libraries.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)  # A dependency may lie anywhere.
@@ -31,6 +36,10 @@ list(APPEND host_flags -Wno-psabi)
 list(APPEND host_flags -fno-semantic-interposition)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   list(APPEND host_flags -O3 -DNDEBUG)  # Inside a project that names no build type.
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  list(APPEND host_flags "SHELL:-Xclang -fno-pch-timestamp")  # Or ccache never finds a unit again.
+  list(APPEND host_flags -Wno-deprecated-declarations)  # libstdc++ 12's stable_sort sets it off.
 endif()
 if(UNET_WERROR)
   list(APPEND host_flags -Werror)

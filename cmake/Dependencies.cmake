@@ -1,9 +1,5 @@
 # Libraries from the system. cmake/packages.sh installs them on Debian and Ubuntu.
 
-if(SKBUILD)  # pip comes here without make.
-  execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/packages.sh tools COMMAND_ERROR_IS_FATAL ANY)
-endif()
-
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt 8 REQUIRED)

@@ -52,6 +52,9 @@ function(unet_add_cold target)
     unet_add_unit(${target} ${group}.cpp "" ${${group}})
     set_property(SOURCE ${unit} PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>
                  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")  # It refuses a header compiled at another level.
+      set_property(SOURCE ${unit} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+    endif()
   endforeach()
 endfunction()
 

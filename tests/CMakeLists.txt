@@ -29,6 +29,21 @@ set(volume_data_tests data/volumes/planner_test.cpp data/volumes/volume_dataset_
 set_source_files_properties(${volume_data_tests} PROPERTIES COMPILE_DEFINITIONS
                             UNET_RECORDED_VOLUMES="${CMAKE_CURRENT_SOURCE_DIR}/data/volumes/recorded")
 
+# The tests of kernels and ops need only inference too, so other compilers and processors run them.
+add_library(unet_kernel_test_cases OBJECT
+  kernels/cast_test.cpp kernels/division_test.cpp kernels/resize_image_test.cpp
+  nn/losses/cross_entropy_test.cpp nn/losses/head_loss_test.cpp nn/losses/losses_test.cpp
+  nn/ops/activation_test.cpp nn/ops/attention_test.cpp nn/ops/batch_norm_test.cpp
+  nn/ops/bias_test.cpp nn/ops/conv_test.cpp nn/ops/depthwise_test.cpp nn/ops/filter_norm_test.cpp
+  nn/ops/join_test.cpp nn/ops/layer_norm_test.cpp nn/ops/layer_scale_test.cpp nn/ops/layout_test.cpp
+  nn/ops/max_pool_test.cpp nn/ops/per_image_test.cpp nn/ops/pools_test.cpp nn/ops/linear_test.cpp
+  nn/ops/resize_concat_test.cpp nn/ops/resize_conv_test.cpp nn/ops/sequence/dropout_test.cpp
+  nn/ops/sequence/embedding_test.cpp nn/ops/sequence/lstm_test.cpp nn/ops/sequence/slicing_test.cpp
+  nn/ops/volume/avg_pool3d_test.cpp nn/ops/volume/conv3d_test.cpp
+  nn/ops/volume/instance_norm_test.cpp nn/optim/optim_test.cpp support/op_case.cpp
+  support/resize.cpp)
+target_link_libraries(unet_kernel_test_cases PUBLIC unet_test_support PkgConfig::Highway)
+
 add_library(unet_test_cases OBJECT
   card/engines_test.cpp card/huge_test.cpp card/memory_test.cpp card/volumes_test.cpp
   core/allocator_test.cpp core/basics_test.cpp core/cgroup_test.cpp
@@ -44,34 +59,23 @@ add_library(unet_test_cases OBJECT
   data/targets/targets_test.cpp
   ${volume_data_tests}
   dist/launcher_test.cpp dist/ranks_test.cpp dist/spatial_test.cpp
-  kernels/cast_test.cpp kernels/division_test.cpp kernels/reduce_image_test.cpp
-  kernels/resize_image_test.cpp kernels/restore_test.cpp
+  kernels/reduce_image_test.cpp
+  kernels/restore_test.cpp
   language_model/text_test.cpp language_model/training_test.cpp
   nn/infer/finite_test.cpp nn/infer/infer_test.cpp
-  nn/losses/cross_entropy_test.cpp nn/losses/head_loss_test.cpp nn/losses/losses_test.cpp
   nn/metrics/metrics_test.cpp
   nn/models/encoder_test.cpp nn/models/memory_strategy_test.cpp nn/models/unet_test.cpp
   nn/objects/decide_test.cpp nn/objects/objects_test.cpp
   nn/onnx/onnx_test.cpp
-  nn/ops/activation_test.cpp nn/ops/attention_test.cpp nn/ops/batch_norm_test.cpp
-  nn/ops/bias_test.cpp nn/ops/conv_test.cpp nn/ops/depthwise_test.cpp nn/ops/filter_norm_test.cpp
-  nn/ops/join_test.cpp nn/ops/layer_norm_test.cpp nn/ops/layer_scale_test.cpp
-  nn/ops/layout_test.cpp nn/ops/max_pool_test.cpp nn/ops/per_image_test.cpp nn/ops/pools_test.cpp
-  nn/ops/linear_test.cpp nn/ops/resize_concat_test.cpp
-  nn/ops/resize_conv_test.cpp
-  nn/ops/sequence/dropout_test.cpp nn/ops/sequence/embedding_test.cpp
-  nn/ops/sequence/lstm_test.cpp nn/ops/sequence/slicing_test.cpp
-  nn/ops/volume/avg_pool3d_test.cpp nn/ops/volume/conv3d_test.cpp
-  nn/ops/volume/instance_norm_test.cpp
   nn/models/nnunet_test.cpp dist/slabs_test.cpp support/nnunet.cpp
-  nn/optim/optim_test.cpp nn/optim/stepper_test.cpp
+  nn/optim/stepper_test.cpp
   nn/train/learner_test.cpp nn/train/state_test.cpp
   nn/train/checkpoint/saver_test.cpp
   nn/train/hub/hub_test.cpp
   nn/train/plan/planner_test.cpp
   nn/weights/pth_test.cpp nn/weights/weights_test.cpp
-  support/data_folder.cpp support/op_case.cpp support/process.cpp support/ranks.cpp
-  support/resize.cpp support/step.cpp support/training.cpp support/vgg.cpp
+  support/data_folder.cpp support/process.cpp support/ranks.cpp
+  support/step.cpp support/training.cpp support/vgg.cpp
   tools/tasks_test.cpp tools/tools_test.cpp
   tools/cpp/train_test.cpp
   tools/predict/predict_test.cpp
@@ -81,7 +85,7 @@ add_library(unet_test_cases OBJECT
   tools/train/presets_test.cpp tools/train/ranks_test.cpp
   tools/train/resume_test.cpp tools/train/speed_test.cpp)
 target_link_libraries(unet_test_cases PUBLIC unet_exporter unet_decoder_tests
-                      $<TARGET_OBJECTS:unet_decoder_tests>
+                      $<TARGET_OBJECTS:unet_decoder_tests> $<TARGET_OBJECTS:unet_kernel_test_cases>
                       PkgConfig::Highway TIFF::TIFF)
 set_source_files_properties(nn/weights/pth_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             UNET_PTH_FILES="${CMAKE_CURRENT_SOURCE_DIR}/nn/weights/pth")
@@ -93,7 +97,7 @@ function(unet_link_stored_results folder)
 endfunction()
 unet_link_stored_results(${CMAKE_CURRENT_BINARY_DIR})
 
-foreach(cases unet_decoder_tests unet_c_test_cases unet_test_cases)
+foreach(cases unet_decoder_tests unet_c_test_cases unet_kernel_test_cases unet_test_cases)
   target_precompile_headers(${cases} REUSE_FROM unet_test_support)
 endforeach()
 
@@ -120,6 +124,9 @@ unet_add_shards(unet_stb_tests 1)
 
 add_executable(unet_c_tests EXCLUDE_FROM_ALL)
 target_link_libraries(unet_c_tests PRIVATE unet_c_test_cases unet_gpu)
+
+add_executable(unet_kernel_tests EXCLUDE_FROM_ALL)
+target_link_libraries(unet_kernel_tests PRIVATE unet_kernel_test_cases unet_gpu)
 
 # A sanitizer's runtime would add to both lists, and the examples are not built with it.
 if(NOT UNET_SANITIZE)

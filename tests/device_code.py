@@ -94,9 +94,12 @@ def main():
     parser.add_argument("names", nargs="*", help="of .cu files; by default all")
     options = parser.parse_args()
     nvcc = re.search(r"^CUDAToolkit_NVCC_EXECUTABLE:\w+=(.+)", (options.build / "CMakeCache.txt").read_text(), re.M)[1]
-    sources = [
-        path for path in sorted(ROOT.glob("kernels/cuda/**/*.cu")) if path.stem in (options.names or [path.stem])
-    ]
+    # The build's merged units hold them all, and read CUDA's headers once each.
+    sources = sorted(options.build.resolve().glob("kernels/merged/*.cu"))
+    if options.names:
+        sources = [path for path in sorted(ROOT.glob("kernels/cuda/**/*.cu")) if path.stem in options.names]
+    if not sources:
+        sys.exit("there is no such kernel, or the build folder is not configured with CUDA")
 
     failed = False
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

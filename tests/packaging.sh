@@ -1,13 +1,16 @@
 #!/usr/bin/env bash
 # Installs HEAD in each way that users can, removes the sources and their build, and then trains and
-# predicts. Usage: packaging.sh [deb] [archive] [wheel] [git] [fetch]; by default all.
+# predicts. Usage: packaging.sh [deb] [archive] [git] [fetch] [wheel]; by default all but the last,
+# which tries what `make wheel` has built.
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 exec 3>&2
 trap '[ $? -eq 0 ] || tail -n 40 "$work/last.log" >&3; rm -rf "$work"' EXIT
 cd "$work"
-[ $# -gt 0 ] || set -- deb archive wheel git fetch
+[ $# -gt 0 ] || set -- deb archive git fetch
+# With the flags of make's own build, pip's finds its objects in ccache.
+export SKBUILD_CMAKE_DEFINE=UNET_WERROR=${WERROR:-OFF}
 
 build_examples() { # build_examples SOURCE FOLDER CMAKE_OPTIONS...
   cmake -G Ninja -S "$1" -B "$2" "${@:3}" >/dev/null
@@ -70,12 +73,12 @@ for way in "$@"; do
       try_prefix "$work/unpacked" archive
       ;;
     wheel)
-      git clone -q "$repository" source
       python3 -m venv wheel
-      wheel/bin/pip wheel --quiet --no-deps --wheel-dir wheels ./source
-      rm -rf source
-      wheel/bin/pip install --quiet wheels/*.whl
+      wheel/bin/pip install --quiet "$repository"/build/wheel/*.whl
       try_python wheel
+      # Only the C and C++ libraries come from outside.
+      ldd wheel/lib/*/site-packages/libunet/{bin/*,*.so} | grep '=>' | grep -v libunet.libs |
+        awk '$1 !~ /^lib(c|dl|gcc_s|m|pthread|resolv|rt|stdc\+\+)\.so/ {print; outside = 1} END {exit outside}'
       ;;
     git)
       python3 -m venv git

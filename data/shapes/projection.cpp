@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "core/error.h"
 
@@ -13,6 +14,15 @@ namespace {
 
 constexpr int kDegrees = 4326;
 
+/// The wheel has its own PROJ, and the data of that version beside its programs.
+std::optional<std::filesystem::path> bundled_data() {
+  std::error_code ignored;
+  const std::filesystem::path folder =
+      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "../bundled/proj";
+  if (!std::filesystem::exists(folder / "proj.db", ignored)) return std::nullopt;
+  return folder;
+}
+
 /// PROJ's objects serve one thread, and each takes milliseconds to find in its database.
 class Transforms : Immovable {
  public:
@@ -20,6 +30,15 @@ class Transforms : Immovable {
     if (!context_) throw std::bad_alloc();
     proj_log_level(context_.get(), PJ_LOG_NONE);
     proj_context_set_enable_network(context_.get(), 0);
+    if (const std::optional<std::filesystem::path> folder = bundled_data()) {
+      const char* const path = folder->c_str();
+      proj_context_set_search_paths(context_.get(), 1, &path);
+    }
+    if (proj_context_get_database_path(context_.get()) == nullptr) {
+      throw InputError(
+          "the shapes are in another crs than their image, and PROJ finds no proj.db of its version; "
+          "install proj-data, or set PROJ_DATA to its folder");
+    }
   }
 
   /// With east before north on both sides, as GeoJSON and GeoTIFF have it. Null if there is none.

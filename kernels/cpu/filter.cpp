@@ -8,7 +8,8 @@
 namespace unet::kernels::cpu {
 namespace {
 
-using Four = float __attribute__((vector_size(16), aligned(4)));
+// Clang ignores an alignment that stands after the equals sign.
+using Four __attribute__((vector_size(16), aligned(4))) = float;
 
 void transpose_4x4(const float* from, int64_t from_row, float* to, int64_t to_row) {
   const auto row = [&](int i) { return *reinterpret_cast<const Four*>(from + i * from_row); };

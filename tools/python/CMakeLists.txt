@@ -3,9 +3,12 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-find_package(nanobind CONFIG REQUIRED)
+unset(nanobind_DIR CACHE)  # It may be another Python's.
+find_package(nanobind 3.1 CONFIG REQUIRED PATHS ${nanobind_ROOT} NO_DEFAULT_PATH)
 
-nanobind_add_module(_engine NB_SUPPRESS_WARNINGS NOMINSIZE engine.cpp objects.cpp volumes.cpp)
+# With its backend in a package of its own, one extension serves every Python from 3.10 on.
+nanobind_add_module(_engine BACKEND_MODULE nanobind_backend NB_SUPPRESS_WARNINGS NOMINSIZE
+                    engine.cpp objects.cpp volumes.cpp)
 target_link_libraries(_engine PRIVATE unet_data unet_pth unet_gpu)
 target_compile_definitions(_engine PRIVATE UNET_VERSION="${PROJECT_VERSION}")
 # PyTorch may be in the same process, with a CUDA runtime of its own.

@@ -4,7 +4,9 @@
 
 #include <array>
 #include <exception>
+#include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "core/environment.h"
 #include "core/error.h"
@@ -43,6 +45,22 @@ size_t on_header(char* data, size_t /*one*/, size_t count, void* state) {
   return count;
 }
 
+/// The file of trusted certificates, or nothing if libcurl's own choice has to do.
+std::optional<std::string> certificates() {
+  // The library ignores the variables by which people give Python and curl their proxy's
+  // certificate.
+  for (const char* variable : {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
+    if (auto bundle = environment(variable)) return bundle;
+  }
+  // The wheel's copy of it knows only where the distribution that built it keeps them.
+  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (std::error_code ignored; std::filesystem::exists(bundle, ignored)) return bundle;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 HttpResponse http_get(const HttpRequest& request, const HttpSink& sink) {
@@ -74,11 +92,7 @@ HttpResponse http_get(const HttpRequest& request, const HttpSink& sink) {
   set(CURLOPT_WRITEDATA, &transfer);
   set(CURLOPT_HEADERFUNCTION, on_header);
   set(CURLOPT_HEADERDATA, &transfer);
-  // The library ignores the variables by which people give Python and curl their proxy's
-  // certificate.
-  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
-    if (const auto bundle = environment(variable)) set(CURLOPT_CAINFO, bundle->c_str());
-  }
+  if (const auto bundle = certificates()) set(CURLOPT_CAINFO, bundle->c_str());
 
   const CURLcode result = curl_easy_perform(handle.get());
   if (transfer.error) std::rethrow_exception(transfer.error);
@@ -89,6 +103,8 @@ HttpResponse http_get(const HttpRequest& request, const HttpSink& sink) {
   transfer.response.timed_out = result == CURLE_OPERATION_TIMEDOUT;
   if (result != CURLE_OK) {
     transfer.response.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(result);
+    if (result == CURLE_SSL_CACERT_BADFILE)
+      transfer.response.failure += "; install ca-certificates, or set SSL_CERT_FILE to a bundle";
   }
   return transfer.response;
 }
