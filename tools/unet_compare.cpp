@@ -9,13 +9,14 @@ int main(int argc, char** argv) {
   std::vector<std::filesystem::path> runs;
   std::filesystem::path out = "comparison.html";
   Option folders = option(
-      {"RUN", "DIR...", "Runs' folders, or folders of folds."},
+      {"RUN", "DIR...", "The folders of the runs, or folders of folds."},
       [&](const std::string& given) { runs.emplace_back(given); }, [] { return ""; });
   folders.repeats = true;
-  const Command command{"unet_compare",
-                        "Puts several runs' scores, curves and differing options on one page.",
-                        {{"Options", {folders, path_option({"--out", "FILE", "The page."}, out)}}},
-                        "  unet_compare runs/* --out runs.html"};
+  const Command command{
+      "unet_compare",
+      "Writes a page that compares the scores, curves and options of several runs.",
+      {{"Options", {folders, path_option({"--out", "FILE", "The HTML file to write."}, out)}}},
+      "  unet_compare runs/* --out runs.html"};
 
   return run_command(command, argc, argv, [&] {
     if (runs.empty()) throw unet::InputError("expected at least one RUN (see --help)");

@@ -17,10 +17,10 @@ int main(int argc, char** argv) {
         {path_option({"DIR", "DIR", "A new or empty folder."}, folder),
          integer_option({"--count", "N", "The number of images."}, shapes.count, 1, 1'000'000),
          option(
-             {"--size", "N|HxW", "Their size."},
+             {"--size", "N|HxW", "The size of the images."},
              [&](const std::string& given) { shapes.size = parse_extent(given); },
              [&] { return fmt::format("{}", shapes.size); }),
-         integer_option({"--seed", "N", "Another seed gives other images."}, shapes.seed, 0,
+         integer_option({"--seed", "N", "Each seed gives different images."}, shapes.seed, 0,
                         std::numeric_limits<int64_t>::max())}}},
       "  unet_shapes shapes && unet_train shapes --arch tiny"};
 

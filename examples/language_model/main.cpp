@@ -35,7 +35,7 @@ void add_size(CLI::App& app, const char* name, std::optional<int64_t>& variable,
 }
 
 void add_tokens(CLI::App& app, std::optional<std::string>& tokens) {
-  app.add_option("--tokens", tokens, "fastai's rules (the default), or split at spaces only")
+  app.add_option("--tokens", tokens, "How to split the text: fastai (the default) or spaces")
       ->check(CLI::IsMember({"fastai", "spaces"}));
 }
 
@@ -47,33 +47,39 @@ void add_devices(CLI::App& app, unet::RankOptions& ranks, const char* help) {
 }
 
 void add_train_options(CLI::App& app, lm::TrainOptions& o, unet::RankOptions& ranks) {
-  app.add_option("TEXT", o.text, "Has train.txt and valid.txt, or folders train and valid")
+  app.add_option("TEXT", o.text, "A folder with train.txt and valid.txt, or train/ and valid/")
       ->required();
   app.add_option("--out", o.out, "The run's folder")
       ->required()
       ->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
-  app.add_option("--init", o.init, "A run or a file of weights, to go on from with this text");
+  app.add_option("--init", o.init, "Fine-tune this run or file of weights");
   add_tokens(app, o.tokens);
-  add_number(app, "--min-freq", o.min_freq, 1, 1e9, "Rarer tokens become xxunk");
+  add_number(app, "--min-freq", o.min_freq, 1, 1e9, "Tokens that occur less often become xxunk");
   add_number(app, "--max-vocab", o.max_vocab, 10, 1e7, "The most tokens in the vocabulary");
 
-  add_size(app, "--embedding", o.embedding, 16384, "The width of a token's embedding: 400");
-  add_size(app, "--hidden", o.hidden, 16384, "The width between the LSTMs: 1152");
-  add_size(app, "--layers", o.layers, 7, "LSTMs: 3");
+  add_size(app, "--embedding", o.embedding, 16384,
+           "The width of a token's embedding. Default: 400");
+  add_size(app, "--hidden", o.hidden, 16384, "The width between the LSTMs. Default: 1152");
+  add_size(app, "--layers", o.layers, 7, "The number of LSTMs. Default: 3");
   add_number(app, "--drop-mult", o.drop_mult, 0, 3.9, "Multiplies all five dropouts");
 
-  add_number(app, "--batch-size", o.batch_size, 1, 1e6, "Rows of a batch, over all ranks");
-  add_number(app, "--seq-len", o.seq_len, 1, 1e6, "Tokens of a row");
-  add_number(app, "--epochs", o.epochs, 0, 1e6, "Epochs of one cycle");
+  add_number(app, "--batch-size", o.batch_size, 1, 1e6,
+             "Sequences in a batch, in total over all devices");
+  add_number(app, "--seq-len", o.seq_len, 1, 1e6, "Tokens in a sequence");
+  add_number(app, "--epochs", o.epochs, 0, 1e6, "The number of epochs, as one cycle");
   add_number(app, "--freeze-epochs", o.freeze_epochs, 0, 1e6,
-             "fastai's fine_tune: first so many epochs with frozen LSTMs");
-  app.add_option("--lr", o.lr, "The highest rate, LOW:HIGH or :HIGH: 1e-3, or 2e-3 to fine-tune");
+             "First train this many epochs with frozen LSTMs, as fastai's fine_tune does");
+  app.add_option(
+      "--lr", o.lr,
+      "The peak learning rate: F, LOW:HIGH or :HIGH. Default: 1e-3, or 2e-3 with --freeze-epochs");
   add_number(app, "--wd", o.weight_decay, 0, 10, "Weight decay");
-  add_number(app, "--clip-grad", o.max_grad_norm, 0, 1e9, "The gradient's largest norm; 0: any");
-  add_number(app, "--seed", o.seed, 0, 1e18, "Of the weights, the dropouts and the shuffling");
+  add_number(app, "--clip-grad", o.max_grad_norm, 0, 1e9,
+             "Clip the gradient's norm to this; 0 turns clipping off");
+  add_number(app, "--seed", o.seed, 0, 1e18, "Seeds the weights, the dropouts and the shuffling");
 
-  app.add_flag("--resume", o.resume, "Go on from the checkpoint, or start if there is none");
-  add_number(app, "--checkpoint-every", o.checkpoint_every, 1, 1e9, "Steps; also at each epoch");
+  app.add_flag("--resume", o.resume, "Continue from the checkpoint, or start if there is none");
+  add_number(app, "--checkpoint-every", o.checkpoint_every, 1, 1e9,
+             "Save a checkpoint every so many steps, and after each epoch");
   add_devices(app, ranks, "auto, GPUs such as 0,1, cpu, or cpu,cpu for two CPU ranks");
   app.add_flag("--no-graph", o.no_graph, "Do not replay steps as CUDA graphs");
   add_number(app, "--timeout", ranks.timeout_seconds, 1, 1e7, "Seconds to wait for another rank");
@@ -84,10 +90,11 @@ void add_train_options(CLI::App& app, lm::TrainOptions& o, unet::RankOptions& ra
 void add_generate_options(CLI::App& app, lm::GenerateOptions& o, unet::RankOptions& ranks) {
   app.add_option("RUN", o.run, "A run's folder, or a file of weights beside its vocab.txt")
       ->required();
-  app.add_option("--prompt", o.prompt, "The text to go on from")->required();
+  app.add_option("--prompt", o.prompt, "The text to continue")->required();
   add_number(app, "--words", o.words, 0, 1e6, "Tokens to add");
-  add_number(app, "--temperature", o.temperature, 0, 100, "Lower is tamer; 0 takes the likeliest");
-  add_number(app, "--seed", o.seed, 0, 1e18, "Another gives another text");
+  add_number(app, "--temperature", o.temperature, 0, 100,
+             "Lower values favour likely tokens; 0 always takes the likeliest");
+  add_number(app, "--seed", o.seed, 0, 1e18, "Each seed gives a different text");
   add_devices(app, ranks, "cpu, or a GPU such as 0");
 }
 
@@ -104,7 +111,7 @@ int main(int argc, char** argv) {
 
   lm::GenerateOptions generating;
   unet::RankOptions one_rank{.devices = "cpu"};
-  CLI::App& generate = *app.add_subcommand("generate", "Go on from a prompt");
+  CLI::App& generate = *app.add_subcommand("generate", "Continue a prompt");
   add_generate_options(generate, generating, one_rank);
 
   std::string file;

@@ -17,6 +17,15 @@ def train(data, tmp_path):
     return lambda **options: libunet.train(data["segment"], **usual | options)
 
 
+def test_help_begins_with_the_ten_most_used_options(run_tool):
+    text = run_tool("unet_train", "--help")
+    flags = re.findall(r"^  (?:-h,)?--([\w-]+)", text, re.MULTILINE)
+    most_used = text.split("Most used:\n")[1].split("\n\n")[0]
+    assert re.findall(r"^  --([\w-]+)", most_used, re.MULTILINE) == flags[:10]
+    assert flags[0] == "preset" and len(set(flags)) == len(flags)
+    assert re.findall(r"^(\w+)=", libunet.train.__doc__, re.MULTILINE)[:10] == [f.replace("-", "_") for f in flags[:10]]
+
+
 def test_every_option_of_the_tool_is_a_keyword(run_tool):
     flags = set(re.findall(r"^  (?:-h,)?--([\w-]+)", run_tool("unet_train", "--help"), re.MULTILINE)) - {
         "help",

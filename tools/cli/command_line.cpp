@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <map>
 #include <new>
 #include <span>
@@ -45,10 +46,26 @@ void add(CLI::App& app, const Option& option, const std::string& group) {
   added->option_text(option.value_name + (initial.empty() ? "" : " [" + initial + "]"));
 }
 
+/// The groups as `--help` lists them, with the most used options moved to the front.
+std::vector<OptionGroup> listed_groups(const Command& command) {
+  std::vector<OptionGroup> groups = command.groups;
+  OptionGroup first{"Most used", {}};
+  for (const std::string& name : command.most_used) {
+    for (OptionGroup& group : groups) {
+      const auto found = std::ranges::find(group.options, name, &Option::name);
+      if (found == group.options.end()) continue;
+      first.options.push_back(std::move(*found));
+      group.options.erase(found);
+    }
+  }
+  groups.insert(groups.begin(), std::move(first));
+  return groups;
+}
+
 /// For the Python package, whose keywords these are.
-std::string options_json(const Command& command) {
+std::string options_json(const std::vector<OptionGroup>& groups) {
   Json all = Json::array();
-  for (const OptionGroup& group : command.groups) {
+  for (const OptionGroup& group : groups) {
     for (const Option& option : group.options)
       all.push_back({{"names", option.names},
                      {"value", option.value_name},
@@ -64,16 +81,23 @@ class WrappingFormatter : public CLI::Formatter {
  public:
   WrappingFormatter() { column_width(kIndent); }
 
+  std::string make_description(const CLI::App* app) const override {
+    return wrapped(app->get_description(), kWidth) + "\n\n";
+  }
+
   std::string make_option_desc(const CLI::Option* option) const override {
-    std::string text = option->get_description();
-    for (size_t start = 0; text.size() - start > kWidth - kIndent;) {
-      start = text.rfind(' ', start + kWidth - kIndent);
+    return wrapped(option->get_description(), kWidth - kIndent);
+  }
+
+ private:
+  static std::string wrapped(std::string text, size_t width) {
+    for (size_t start = 0; text.size() - start > width;) {
+      start = text.rfind(' ', start + width);
       text[start++] = '\n';
     }
     return text;
   }
 
- private:
   static constexpr size_t kIndent = 32;
   static constexpr size_t kWidth = 100;
 };
@@ -139,16 +163,19 @@ std::string cause_of(const std::exception& error) {
 int run_command(const Command& command, int argc, char** argv, const std::function<int()>& body) {
   prepare_console();
   try {
+    const std::vector<OptionGroup> groups = listed_groups(command);
     CLI::App app(command.summary, command.name);
     app.formatter(std::make_shared<WrappingFormatter>());
     app.footer("Examples:\n" + command.examples);
-    app.set_version_flag("--version", "libunet " UNET_VERSION);
     app.add_flag_callback("--help-json",
-                          [&] { throw CLI::CallForVersion(options_json(command), 0); })
+                          [&] { throw CLI::CallForVersion(options_json(groups), 0); })
         ->group("");
-    for (const OptionGroup& group : command.groups) {
+    for (const OptionGroup& group : groups) {
       for (const Option& option : group.options) add(app, option, group.title);
     }
+    // Set last, so that they are listed last.
+    app.set_help_flag("-h,--help", "Print this help, and stop.");
+    app.set_version_flag("--version", "libunet " UNET_VERSION, "Print the version, and stop.");
     try {
       app.parse(argc, argv);
     } catch (const CLI::Success& request) {

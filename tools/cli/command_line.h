@@ -36,6 +36,8 @@ struct Command {
   std::string summary;
   std::vector<OptionGroup> groups;
   std::string examples;
+  /// The names of the options that `--help` lists first, instead of in their own groups.
+  std::vector<std::string> most_used;
 };
 
 /// The values of the options whose scope is `widest` or narrower.

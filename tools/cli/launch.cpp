@@ -9,21 +9,21 @@
 namespace unet::tools {
 
 std::vector<Option> launch_options(LaunchArguments& arguments) {
-  return {
-      text_option(
-          {"--devices", "LIST",
-           "auto (every GPU, else the CPU), GPUs such as 0,1, cpu, or cpu,cpu for two CPU ranks."},
-          arguments.devices),
-      option(
-          {"--timeout", "SECONDS", "The longest wait for another rank."},
-          [&arguments](const std::string& given) {
-            arguments.timeout_seconds = parse_duration(given, 1);
-          },
-          [&arguments] { return fmt::format("{}", arguments.timeout_seconds); }),
-      integer_option(
-          {"--port", "N",
-           "Where rank 0 listens, in a run on several machines. Default: from the launcher."},
-          arguments.port, 1, 65535)};
+  return {text_option({"--devices", "LIST",
+                       "GPU numbers such as 0,1; or cpu; or cpu,cpu for two CPU processes. auto "
+                       "means every GPU, or the CPU if there is none."},
+                      arguments.devices),
+          option(
+              {"--timeout", "SECONDS",
+               "How long a process (rank) waits for another before the run fails."},
+              [&arguments](const std::string& given) {
+                arguments.timeout_seconds = parse_duration(given, 1);
+              },
+              [&arguments] { return fmt::format("{}", arguments.timeout_seconds); }),
+          integer_option({"--port", "N",
+                          "The port on which rank 0 listens, when there are several machines. "
+                          "Default: taken from the launcher."},
+                         arguments.port, 1, 65535)};
 }
 
 Launch::Launch(const LaunchArguments& arguments, bool alone) {

@@ -157,12 +157,11 @@ Option precision_option(const std::string& help, std::optional<Precision>& varia
 }
 
 Option metrics_option(std::optional<std::vector<std::string>>& variable) {
-  return list_option(
-      {"--metrics", "A,B",
-       "For masks: accuracy, dice and jaccard, or error_rate, foreground_acc, foreground_dice and "
-       "iou:CLASS. For restored "
-       "images: psnr and ssim. For classes: accuracy and error_rate."},
-      variable);
+  return list_option({"--metrics", "A,B",
+                      "The metrics to report. For masks: accuracy, dice and jaccard (the "
+                      "defaults), error_rate, foreground_acc, foreground_dice, iou:CLASS. For "
+                      "restored images: psnr, ssim. For a classifier: accuracy, error_rate."},
+                     variable);
 }
 
 Option memory_limit_option(const std::string& help, int64_t& variable) {
@@ -175,7 +174,8 @@ Option memory_limit_option(const std::string& help, int64_t& variable) {
 
 Option threads_option(int& variable) {
   return integer_option(
-      {"--threads", "N", "CPU threads of each process. Default: its share of the CPUs available."},
+      {"--threads", "N",
+       "The CPU threads of each process. Default: its share of the available cores."},
       variable, 1, 1024);
 }
 

@@ -90,33 +90,38 @@ void refuse_overwrite(const char* option, const std::filesystem::path& csv, cons
 }  // namespace
 
 Command eval_command(EvalArguments& arguments) {
-  return {
-      "unet_eval",
-      "Scores what unet_predict would write against the truth, at its own size.",
-      {{"Data",
-        {model_option(arguments.model),
-         path_option({"DATA", "DIR", "A data set, as unet_train takes it."}, arguments.data.root),
-         choice_option(
-             {"--split", "PART",
-              "valid, train or all: the part of DATA, as the run had it. Default: valid."},
-             arguments.split, {"valid", "train", "all"}),
-         path_option({"--images", "DIR", "The images, in place of DATA."}, arguments.data.images),
-         path_option({"--targets,--masks", "DIR", "Their masks, shapes or targets."},
-                     arguments.data.targets)}},
-       label_options(arguments.data.labels),
-       {"Results",
-        {metrics_option(arguments.metrics),
-         flag("--json", "Print one JSON object, with a key for each metric.", arguments.json),
-         path_option({"--csv", "FILE",
-                      "Also write the scores by class and the confusion matrix, or by image."},
-                     arguments.csv),
-         path_option({"--per-image", "FILE",
-                      "Also write each image's loss and metrics, the worst first. With --split "
-                      "all, wrong labels come to the top. Of volumes, each case's Dice and "
-                      "millilitres."},
-                     arguments.per_image)}},
-       inference_options(arguments.inference)},
-      R"(  unet_eval runs/camvid/best.safetensors camvid
+  return {"unet_eval",
+          "Scores a model on labelled data. It compares what unet_predict would write with the "
+          "labels, at the labels' own size.",
+          {{"Data",
+            {model_option(arguments.model),
+             path_option({"DATA", "DIR", "A data set, in any layout that unet_train reads."},
+                         arguments.data.root),
+             choice_option({"--split", "PART",
+                            "Which part of DATA to score, as the run split it: valid, train or "
+                            "all. Default: valid."},
+                           arguments.split, {"valid", "train", "all"}),
+             path_option({"--images", "DIR",
+                          "The folder of images. Use it with --targets, instead of DATA."},
+                         arguments.data.images),
+             path_option({"--targets,--masks", "DIR",
+                          "The masks, annotations or target images for --images."},
+                         arguments.data.targets)}},
+           label_options(arguments.data.labels),
+           {"Results",
+            {metrics_option(arguments.metrics),
+             flag("--json", "Print one JSON object, with a key for each metric.", arguments.json),
+             path_option({"--csv", "FILE",
+                          "Also write the scores of each class and the confusion matrix. For "
+                          "restored images, write the scores of each image."},
+                         arguments.csv),
+             path_option({"--per-image", "FILE",
+                          "Also write each image's loss and metrics as CSV, worst first. With "
+                          "--split all, this helps to find wrong labels. For volumes, it has each "
+                          "case's Dice and millilitres."},
+                         arguments.per_image)}},
+           inference_options(arguments.inference)},
+          R"(  unet_eval runs/camvid/best.safetensors camvid
   unet_eval runs/cells cells --split all --per-image ranking.csv
   unet_eval runs/liver Dataset003_Liver --per-image cases.csv
   unet_eval runs/camvid --images test/images --targets test/masks --tta --json)"};

@@ -91,42 +91,51 @@ Command export_command(ExportArguments& arguments) {
   ImportOptions& import = arguments.import;
   return {
       "unet_export",
-      "Writes a model in another form, or makes one of fastai's, smp's or nnU-Net's weights.",
+      "Exports a model for other programs, or imports weights from fastai, smp or nnU-Net.",
       {{"Options",
-        {path_option(
-             {"MODEL", "FILE",
-              "A model from unet_train, its run's folder, or a results folder of nnU-Net. With "
-              "--model, also a .pth or "
-              "safetensors file from fastai or smp, or a folder from smp's save_pretrained."},
-             arguments.model),
+        {path_option({"MODEL", "FILE",
+                      "A model file from unet_train, a run's folder, or a results folder of "
+                      "nnU-Net. With --model, it may also be a .pth or safetensors file from "
+                      "fastai or smp, or a folder from smp's save_pretrained."},
+                     arguments.model),
          path_option({"--onnx", "FILE",
-                      "An ONNX graph from normalised NxCxHxW floats to the logits. For volumes, it "
-                      "takes patches: NxCxDxHxW."},
+                      "Write an ONNX graph that takes normalised NxCxHxW floats and gives the "
+                      "logits. For volumes, it takes patches of NxCxDxHxW."},
                      arguments.onnx),
          path_option({"--encoder", "FILE",
-                      "The encoder alone, with torchvision's names, as --pretrained takes it."},
+                      "Write only the encoder, with torchvision's or timm's keys, for unet_train "
+                      "--pretrained."},
                      arguments.encoder),
-         path_option({"--smp", "DIR", "A folder that smp.from_pretrained opens."}, arguments.smp),
-         path_option({"--nnunet", "DIR", "A results folder that nnU-Net predicts with."},
+         path_option({"--smp", "DIR", "Write a folder that smp.from_pretrained opens."},
+                     arguments.smp),
+         path_option({"--nnunet", "DIR", "Write a results folder that nnU-Net can predict with."},
                      arguments.nnunet),
-         path_option({"--model", "FILE", "A model that predicts, made of those weights."},
-                     arguments.imported),
+         path_option(
+             {"--model", "FILE", "Write a libunet model file, made from the weights in MODEL."},
+             arguments.imported),
          option(
              {"--size", "N|HxW",
-              "With --model, the size that it was trained at. Otherwise, the only size that "
-              "the ONNX graph takes."},
+              "With --model: the size that the weights were trained at. With --onnx: fix the "
+              "graph's input to this size."},
              [&import](const std::string& given) { import.size = parse_extent(given); },
              [] { return ""; })}},
-       {"What the weights do not say",
-        {path_option({"--codes", "FILE", "The classes, one a line, in the order of the outputs."},
-                     import.codes),
-         enum_option<TaskKind>({"--task", "NAME", "restore, for a U-Net that makes images."},
-                               import.task),
-         enum_option<ResizeMode>({"--resize", "MODE", "squish (the default), crop, pad or tile."},
-                                 import.resize),
-         flag("--blur", "It was made with blur=True.", import.blur),
+       {"With --model, what the weights do not show",
+        {path_option(
+             {"--codes", "FILE",
+              "A file with a class name on each line, in the order of the network's outputs."},
+             import.codes),
+         enum_option<TaskKind>(
+             {"--task", "NAME",
+              "Give restore if the U-Net makes images, or multilabel if its classes may overlap."},
+             import.task),
+         enum_option<ResizeMode>(
+             {"--resize", "MODE",
+              "How images were resized in training: squish (the default), crop, pad or tile."},
+             import.resize),
+         flag("--blur", "The fastai model was made with blur=True.", import.blur),
          flag("--no-normalize",
-              "It got levels from 0 to 1, as with pretrained=False and no Normalize.",
+              "The network was trained on values from 0 to 1, as in fastai with pretrained=False "
+              "and no Normalize.",
               import.normalizes, false)}}},
       R"(  unet_export runs/camvid --onnx camvid.onnx
   unet_export runs/camvid --encoder streets.safetensors

@@ -108,29 +108,32 @@ void refuse_overwrites(const Worklist& work, const fs::path& model, const Writer
 
 Command predict_command(PredictArguments& arguments) {
   Option inputs = option(
-      {"INPUT", "PATH...", "Images or volumes, or folders of them."},
+      {"INPUT", "PATH...", "Images, volumes, or folders of them."},
       [&arguments](const std::string& given) { arguments.inputs.emplace_back(given); },
       [] { return ""; });
   inputs.repeats = true;
   Outputs& outputs = arguments.outputs;
   return {
       "unet_predict",
-      "Writes a mask for each image: a palette PNG of its size, whose indices are the classes. A "
-      "GeoTIFF also gets one as <stem>.tif, in the same place on the earth. Other models write the "
-      "restored image, predictions.csv, or for overlapping classes CLASS/<stem>.png. A stack of "
-      "slices gives a stack, <stem>.tif. With a model of volumes, CASE_0000.nii.gz and its further "
-      "channels give CASE.nii.gz, on the same grid.",
+      "Predicts with a trained model. For each image it writes <stem>.png, a palette PNG of the "
+      "same size whose indices are the classes. A GeoTIFF also gets a georeferenced <stem>.tif, "
+      "and a TIFF stack gets a stack. Other kinds of model write the restored image, "
+      "predictions.csv (a classifier), or CLASS/<stem>.png (overlapping classes). For volumes, "
+      "CASE_0000.nii.gz and any further channels give CASE.nii.gz, on the same grid.",
       {{"Files",
         {model_option(arguments.model), inputs,
-         path_option({"--out", "DIR", "Where the masks go. Subfolders are mirrored."},
+         path_option({"--out", "DIR",
+                      "The folder for the results. It gets the same subfolders as the input."},
                      arguments.out),
-         flag("--mask-values", "Write the values or colours that the training masks had.",
+         flag("--mask-values",
+              "Write the values or colours of the training masks, instead of class numbers.",
               outputs.mask_values),
          flag("--objects",
-              "Also write objects.csv, a row an object; counts.csv, a row an image; "
-              "<stem>.objects.png, which numbers them; and their outlines, <stem>.geojson.",
+              "Also find the objects. It writes objects.csv (a row for each object), counts.csv (a "
+              "row for each image), <stem>.objects.png (numbered objects) and <stem>.geojson "
+              "(outlines).",
               outputs.objects),
-         flag("--overlay", "Also write <stem>.overlay.png: the classes over the image.",
+         flag("--overlay", "Also write <stem>.overlay.png, with the classes drawn over the image.",
               outputs.overlay),
          flag("--probabilities",
               "Also write <stem>.probabilities.npy: float32, CxHxW, at the image's size.",
