@@ -69,6 +69,7 @@ add_library(unet_test_cases OBJECT
   nn/train/checkpoint/saver_test.cpp
   nn/train/hub/hub_test.cpp
   nn/train/plan/planner_test.cpp
+  nn/volume/prepare_test.cpp nn/volume/results_test.cpp nn/volume/volume_predictor_test.cpp
   nn/weights/pth_test.cpp nn/weights/weights_test.cpp
   support/data_folder.cpp support/op_case.cpp support/process.cpp support/ranks.cpp
   support/resize.cpp support/step.cpp support/training.cpp support/vgg.cpp
@@ -86,10 +87,11 @@ target_link_libraries(unet_test_cases PUBLIC unet_exporter unet_decoder_tests
 set_source_files_properties(nn/weights/pth_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             UNET_PTH_FILES="${CMAKE_CURRENT_SOURCE_DIR}/nn/weights/pth")
 
-# fastai's stored results lie beside each test program, since the GPU kit runs without the sources.
+# The peers' stored results lie beside each test program, since the GPU kit runs without the sources.
 function(unet_link_stored_results folder)
   file(MAKE_DIRECTORY ${folder})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/tests/language_model/fastai ${folder}/fastai SYMBOLIC)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/tests/nn/volume/nnunet ${folder}/nnunet SYMBOLIC)
 endfunction()
 unet_link_stored_results(${CMAKE_CURRENT_BINARY_DIR})
 

@@ -176,9 +176,12 @@ std::vector<ChannelPlan> read_channels(const OrderedJson& plans, const OrderedJs
     channels[c] = {names[c], *named<IntensityScheme>(scheme), per_channel("use_mask_for_norm")[c]};
     const OrderedJson& stats = json_field(json_field(plans, kStatsKey), std::to_string(c));
     for (const auto& [key, field] : kStatsFields) {
-      // A set without foreground has no statistics, and only CT needs them.
-      if (channels[c].scheme == IntensityScheme::kCt || stats.value(key, OrderedJson()).is_number())
-        channels[c].stats.*field = json_field(stats, key);
+      if (stats.value(key, OrderedJson()).is_number()) channels[c].stats.*field = stats.at(key);
+    }
+    // A set without foreground has no statistics, and only CT needs any.
+    for (const char* key : {"mean", "std", "percentile_00_5", "percentile_99_5"}) {
+      if (channels[c].scheme == IntensityScheme::kCt && !json_field(stats, key).is_number())
+        throw InputError("the {} of its CT channel is no number", key);
     }
   }
   return channels;

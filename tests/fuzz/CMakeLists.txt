@@ -5,7 +5,7 @@ add_executable(unet_fuzz_seeds seeds.cpp)
 target_link_libraries(unet_fuzz_seeds PRIVATE unet_test_images unet_nn unet_gpu)
 add_custom_target(fuzz DEPENDS unet_fuzz_seeds)
 
-foreach(name codes exif image labels pth safetensors shapes text volume)
+foreach(name codes exif image labels plans pth safetensors shapes text volume)
   add_library(fuzz_${name}_code OBJECT ${name}.cpp)
   target_link_libraries(fuzz_${name}_code PUBLIC unet_fuzz_target)
   unet_precompile(fuzz_${name}_code)

@@ -17,7 +17,7 @@ cp "$source"/bench/{measure,pytorch_networks,pytorch_training,pytorch_volumes}.p
 ldd "$kit"/bin/* "$kit"/tests/* | awk '$2 == "=>" {print $3}' | sort -u |
   grep -vE '/lib(cu(dnn|blas|dart)|nccl|nv)[^/]*$|/lib(c|m|dl|rt|pthread|resolv)\.so' |
   xargs cp -L -t "$kit/lib"
-cp -rL "$build/tests/fastai" "$kit/tests"
+cp -rL "$build"/tests/{fastai,nnunet} "$kit/tests"
 # The programs share most of their code, which a long window finds.
 XZ_OPT=--lzma2=preset=3,dict=64MiB tar -cJf "$kit/programs.tar.xz" -C "$kit" --remove-files bin lib tests
 

@@ -4,7 +4,7 @@ parts=(steps ops volumes ranks engines memory extras)
 
 export arch=resnet34 large=800 small=256 huge=3000x6000 batch=8 images=256 steps=50 min_dice=0.8 limit_mib=11264
 export words=500000 language_sizes=
-export volume_tests='Conv3d*gpu_*:ConvTranspose3d*gpu_*:AvgPool3d*gpu_*:*InstanceNorm*gpu_*:NnUNetOn*gpu_*'
+export volume_tests='Conv3d*gpu_*:ConvTranspose3d*gpu_*:AvgPool3d*gpu_*:*InstanceNorm*gpu_*:NnUNetOn*gpu_*:*Volume*gpu_*:*Patch*gpu_*'
 export UNET_FULL_SIZE=1 op_tests='*gpu_*'
 on_ranks='*Ranks*:*Spatial*:*SplitImages*:*ResumeOn*:*Speed.Replayed*:*Speed.Compressed*'  # The tests with several.
 rehearse() {

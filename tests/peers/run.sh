@@ -18,4 +18,5 @@ fi
 "$here/python" "$here/interchange.py" --bin "$build/bin"
 "$here/python" "$here/outputs.py" --bin "$build/bin"
 "$here/python" "$here/language_model.py" --bin "$build/bin"
+"$here/python" "$here/nnunet.py" --bin "$build/bin"
 "$here/launchers.sh" "$build/bin"
