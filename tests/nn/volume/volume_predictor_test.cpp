@@ -113,7 +113,7 @@ Scan waves(const Index3& size) {
 TEST(VolumeMemory, ItDoesNotGrowWithTheDepth) {
   const SharedModel model(open_any_model(RecordedCase("turned").results()));
   std::vector<int64_t> peaks;
-  for (const int64_t depth : {32, 320}) {
+  for (const int64_t depth : {40, 328}) {
     const auto context = Target{}.open();
     const FoldedNetwork network(*context, model.info());
     VolumePredictor(*context, network.network(), model.info(), {}).predict(waves({depth, 24, 20}));
