@@ -2,7 +2,7 @@ unet_layer(unet_data
   SOURCES cache/cached_raster.cpp cache/store.cpp
           decode/absent.cpp decode/encoded_file.cpp decode/exif.cpp decode/header.cpp
           decode/netpbm.cpp decode/npy.cpp decode/open.cpp decode/stb.cpp decode/stored_number.cpp
-          encode/png.cpp
+          encode/overlay.cpp encode/png.cpp
           image/boundaries.cpp image/canvas.cpp image/degrade.cpp image/drawn_mask.cpp image/levels.cpp image/mask.cpp
           image/no_data.cpp image/numbered_mask.cpp image/raster.cpp image/reduce.cpp
           load/augmentation.cpp load/loader.cpp load/packer.cpp load/read_ahead.cpp load/staged_batch.cpp

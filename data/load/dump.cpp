@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/file.h"
+#include "data/encode/overlay.h"
 #include "data/encode/png.h"
 #include "data/load/loader.h"
 #include "data/targets/targets.h"
@@ -49,7 +50,8 @@ bool lies_in(const fs::path& file, const std::set<fs::path>& folders) {
 }  // namespace
 
 void require_dump_apart(std::span<const fs::path> inputs, const fs::path& folder) {
-  const std::set<fs::path> outputs{resolved(folder / "images"), resolved(folder / "targets")};
+  const std::set<fs::path> outputs{resolved(folder / "images"), resolved(folder / "targets"),
+                                   resolved(folder / "overlays")};
   for (const fs::path& input : inputs) {
     if (!input.empty() && lies_in(input, outputs)) {
       throw InputError("--dump-items {} would write among the data, beside {}", folder.string(),
@@ -71,13 +73,16 @@ void dump_items(const Dataset& dataset, int threads, const fs::path& folder) {
   Loader loader(context, dataset, 1);
   loader.start(
       {dataset.size(), [&](int64_t item) { return std::vector{central_request(dataset, item)}; }});
+  const OutputSpec output = output_of(dataset.task);
   std::string valid_list;
   for (size_t i = 0; i < items.size(); ++i) {
     const Batch batch = loader.next();
-    write_png(folder / "images" / names[i],
-              picture_of(batch.images, 0, dataset.stats.normalization));
+    const Raster image = picture_of(batch.images, 0, dataset.stats.normalization);
+    write_png(folder / "images" / names[i], image);
     for (const auto& [below, picture] : targets_of(dataset.task).pictures(dataset, items[i], batch))
       write_png(folder / "targets" / below / names[i], picture);
+    if (output.is_mask() && !output.is_multilabel())
+      write_png(folder / "overlays" / names[i], overlay_of(image, batch.labels.read<uint8_t>()));
     if (i >= dataset.train.size()) valid_list += names[i] + '\n';
   }
   write_file(folder / "valid.txt", valid_list);

@@ -7,6 +7,7 @@
 
 #include "core/file.h"
 #include "core/format.h"
+#include "data/encode/overlay.h"
 #include "data/encode/png.h"
 #include "data/load/dump.h"
 #include "data/patches/patch_loader.h"
@@ -68,8 +69,10 @@ void dump_patches(CaseStore& store, int threads, const std::filesystem::path& fo
       write_png(folder / "images" / (name + ending), channel_sheet(patch.size, values, c));
     }
     const std::vector<uint8_t> labels = patch.labels().read<uint8_t>();
-    write_png(folder / "targets" / (name + ".png"),
-              sheet_of(patch.size, [&](int64_t voxel) { return labels[voxel]; }));
+    const Raster target = sheet_of(patch.size, [&](int64_t voxel) { return labels[voxel]; });
+    write_png(folder / "targets" / (name + ".png"), target);
+    write_png(folder / "overlays" / (name + ".png"),
+              overlay_of(channel_sheet(patch.size, values, 0), target.samples<uint8_t>()));
   }
   std::string valid_list;
   for (const int64_t index : dataset.valid) valid_list += dataset.cases[index].name + '\n';

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sets import STEMS, assert_blocks, blocks, hinted, photo, read, refusal, save, save_pairs
+from sets import STEMS, assert_blocks, blocks, hinted, photo, pixels_of, read, refusal, save, save_pairs
 
 
 @pytest.mark.parametrize(
@@ -226,3 +226,14 @@ def test_pairs_in_one_folder_are_not_taken_for_good_images(root):
     assert "--pair '*_LR:*_HR'" in message
     seen = read(root, "--task", "restore", "--images", root, "--targets", root, "--pair", "*_LR:*_HR")
     assert (len(seen.targets), seen.summary["scale"]) == (4, 2)
+
+
+@pytest.mark.parametrize("bands", [1, 3])
+def test_a_dump_shows_each_mask_over_its_image(root, bands):
+    save_pairs(root)
+    for path in (root / "images").iterdir():
+        save(path, pixels_of(path)[..., :bands].squeeze())
+    image = np.atleast_3d(read(root, "--bands", bands).images["a1"])
+    red_and_green = np.array([[0, 0, 0], [255, 0, 0], [0, 255, 0]])[blocks(0)]
+    expected = np.where(blocks(0)[..., None] > 0, (image + red_and_green) // 2, image)
+    np.testing.assert_array_equal(pixels_of(root.parent / "dump/overlays/a1.png"), expected)

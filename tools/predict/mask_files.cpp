@@ -5,13 +5,13 @@
 #include "data/decode/open.h"
 #include "data/discover/files.h"
 #include "data/encode/geotiff.h"
+#include "data/encode/overlay.h"
 #include "data/encode/png.h"
 #include "data/image/levels.h"
 #include "data/image/no_data.h"
 #include "tools/predict/npy.h"
 #include "tools/predict/world_file.h"
 #include "tools/predict/writer.h"
-#include "tools/report/pictures.h"
 
 namespace unet::tools {
 namespace {
@@ -151,7 +151,7 @@ class MaskFiles final : public Receiver {
           const uint8_t label = labels[x * channels + c];
           shown[x] = multilabel_ ? (label != 0 ? c + 1 : 0) : (label != kIgnoredLabel ? label : 0);
         }
-        tint(shown, row);
+        data::tint(shown, row);
       }
       overlay_->write_row(row.data());
     }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "tools/report/pictures.h"
+#include "data/encode/overlay.h"
 
 namespace unet::tools {
 namespace {
@@ -72,7 +72,7 @@ data::Raster slice_overlay(const Volume<float>& image, const LabelVolume& labels
           std::fill_n(&rgb[3 * x], 3, static_cast<std::byte>(std::lround(255 * grey)));
           row[x] = labels.row(at[0], at[1])[at[2]];
         }
-        tint(row, rgb);
+        data::tint(row, rgb);
       }
     }
     top += shown[down] + kGap;

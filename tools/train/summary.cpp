@@ -63,10 +63,10 @@ std::vector<std::string> summary_lines(const CheckedRun& run) {
   std::vector<std::string> lines = config.data->summary(config);
   lines.insert(
       lines.end(),
-      {fmt::format("epochs    {}: {}; each {} steps of {} {}",
+      {fmt::format("epochs    {}: {}; each {} step{} of {} {}",
                    name_of(run.config.options.schedule.kind), joined(phases, ", then "),
-                   config.sampler.steps(), config.sampler.batch_size,
-                   config.data->words(config).samples),
+                   config.sampler.steps(), config.sampler.steps() == 1 ? "" : "s",
+                   config.sampler.batch_size, config.data->words(config).samples),
        fmt::format(
            "device    {}{}{}, in {}",
            run.record.ranks > 1 ? fmt::format("{} ranks, the first on ", run.record.ranks) : "",
