@@ -40,10 +40,10 @@ test: configure-tests
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
 
 test-python: configure-python
-	$(NINJA) --target unet_python network_traits
+	$(NINJA) --target unet_python unet_c network_traits
 	cmake --install $(BUILD) --component python --prefix $(BUILD)/python >/dev/null
 	PYTHONPATH=$(abspath $(BUILD))/python UNET_EXAMPLES=$(abspath $(BUILD))/tests/examples \
-	  $$(cmake/python.sh) -B -m pytest -q -p no:cacheprovider tests/python
+	  UNET_BUILD=$(abspath $(BUILD)) $$(cmake/python.sh) -B -m pytest -q -p no:cacheprovider tests/python
 
 test-full: test
 	UNET_ALL_VARIANTS=1 $(MAKE) test-python
