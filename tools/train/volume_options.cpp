@@ -75,8 +75,11 @@ void check_for_images(const TrainOptions& run) {
   const VolumeOptions& volume = run.volume;
   if (!volume.configuration.empty()) refuse("--configuration");
   if (volume.size.size() == 3) refuse("--size " + joined(volume.size, "x"));
-  if (volume.augmentations && !run.augmentations)
-    refuse("--augment " + joined(volume.augmentations->names(), ","));
+  if (volume.augmentations && !run.augmentations) {
+    throw InputError("--augment {} is for volumes; images have {}",
+                     joined(volume.augmentations->names(), ","),
+                     joined(kNames<data::AugmentationKind>));
+  }
 }
 
 }  // namespace
