@@ -2,7 +2,10 @@
 # Runs each libFuzzer target. Corpora and findings stay in the build folder.
 # Usage: run.sh BUILD_FOLDER SECONDS_EACH [JOBS]
 set -euo pipefail
-mkdir -p "$1"/tests/fuzz/corpus/{pth,volume}
+mkdir -p "$1"/tests/fuzz/corpus/{plans,pth,volume}
+for results in "$(dirname "$0")"/../nn/volume/nnunet/*/results; do
+  cat "$results"/{plans,dataset}.json | sed -z 's/}\n{/, /' >"$1/tests/fuzz/corpus/plans/$(basename "${results%/*}")"
+done
 cp "$(dirname "$0")"/../nn/weights/pth/*.pth "$1/tests/fuzz/corpus/pth"
 cp "$(dirname "$0")"/../data/volumes/recorded/files/*.n* "$1/tests/fuzz/corpus/volume"
 cd "$1/tests/fuzz"
@@ -14,5 +17,5 @@ fuzz() { # fuzz SECONDS NAME
   echo "$2: $(tail -n 1 "$2.log")"
 }
 export -f fuzz
-printf '%s\n' codes exif image labels pth safetensors shapes text volume |
+printf '%s\n' codes exif image labels plans pth safetensors shapes text volume |
   xargs -n 1 -P "${3:-1}" bash -c 'fuzz "$@"' fuzz "$2"
