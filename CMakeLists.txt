@@ -16,6 +16,7 @@ set(UNET_CUDA AUTO CACHE STRING "Build for GPUs: ON, OFF, or AUTO if the toolkit
 option(UNET_BUILD_TESTS "Build the tests and the GPU simulator" OFF)
 option(UNET_IMAGE_LIBRARIES "Use libjpeg-turbo, libpng and libtiff where they are found" ON)
 option(UNET_PYTHON "Build the Python package's extension, which needs nanobind" OFF)
+option(UNET_MANYLINUX "Link for systems older than this one, as make wheel does" OFF)
 option(UNET_WERROR "Treat warnings as errors" OFF)
 set(UNET_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined")
 

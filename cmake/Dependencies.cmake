@@ -18,6 +18,14 @@ pkg_check_modules(Utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(Yaml REQUIRED IMPORTED_TARGET yaml-cpp>=0.7)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
 
+if(UNET_MANYLINUX)
+  find_library(EXPAT_ARCHIVE libexpat.a REQUIRED)
+  add_library(unet_arc4random STATIC ${CMAKE_CURRENT_LIST_DIR}/arc4random.cpp)
+  set_target_properties(EXPAT::EXPAT PROPERTIES IMPORTED_LOCATION ${EXPAT_ARCHIVE}
+                        IMPORTED_LOCATION_RELEASE ${EXPAT_ARCHIVE}
+                        INTERFACE_LINK_LIBRARIES unet_arc4random)
+endif()
+
 # Only ONNX's messages. Its own CMake package would also bring its checker, and ask for protoc.
 pkg_check_modules(Protobuf REQUIRED IMPORTED_TARGET protobuf)
 find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)

@@ -25,7 +25,7 @@ MAX_MIB = 100  # PyPI's limit.
 # manylinux takes these for granted, but they are no part of the C or C++ library.
 NOT_ON_EVERY_SYSTEM = {"libexpat.so.1", "libz.so.1"}
 # They are in the wheel without a shared library of their own.
-COMPILED_IN = ["libcli11-dev", "libgloo-dev", "nlohmann-json3-dev", "proj-data"]
+COMPILED_IN = ["libcli11-dev", "libexpat1-dev", "libgloo-dev", "nlohmann-json3-dev", "proj-data"]
 
 
 def output(*command: str | Path) -> str:
@@ -40,9 +40,12 @@ def only(folder: Path, pattern: str) -> Path:
 def build(folder: Path, defines: list[str], out: Path) -> Path:
     presets = json.loads((ROOT / "CMakePresets.json").read_text())["configurePresets"]
     gpus = next(preset for preset in presets if preset["name"] == "all-gpus")["cacheVariables"]
-    defines = ["UNET_CUDA=ON", f"CMAKE_CUDA_ARCHITECTURES={gpus['CMAKE_CUDA_ARCHITECTURES']}", *defines]
+    architectures = gpus["CMAKE_CUDA_ARCHITECTURES"]
+    defines = ["UNET_MANYLINUX=ON", "UNET_CUDA=ON", f"CMAKE_CUDA_ARCHITECTURES={architectures}", *defines]
+    os.environ.setdefault("CXX", "c++")  # The name that make uses, so that ccache has the objects.
     settings = [f"build-dir={folder}", *(f"cmake.define.{define}" for define in defines)]
-    options = ["--verbose", "--no-deps", "--no-build-isolation", *(f"--config-settings={text}" for text in settings)]
+    options = ["--verbose", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
+    options += [f"--config-settings={text}" for text in settings]
     subprocess.run([sys.executable, "-m", "pip", "wheel", *options, "--wheel-dir", out, ROOT], check=True)
     return only(out, "*.whl")
 
@@ -51,7 +54,10 @@ def cuda_toolkit(build_folder: Path) -> Path:
     """The build's toolkit. Exits if the build would not work with the wheels of the `cuda` extra."""
     cache = dict(re.findall(r"^(\w+):\w+=(.*)", (build_folder / "CMakeCache.txt").read_text(), re.MULTILINE))
     nvcc = Path(cache["CUDAToolkit_NVCC_EXECUTABLE"])
-    if "release 13." not in output(nvcc, "--version") or "NOTFOUND" in cache["NCCL_LIBRARY"] + cache["NCCL_INCLUDE_DIR"]:
+    if (
+        "release 13." not in output(nvcc, "--version")
+        or "NOTFOUND" in cache["NCCL_LIBRARY"] + cache["NCCL_INCLUDE_DIR"]
+    ):
         sys.exit("the wheel needs CUDA 13 and NCCL: set CUDAToolkit_ROOT and NCCL_ROOT, after make clean")
     return nvcc.resolve().parent.parent
 

@@ -10,7 +10,7 @@ trap '[ $? -eq 0 ] || tail -n 40 "$work/last.log" >&3; rm -rf "$work"' EXIT
 cd "$work"
 [ $# -gt 0 ] || set -- deb archive git fetch
 # With the flags of make's own build, pip's finds its objects in ccache.
-export SKBUILD_CMAKE_DEFINE=UNET_WERROR=${WERROR:-OFF}
+export CXX=${CXX:-c++} SKBUILD_CMAKE_DEFINE=UNET_WERROR=${WERROR:-OFF}
 
 build_examples() { # build_examples SOURCE FOLDER CMAKE_OPTIONS...
   cmake -G Ninja -S "$1" -B "$2" "${@:3}" >/dev/null
@@ -77,7 +77,7 @@ for way in "$@"; do
       wheel/bin/pip install --quiet "$repository"/build/wheel/*.whl
       try_python wheel
       # Only the C and C++ libraries come from outside.
-      ldd wheel/lib/*/site-packages/libunet/{bin/*,*.so} | grep '=>' | grep -v libunet.libs |
+      ldd wheel/lib/*/site-packages/libunet/{bin/*,*.so} | grep '=>' | grep -v site-packages/libunet |
         awk '$1 !~ /^lib(c|dl|gcc_s|m|pthread|resolv|rt|stdc\+\+)\.so/ {print; outside = 1} END {exit outside}'
       ;;
     git)

@@ -36,7 +36,8 @@ class Transforms : Immovable {
     }
     if (proj_context_get_database_path(context_.get()) == nullptr) {
       throw InputError(
-          "the shapes are in another crs than their image, and PROJ finds no proj.db of its version; "
+          "the shapes are in another crs than their image, and PROJ finds no proj.db of its "
+          "version; "
           "install proj-data, or set PROJ_DATA to its folder");
     }
   }

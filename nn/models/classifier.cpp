@@ -20,9 +20,9 @@ Conv::Options linear(int64_t in, int64_t out) {
 
 Classifier::Classifier(const Options& options)
     : encoder_(adopt("0", options.architecture.make(options.bands))),
-      pooled_bn_(*this, "1.2", {pooled_channels(encoder_), kDecoderNormBias}),
+      pooled_bn_(*this, "1.2", {pooled_channels(encoder_), {kDecoderNormBias}}),
       hidden_(*this, "1.4", linear(pooled_channels(encoder_), kHidden)),
-      hidden_bn_(*this, "1.6", {kHidden, kDecoderNormBias}),
+      hidden_bn_(*this, "1.6", {kHidden, {kDecoderNormBias}}),
       head_(*this, "1.8", linear(kHidden, options.outputs)) {}
 
 ModelTraits Classifier::traits() const {

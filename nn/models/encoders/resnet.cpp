@@ -34,7 +34,7 @@ class ResNet final : public Encoder {
     Unit(ResNet& parent, const std::array<Name, 2>& names, const Conv::Options& options,
          double gamma_init)
         : conv(parent, names[0].own, options),
-          bn(parent, names[1].own, {options.out_channels, 0, gamma_init}) {
+          bn(parent, names[1].own, {options.out_channels, {0}, {gamma_init}}) {
       conv.follow_with(bn);
     }
     Tensor operator()(const Tensor& x, const Finish& finish) const { return conv(x, finish); }

@@ -32,8 +32,9 @@ ConvLayer::Options last_of_path(int64_t channels, Norm norm) {
 ConvLayer::ConvLayer(const Options& options)
     : conv_(*this, "0", without_needless_bias(options.conv)) {
   if (options.conv.norm != Norm::kBatch) return;
-  bn_.emplace(*this, "1",
-              BatchNorm::Options{options.conv.out_channels, kDecoderNormBias, options.gamma_init});
+  bn_.emplace(
+      *this, "1",
+      BatchNorm::Options{options.conv.out_channels, {kDecoderNormBias}, {options.gamma_init}});
   conv_.follow_with(*bn_);
 }
 
@@ -70,7 +71,7 @@ UnetBlock::UnetBlock(const Options& options)
     : shuf_(*this, "shuf",
             {options.deep_channels, options.deep_channels / 2, options.decoder.norm,
              options.decoder.blur}),
-      bn_(*this, "bn", {options.skip_channels, kDecoderNormBias}),
+      bn_(*this, "bn", {options.skip_channels, {kDecoderNormBias}}),
       conv1_(*this, "conv1",
              decoder_conv(options.deep_channels / 2 + options.skip_channels, options.out_channels,
                           options.decoder.norm)),

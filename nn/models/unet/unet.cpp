@@ -41,7 +41,7 @@ UNet::UNet(const Options& options)
       adds_input_(options.adds_input),
       encoder_(adopt("layers.0", options.architecture.make(options.bands))),
       features_(encoder_.halving_features()),
-      bottom_bn_(*this, "layers.1", {width(deepest()), kDecoderNormBias}),
+      bottom_bn_(*this, "layers.1", {width(deepest()), {kDecoderNormBias}}),
       widen_(*this, "layers.3.0",
              bottom_options(width(deepest()), 2 * width(deepest()), decoder_.norm)),
       narrow_(*this, "layers.3.1",

@@ -53,9 +53,10 @@ std::optional<std::string> certificates() {
     if (auto bundle = environment(variable)) return bundle;
   }
   // The wheel's copy of it knows only where the distribution that built it keeps them.
-  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
-                             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+  for (const char* bundle :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem",
+        "/etc/ssl/cert.pem"}) {
     if (std::error_code ignored; std::filesystem::exists(bundle, ignored)) return bundle;
   }
   return std::nullopt;
