@@ -18,6 +18,7 @@ struct Card {
   int clock_khz;
   int memory_clock_khz;
   int l2_bytes;
+  int memory_bus_bits;
 
   /// The form that a cuDNN device descriptor takes.
   std::string json() const;

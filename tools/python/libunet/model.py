@@ -135,9 +135,19 @@ def _labels_of(found: ObjectMap) -> NDArray[np.uint8]:
     return labels if layers == 1 else labels.reshape(found.shape)
 
 
+class _Proxied:
+    """The engine looks for DLPack's method on the class, where a proxy does not have it."""
+
+    def __init__(self, proxy: Any) -> None:
+        self._proxy = proxy
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._proxy.__dlpack__(**options)
+
+
 def _as_tensor(given: object) -> object:
     if hasattr(given, "__dlpack__"):
-        return given
+        return given if hasattr(type(given), "__dlpack__") else _Proxied(given)
     if hasattr(given, "__array_interface__"):  # such as Pillow's images
         return np.asarray(given)
     raise TypeError(f"expected one image as a path, an array or a DLPack tensor, not a {type(given).__name__}")
