@@ -48,7 +48,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
         flags = ["--out", ours, "--devices", "cpu", *["--tta"] * options.tta]
         own = timed("libunet", [options.bin / "unet_predict", *files, *flags])
-        peer = timed("nnU-Net", [sys.executable, "-c", NNUNET, *files, theirs, options.tta, len(os.sched_getaffinity(0))])
+        peer = timed(
+            "nnU-Net", [sys.executable, "-c", NNUNET, *files, theirs, options.tta, len(os.sched_getaffinity(0))]
+        )
         shares = [
             np.mean(np.asarray(nibabel.load(mask).dataobj) == np.asarray(nibabel.load(Path(theirs, mask.name)).dataobj))
             for mask in Path(ours).iterdir()

@@ -25,9 +25,9 @@ constexpr std::array<T, 3> permuted(const std::array<T, 3>& values, const Index3
   return {values[order[0]], values[order[1]], values[order[2]]};
 }
 
-/// A batch of volumes as a tensor: [N, D, H * W, C], which is NDHWC byte for byte. A row is a slice,
-/// so what divides images by rows divides volumes into slabs, and what pools an image's pixels
-/// pools a volume's voxels. Only ops with windows need to be told the extent of a slice.
+/// A batch of volumes as a tensor: [N, D, H * W, C], which is NDHWC byte for byte. A row is a
+/// slice, so what divides images by rows divides volumes into slabs, and what pools an image's
+/// pixels pools a volume's voxels. Only ops with windows need to be told the extent of a slice.
 constexpr Shape volume_shape(int64_t batch, const Index3& size, int64_t channels) {
   return {batch, size[0], size[1] * size[2], channels};
 }

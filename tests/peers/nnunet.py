@@ -64,7 +64,11 @@ def architecture(spacing, residual):
 
 
 def write_results(folder, case):
-    spacing, schemes, order = case.get("spacing", (1, 1, 1)), case.get("schemes", ["ZScore"]), case.get("order", (0, 1, 2))
+    spacing, schemes, order = (
+        case.get("spacing", (1, 1, 1)),
+        case.get("schemes", ["ZScore"]),
+        case.get("order", (0, 1, 2)),
+    )
     network = architecture(spacing, case.get("residual"))
     configuration = {
         "preprocessor_name": "DefaultPreprocessor",
@@ -151,7 +155,18 @@ def compare(name, folder, work, options):
     write_scan(scan, CASES[name])
     shutil.copy(predict(results, scan, work / "theirs"), mask)
     for words in (
-        ["unet_predict", results, scan, "--out", work / "ours", "--tta", "--precision", "fp32", "--devices", options.devices],
+        [
+            "unet_predict",
+            results,
+            scan,
+            "--out",
+            work / "ours",
+            "--tta",
+            "--precision",
+            "fp32",
+            "--devices",
+            options.devices,
+        ],
         ["unet_export", results, "--nnunet", work / "exported"],
     ):
         subprocess.run([options.bin / words[0], *words[1:]], check=True, stdout=subprocess.DEVNULL)
