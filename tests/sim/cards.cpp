@@ -19,7 +19,7 @@ std::string Card::json() const {
                         {"memClockRateKHz", memory_clock_khz},
                         {"l2CacheSize", l2_bytes},
                         {"memoryBusWidth", memory_bus_bits},
-                        {"smCountOrigin", multiprocessors},
+                        {"smCountOrigin", 0},  // The whole device.
                         {"oversizedSharedMemoryPerBlock", 0},
                         {"warpSize", 32},
                         {"maxSharedMemoryPerBlock", 49152},

@@ -23,10 +23,10 @@ std::unique_ptr<VolumePredictor> open(const RecordedCase& recorded, const Target
   return std::make_unique<VolumePredictor>(model, std::move(opened), options);
 }
 
-class VolumesOn : public testing::TestWithParam<Target> {};
-UNET_TEST_ON(VolumesOn, fp32_targets());
+class VolumePredictorOn : public testing::TestWithParam<Target> {};
+UNET_TEST_ON(VolumePredictorOn, fp32_targets());
 
-TEST_P(VolumesOn, TheToolWritesNnUNetsMasks) {
+TEST_P(VolumePredictorOn, TheToolWritesNnUNetsMasks) {
   for (const char* name : {"mri", "ct", "sagittal", "slices", "turned"}) {
     const RecordedCase recorded(name);
     const TempFolder out;
@@ -39,14 +39,14 @@ TEST_P(VolumesOn, TheToolWritesNnUNetsMasks) {
   }
 }
 
-TEST_P(VolumesOn, BatchesAndDevicesChangeNoLabel) {
+TEST_P(VolumePredictorOn, BatchesAndDevicesChangeNoLabel) {
   const RecordedCase recorded("slices");
   const LabelVolume one = open(recorded, GetParam(), {.batch_size = 3})->predict(recorded.scan());
   EXPECT_EQ(open(recorded, GetParam(), {.batch_size = 3}, 3)->predict(recorded.scan()), one);
   EXPECT_EQ(open(recorded, GetParam(), {.batch_size = 1})->predict(recorded.scan()), one);
 }
 
-TEST_P(VolumesOn, TheCInterfaceGivesNnUNetsLabels) {
+TEST_P(VolumePredictorOn, TheCInterfaceGivesNnUNetsLabels) {
   const RecordedCase recorded("sagittal");
   const TempFolder folder;
   const std::string file = folder / "model.safetensors";
