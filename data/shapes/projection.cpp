@@ -17,7 +17,7 @@ constexpr int kDegrees = 4326;
 /// The wheel has its own PROJ, and the data of that version beside its programs.
 std::optional<std::filesystem::path> bundled_data() {
   std::error_code ignored;
-  const std::filesystem::path folder =
+  std::filesystem::path folder =
       std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "../bundled/proj";
   if (!std::filesystem::exists(folder / "proj.db", ignored)) return std::nullopt;
   return folder;
