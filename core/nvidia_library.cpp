@@ -44,7 +44,7 @@ NvidiaLibrary::NvidiaLibrary(const Names& names)
     : title_(names.title),
       cure_(kInPythonPackage && kCuda == 13
                 ? "run: pip install 'libunet[cuda]'"
-                : fmt::format("run: pip install --target ~/cuda '{}' && export "
+                : fmt::format("run: pip install -t ~/cuda '{}' && export "
                               "UNET_NVIDIA_PATH=~/cuda/nvidia",
                               names.wheel)),
       handle_(dlopen(names.file.c_str(), RTLD_NOW | RTLD_NOLOAD)) {

@@ -27,8 +27,7 @@ inline int64_t json_integer(const OrderedJson& value, std::string_view what, int
                    min, max);
 }
 
-inline const OrderedJson& json_list(const OrderedJson& value, std::string_view what,
-                                    int64_t length) {
+inline OrderedJson json_list(const OrderedJson& value, std::string_view what, int64_t length) {
   if (!value.is_array() || std::ssize(value) != length)
     throw InputError("{} is {}, where a list of {} should be", what, dump_json(value), length);
   return value;

@@ -164,7 +164,7 @@ NnUNetOptions read_network(const OrderedJson& configuration) {
 
 std::vector<ChannelPlan> read_channels(const OrderedJson& plans, const OrderedJson& configuration,
                                        const std::vector<std::string>& names) {
-  const auto per_channel = [&](const char* key) -> const OrderedJson& {
+  const auto per_channel = [&](const char* key) {
     return json_list(json_field(configuration, key), key, std::ssize(names));
   };
   std::vector<ChannelPlan> channels(names.size());
@@ -215,7 +215,7 @@ VolumePlans read_all(const OrderedJson& plans, const OrderedJson& dataset,
                      .batch_dice = configuration.value("batch_dice", false)};
   const bool is_2d = result.network.is_2d;
   result.mirror_axes[0] = !is_2d;
-  const OrderedJson& order =
+  const OrderedJson order =
       json_list(json_field(plans, "transpose_forward"), "transpose_forward", 3);
   for (int axis = 0; axis < 3; ++axis)
     result.transpose_forward[axis] = json_integer(order[axis], "transpose_forward", 0, 2);

@@ -72,7 +72,7 @@ def write_results(folder, case):
     network = architecture(spacing, case.get("residual"))
     configuration = {
         "preprocessor_name": "DefaultPreprocessor",
-        "patch_size": [4 if step > 2 else side for step, side in zip(spacing, (8, 12, 10)[-len(spacing) :])],
+        "patch_size": [4 if spacing[axis] > 2 else (8, 12, 10)[axis] for axis in range(-len(spacing), 0)],
         "spacing": spacing,
         "normalization_schemes": [scheme + "Normalization" for scheme in schemes],
         "use_mask_for_norm": [case.get("masked", False)] * len(schemes),

@@ -77,13 +77,12 @@ struct ResampleLabels {
     constexpr float kTie = 1e-6F;
     uint8_t best = labels[0];
     float heaviest = 0;
-    for (int corner = 0; corner < 8; ++corner) {
+    for (const uint8_t label : labels) {
       if (!mixed) break;
       float total = 0;
-      for (int other = 0; other < 8; ++other)
-        total += labels[other] == labels[corner] ? weights[other] : 0;
+      for (int other = 0; other < 8; ++other) total += labels[other] == label ? weights[other] : 0;
       if (total <= heaviest + kTie) continue;
-      best = labels[corner];
+      best = label;
       heaviest = total;
     }
     y.as<uint8_t>()[site.pixel] = best;
