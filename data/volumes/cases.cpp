@@ -140,8 +140,9 @@ class CaseFinder {
   void add_case(const std::string& name, Paths images) {
     const auto [owner, is_new] = owners_.try_emplace(name, images[0]);
     if (!is_new) {
-      throw InputError("{}: it is the case {}, as {} is too; rename one", images[0].string(), name,
-                       owner->second.string());
+      throw InputError(
+          "{}: it is the case {}, as {} is too; rename one, or predict each to its own folder",
+          images[0].string(), name, owner->second.string());
     }
     found_.cases.push_back({name, std::move(images)});
   }

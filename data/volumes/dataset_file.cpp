@@ -51,6 +51,7 @@ std::vector<VolumeCase> cases_in_list(const fs::path& folder, const OrderedJson&
 DatasetFile parse_dataset_file(const OrderedJson& content, const fs::path& folder) {
   DatasetFile file{read_channel_names(content), read_volume_labels(content)};
   const auto field = [&](const char* key) { return content.value(key, OrderedJson()); };
+  file.reorients = field("overwrite_image_reader_writer") == "NibabelIOWithReorient";
   if (const OrderedJson ending = field("file_ending"); ending.is_string())
     file.file_ending = ending.get<std::string>();
   if (const OrderedJson count = field("numTraining"); count.is_number_integer())

@@ -25,6 +25,7 @@ struct DatasetFile {
   std::optional<int64_t> count;      ///< `numTraining`.
   std::vector<VolumeCase> training;  ///< Empty if it leaves that to the folders.
   std::vector<VolumeCase> validation;
+  bool reorients = false;  ///< It asks nnU-Net to turn every scan to one orientation.
 };
 
 /// Throws InputError with the file's name.

@@ -6,7 +6,9 @@
 
 #include "core/error.h"
 #include "core/file.h"
+#include "core/format.h"
 #include "core/json.h"
+#include "core/volume/plans_json.h"
 #include "data/decode/formats.h"
 #include "data/discover/class_list_file.h"
 #include "data/discover/files.h"
@@ -87,7 +89,16 @@ VolumeLabels labels_of_codes(const DataOptions& options, const Notice& warn) {
     }
     labels.classes[number] = {codes.names[line], {number}};
   }
-  return labels;
+  if (labels.classes.empty()) return labels;
+  // The model stores them as a dataset.json, so they keep to its rules.
+  OrderedJson listed;
+  for (const auto& [name, numbers] : labels.classes)
+    listed["labels"][std::to_string(numbers[0])] = as_utf8(name);
+  try {
+    return read_volume_labels(listed);
+  } catch (const InputError& error) {
+    throw InputError("the codes do not suit volumes: {}", error.what());
+  }
 }
 
 /// Sorts the cases by name, and parts them as they were found.
@@ -196,7 +207,15 @@ VolumeDataset find_volume_cases(const DataOptions& options, const Notice& warn) 
 VolumeDataset find_volume_dataset(const DataOptions& options, bool by_share, uint64_t seed,
                                   const Notice& warn) {
   VolumeDataset dataset = find_volume_cases(options, warn);
-  split_cases(with_folders(options), by_share, seed, dataset, warn);
+  const DataOptions located = with_folders(options);
+  split_cases(located, by_share, seed, dataset, warn);
+  if (const fs::path about = located.file_in_root("dataset.json");
+      !about.empty() && read_dataset_file(about).reorients) {
+    warn(
+        fmt::format("{} asks for NibabelIOWithReorient, but training takes scans as they are "
+                    "stored; save them all in one orientation",
+                    about.string()));
+  }
   return dataset;
 }
 

@@ -27,6 +27,16 @@ int nearest_axis_between(const Spacing& from, const Spacing& to) {
   return -1;
 }
 
+void require_room(const ScanGeometry& geometry, int64_t channels) {
+  const int64_t bytes = voxels_in(geometry.resampled) * channels * int64_t{sizeof(float)};
+  const int64_t free = make_cpu_driver()->free_bytes();
+  if (free > 0 && bytes > free)
+    throw DoesNotFit(
+        "at the network's spacing it has {} voxels, which take {}, but the host has {} free; check "
+        "that its spacing is right, and in millimetres",
+        joined(geometry.resampled, "x"), format_bytes(bytes), format_bytes(free));
+}
+
 }  // namespace
 
 ScanGeometry ScanGeometry::of(const Index3& size, const Spacing& spacing, const Box& crop,
@@ -67,6 +77,7 @@ PreparedScan prepare_scan(Context& context, const VolumePlans& plans, Scan scan,
     throw InputError("its mask is {}, and its image {}", joined(labels.size, "x"),
                      joined(scan.size(), "x"));
   const auto geometry = ScanGeometry::of(scan.size(), scan.spacing, nonzero_box(scan), plans);
+  if (geometry.resampled != geometry.cropped) require_room(geometry, std::ssize(scan.channels));
   for (Volume<float>& channel : scan.channels)
     channel = cropped(std::move(channel), geometry.crop, plans.transpose_forward);
 

@@ -171,6 +171,7 @@ ModelInfo with_volume(const ModelInfo& stored, const Json& volume, const Safeten
     info.precision = stored.precision;
     info.validation_items = stored.validation_items;
     info.training_images = stored.training_images;
+    info.labels = stored.labels;
     info.pools_parts = stored.pools_parts;
     info.members = stored.members;
     return info;

@@ -208,7 +208,8 @@ std::unique_ptr<SafetensorsReader> open_any_model(const fs::path& path) {
   return names_nnunet_results(path) ? open_results(path) : open_model(path);
 }
 
-void save_nnunet_folder(const fs::path& folder, const SafetensorsReader& model) {
+void save_nnunet_folder(const fs::path& folder, const SafetensorsReader& model,
+                        int64_t first_fold) {
   const ModelInfo info = read_model_info(model);
   if (!info.volume)
     throw InputError("{}: nnU-Net has no such network: it is a model of images", model.name());
@@ -218,8 +219,8 @@ void save_nnunet_folder(const fs::path& folder, const SafetensorsReader& model) 
   write_file(folder / "dataset.json", dump_json(dataset_json(*info.volume), 4) + '\n');
   for (int64_t index = 0; index < info.members; ++index) {
     const std::string fold = Ensemble::member_name(index);
-    save_checkpoint(folder / fold / kFinal, model, *info.volume, keys,
-                    info.members > 1 ? fold + '.' : "");
+    save_checkpoint(folder / Ensemble::member_name(first_fold + index) / kFinal, model,
+                    *info.volume, keys, info.members > 1 ? fold + '.' : "");
   }
   // Last, so that a folder that lacks folds is no model.
   write_file(folder / "plans.json", dump_json(plans_json(*info.volume), 4) + '\n');

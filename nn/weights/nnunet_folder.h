@@ -19,6 +19,7 @@ std::unique_ptr<SafetensorsReader> open_any_model(const std::filesystem::path& p
 
 /// A fold for each of the model's members. Throws InputError unless it is a model of volumes, or if
 /// the folder holds anything.
-void save_nnunet_folder(const std::filesystem::path& folder, const SafetensorsReader& model);
+void save_nnunet_folder(const std::filesystem::path& folder, const SafetensorsReader& model,
+                        int64_t first_fold = 0);
 
 }  // namespace unet

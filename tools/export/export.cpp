@@ -1,6 +1,7 @@
 #include "tools/export/export.h"
 
 #include "core/error.h"
+#include "core/json.h"
 #include "core/volume/plans.h"
 #include "nn/onnx/onnx_file.h"
 #include "nn/weights/encoder_file.h"
@@ -27,7 +28,9 @@ void check_outputs(const ExportArguments& arguments) {
       throw InputError("{} {} would overwrite the model", name, path.string());
     if (std::ranges::count(taken, resolved(path)) > 0)
       throw InputError("{} {}: another option names that file", name, path.string());
-    if (exists(path) && names_nnunet_results(path))
+    if (exists(path) &&
+        (names_nnunet_results(path) ||
+         (path.extension() == ".json" && is_nnunet_folder(resolved(path).parent_path()))))
       throw InputError("{} {} would overwrite nnU-Net's results", name, path.string());
     if (is_directory(path)) throw InputError("{} {}: it is a folder", name, path.string());
     taken.push_back(resolved(path));
@@ -66,6 +69,17 @@ bool is_volume_model(const fs::path& path) {
            nullptr;
   } catch (const InputError&) {
     return false;
+  }
+}
+
+/// The fold that a run validated on, by its config.json. nnU-Net's users tell it by the folder's
+/// name.
+int64_t fold_of(const fs::path& model) {
+  try {
+    const Json config = parse_json(read_file(model_file(model).parent_path() / "config.json"));
+    return std::stoll(config.at("options").at("fold").get<std::string>());
+  } catch (const std::exception&) {
+    return 0;
   }
 }
 
@@ -181,7 +195,7 @@ int export_model(const ExportArguments& arguments) {
     print_result("the folder for smp is " + arguments.smp.string());
   }
   if (!arguments.nnunet.empty()) {
-    save_nnunet_folder(arguments.nnunet, model);
+    save_nnunet_folder(arguments.nnunet, model, fold_of(arguments.model));
     print_result("the folder for nnU-Net is " + arguments.nnunet.string());
   }
   return 0;

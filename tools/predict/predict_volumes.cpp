@@ -26,6 +26,15 @@ fs::path result_path(const fs::path& out, const data::VolumeCase& one, const std
   return out / (one.name + ending);
 }
 
+/// Such as a mask that somebody has drawn, which has the name that a predicted one gets.
+bool is_foreign_volume(const fs::path& path) {
+  try {
+    return data::read_volume_header(path).is_foreign;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 void refuse_overwrites(const fs::path& out, const std::vector<data::VolumeCase>& cases) {
   std::set<fs::path> inputs;
   for (const data::VolumeCase& one : cases) {
@@ -41,6 +50,11 @@ void refuse_overwrites(const fs::path& out, const std::vector<data::VolumeCase>&
     if (inputs.contains(resolved(mask)))
       throw InputError("{}: a result would overwrite this input; choose another --out",
                        mask.string());
+    if (is_foreign_volume(mask))
+      throw InputError(
+          "{}: a result would overwrite this file, which libunet has not predicted; remove it, or "
+          "choose another --out",
+          mask.string());
   }
 }
 

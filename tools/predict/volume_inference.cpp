@@ -72,6 +72,10 @@ LabelVolume predict_case(VolumePredictor& predictor, const VolumeJob& job, size_
         job.label, (static_cast<double>(index) + own) / static_cast<double>(job.cases.size()),
         fmt::format("case {}/{}, window {}/{}", index + 1, job.cases.size(), done, windows));
   };
+  if (!header.has_spacing)
+    print_warning(
+        fmt::format("{} gives no spacing, so 1 mm is assumed; for a TIFF, give it in CASE.json",
+                    printable(header.path.string())));
   const Orientation turn = data::orientation_for(*predictor.info().volume, header);
   try {
     return reoriented(predictor.predict(reoriented(std::move(scan), turn), show), turn.inverse());

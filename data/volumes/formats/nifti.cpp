@@ -29,6 +29,7 @@ struct NiftiVersion {
   int bytes;
   int magic_offset;
   std::string_view magic;
+  int description_offset;
   NiftiField dim, datatype, bitpix, pixdim, vox_offset, scale, units;
   NiftiField form_codes;  // Of the qform, and of the sform.
   NiftiField qform;       // A quaternion's b, c and d, and the origin.
@@ -42,6 +43,7 @@ constexpr NiftiField kNiftiSize{0, 4};
 constexpr std::array kNiftiVersions{NiftiVersion{.bytes = 348,
                                                  .magic_offset = 344,
                                                  .magic = {"n+1\0", 4},
+                                                 .description_offset = 148,
                                                  .dim = {40, 2, false, 8},
                                                  .datatype = {70, 2},
                                                  .bitpix = {72, 2},
@@ -55,6 +57,7 @@ constexpr std::array kNiftiVersions{NiftiVersion{.bytes = 348,
                                     NiftiVersion{.bytes = 540,
                                                  .magic_offset = 4,
                                                  .magic = {"n+2\0\r\n\x1a\n", 8},
+                                                 .description_offset = 240,
                                                  .dim = {16, 8, false, 8},
                                                  .datatype = {12, 2},
                                                  .bitpix = {14, 2},
@@ -137,6 +140,7 @@ std::string mask_header_like(const NiftiHeader& source) {
     std::copy_n(&source.bytes[field.offset], field.width * field.count, &mask.bytes[field.offset]);
   }
   mask.bytes.replace(v.magic_offset, v.magic.size(), v.magic);
+  mask.bytes.replace(v.description_offset, kOwnMaskText.size(), kOwnMaskText);
   const int axes = std::min(static_cast<int>(source.get(v.dim)), 3);
   mask.set(v.dim, 0, axes);
   for (int axis = axes + 1; axis < v.dim.count; ++axis) mask.set(v.dim, axis, 1);
@@ -236,6 +240,7 @@ std::unique_ptr<VolumeReader> open_nifti(const fs::path& path) {
   const NiftiVersion& v = *nifti.version;
   VolumeHeader header{.path = path, .format = VolumeFormat::kNifti};
   read_grid(nifti, header);
+  header.is_foreign = !nifti.bytes.substr(v.description_offset).starts_with(kOwnMaskText);
 
   const int code = static_cast<int>(nifti.get(v.datatype));
   const auto* type = std::ranges::find(kNiftiTypes, code, &NiftiType::code);

@@ -249,6 +249,7 @@ std::unique_ptr<VolumeReader> open_nrrd(const fs::path& path) {
   const NrrdFields fields(path);
   const NrrdAxes axes(fields);
   VolumeHeader header{.path = path, .format = VolumeFormat::kNrrd, .size = {1, 1, 1}};
+  header.is_foreign = !fields.has("content") || fields.text("content") != kOwnMaskText;
   const std::vector<std::string> sizes = fields.words("sizes", axes.count);
   if (sizes.empty()) fields.refuse("corrupt: its header has no 'sizes'");
   for (size_t axis = 0; axis < axes.count; ++axis) {
@@ -275,7 +276,8 @@ std::unique_ptr<VolumeReader> open_nrrd(const fs::path& path) {
 
 void write_nrrd(const fs::path& path, const LabelVolume& labels, const VolumeHeader& grid) {
   AtomicFile file(path.parent_path());
-  file.write(fmt::format("NRRD0004\ntype: unsigned char\n{}encoding: gzip\n\n", grid.grid_fields));
+  file.write(fmt::format("NRRD0004\ntype: unsigned char\ncontent: {}\n{}encoding: gzip\n\n",
+                         kOwnMaskText, grid.grid_fields));
   write_gzip(file, {std::as_bytes(std::span(labels.values))});
   file.commit(path.filename());
 }

@@ -41,6 +41,9 @@ std::unique_ptr<VolumeReader> open_nifti(const std::filesystem::path& path);
 std::unique_ptr<VolumeReader> open_nrrd(const std::filesystem::path& path);
 std::unique_ptr<VolumeReader> open_tiff_volume(const std::filesystem::path& path);
 
+/// What the header of a mask from write_mask() says of it.
+inline constexpr std::string_view kOwnMaskText = "predicted by libunet";
+
 // See write_mask().
 void write_nifti(const std::filesystem::path& path, const LabelVolume& labels,
                  const VolumeHeader& grid);

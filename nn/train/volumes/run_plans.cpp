@@ -1,10 +1,12 @@
 #include "nn/train/volumes/run_plans.h"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
 #include "core/error.h"
 #include "core/format.h"
+#include "core/volume/plans_json.h"
 #include "data/volumes/planner.h"
 
 namespace unet {
@@ -31,6 +33,13 @@ VolumePlans inherited(const TrainOptions& options, const VolumePlans& own, const
   }
   for (size_t c = 0; c < own.channels.size(); ++c) {
     ChannelPlan& channel = plans.channels[c];
+    const std::vector<ChannelPlan>& before = options.volume.earlier->channels;
+    if (const auto same = std::ranges::find(before, own.channels[c].name, &ChannelPlan::name);
+        same != before.end() && channel.name != same->name) {
+      throw InputError(
+          "--init {}: its channel {} is number {}, but the data's is {}; renumber the files", init,
+          printable(same->name), same - before.begin(), c);
+    }
     if (channel.scheme != own.channels[c].scheme) {
       warn(fmt::format("{} was trained on {} with {}, but the data's {} gets {}", init,
                        printable(channel.name), name_of(channel.scheme),
@@ -88,6 +97,11 @@ VolumePlans plans_for_run(const TrainOptions& options, const data::VolumeDataset
   if (options.batch_size > 0) plans.batch_size = options.batch_size;
   const bool flips = options.volume.augmentations.value().has(data::PatchAugmentation::kFlip);
   plans.mirror_axes = {flips && !is_2d, flips, flips};
+  try {
+    read_plans(plans_json(plans), dataset_json(plans), plans.configuration);
+  } catch (const InputError& error) {
+    throw InputError("the model could not be opened after training: {}", error.what());
+  }
   return plans;
 }
 

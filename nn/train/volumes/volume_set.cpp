@@ -211,6 +211,13 @@ void VolumeSet::warn_of_classes(const RunConfig& config, const Notice& warn) con
                      sides->first, sides->second,
                      kept.any() ? "--augment " + joined(kept.names(), ",") : "--no-augment"));
   }
+  if (!config.options.init.empty() && config.options.data.earlier.trained.empty() &&
+      !dataset_->valid.empty() && config.options.data.fold < 0) {
+    warn(
+        fmt::format("{} does not say which cases trained it; if they are these, validate on its "
+                    "own fold with --fold, or the scores will be too good",
+                    config.options.init.string()));
+  }
   const auto seen = std::ranges::count_if(dataset_->valid, [&](int64_t index) {
     return std::ranges::binary_search(config.options.data.earlier.trained,
                                       dataset_->survey.checksums[index]);

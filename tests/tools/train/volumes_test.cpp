@@ -195,6 +195,45 @@ TEST_F(Volumes, NnUNetsResultsFolderOrItsCheckpointStartsARun) {
   expect_refusal(train({"--init", results}), {"name one", "fold_0"});
 }
 
+TEST_F(Volumes, AModelOfPlainFoldersOpensAndFindsItsOwnMasks) {
+  fs::remove(data / "dataset.json");
+  fs::rename(data / "labelsTr", data / "second_reader");
+  const Words options{"--targets", data / "second_reader", "--fold", "3"};
+  write_file(data / "codes.txt", "organ\nbackground\ncore\n");
+  expect_refusal(train(options), {"\"background\" is 1"});
+  write_file(data / "codes.txt", "Air\norgan\ncore\n");
+  const fs::path own = trained(options);
+  succeed({"unet_eval", own, data, "--devices", "cpu"});
+
+  succeed({"unet_export", own, "--nnunet", folder / "results"});
+  EXPECT_TRUE(exists(folder / "results/fold_3"));
+  expect_refusal({"unet_export", folder / "results", "--model", folder / "results/plans.json"},
+                 {"overwrite"});
+  EXPECT_THAT(succeed(train({"--targets", data / "second_reader", "--init", folder / "results",
+                             "--epochs", "0"}))
+                  .err,
+              HasSubstr("its own fold"));
+}
+
+TEST_F(Volumes, PredictionsReplaceOnlyPredictions) {
+  const Words predict{"unet_predict", trained({}), data / "imagesTr", "--devices", "cpu", "--out"};
+  expect_refusal(predict + Words{data / "labelsTr"}, {"has not predicted"});
+  for (int time = 0; time < 2; ++time) succeed(predict + Words{folder / "masks"});
+}
+
+TEST_F(Volumes, FineTuningRefusesSwappedChannels) {
+  write_blobs(data, {.channels = 2});
+  const auto name_channels = [&](const char* first, const char* second) {
+    Json about = parse_json(read_file(data / "dataset.json"));
+    about["channel_names"] = {{"0", first}, {"1", second}};
+    write_file(data / "dataset.json", dump_json(about));
+  };
+  name_channels("T1", "T2");
+  const fs::path first = trained({"--epochs", "0"});
+  name_channels("T2", "T1");
+  expect_refusal(train({"--init", first, "--dry-run"}), {"channel T2 is number 1"});
+}
+
 TEST_F(Volumes, WhatCannotApplyIsRefusedByName) {
   for (const Words& option : std::vector<Words>{{"--arch", "resnet34"},
                                                 {"--loss", "focal"},
