@@ -1,6 +1,7 @@
 #include <cmath>
 #include <iostream>
 
+#include "core/format.h"
 #include "core/noise.h"
 #include "kernels/cast.h"
 #include "kernels/cuda/conv.h"
@@ -96,13 +97,24 @@ double worst_error(const Tensor& got, const Tensor& want) {
   return worst;
 }
 
+/// Tells which of a gradient's two results is the wrong one.
+std::string judged_by_cpu(const ConvCall& call, const Tensor& got, const Tensor& want) {
+  if (call.pass == ConvPass::kForward) return "";
+  Context cpu(Device::cpu(), {});
+  const Tensor truth = Tensor::empty(want.context(), want.shape(), DType::kF32);
+  truth.write(result_of(cpu, call, DType::kF32).read<float>());
+  return fmt::format("; against the CPU it is off by {:.1e}, and in fp32 by {:.1e}",
+                     worst_error(got, truth), worst_error(want, truth));
+}
+
 void expect_as_in_fp32(Context& context, const std::set<ConvCall>& calls, double rounding) {
   double worst = 0;
   for (const ConvCall& call : calls) {
     const Tensor got = result_of(context, call, call.dtype);
-    const double error = worst_error(got, result_of(context, call, DType::kF32));
+    const Tensor want = result_of(context, call, DType::kF32);
+    const double error = worst_error(got, want);
     // The operands are exact, so it is one rounding, or a few where an engine sums in 16 bits.
-    EXPECT_LT(error, 4 * rounding) << call.describe();
+    EXPECT_LT(error, 4 * rounding) << call.describe() << judged_by_cpu(call, got, want);
     worst = std::max(worst, error);
   }
   std::cout << calls.size() << " calls; the worst relative error is " << worst << '\n';
