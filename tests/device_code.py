@@ -26,6 +26,8 @@ GATHERING |= {"GatherClassBits", "JoinSoftmax", "LinkEqualIds"}
 # The same for patches of volumes: their source voxels, labels and statistics.
 SMALL |= {"JoinVoxelSummaries", "LossOfSums"}
 GATHERING |= {"BlurPatch", "LowerResolution", "PatchImages", "PatchLabels", "ShrinkLabels", "WarpPatch"}
+# And for whole scans: planes of one channel, labels and the taps along a row.
+GATHERING |= {"LoadWindows", "ResampleLabels", "SplineAcross"}
 # Loads of single activations: the label's logit or the first, and the path for channels that start inside a pack.
 SINGLE_LOADS = {"CrossEntropy": 2, "DiceGrad": 1, "PixelLogSums": 1, "Concat": 8, "ConcatGrad": 8}
 SINGLE_LOADS |= {"PartialSoftmax": 1, "Shift": 8, "ShuffleConcat": 8, "ShuffleConcatGrad": 8}
@@ -34,7 +36,7 @@ SINGLE_LOADS |= {"SoftmaxLossGrad": 1, "SoftmaxLossSums": 1}
 NARROW_STORES = {"Argmax": 9, "MaxPool": 8, "Upsample": 4, "PixelStatistics": 8, "LayerNormGradMeans": 8}
 NARROW_STORES |= {"JoinRowDots": 4, "PixelDots": 4, "PixelLogSums": 4, "WeightNormGrad": 4}
 NARROW_STORES |= {"Decide": 68, "DecideLabels": 18}
-NARROW_STORES |= {"SummarizeVoxels": 8}
+NARROW_STORES |= {"ChooseLabels": 1, "SummarizeVoxels": 8}
 
 
 def accesses(body):
