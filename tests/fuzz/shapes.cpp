@@ -12,7 +12,7 @@ void unet::test::fuzz(std::string_view bytes) {
   if (bytes.empty()) return;
   const auto classes = std::make_shared<ClassTable>();
   const Paths images;
-  ExportReading reading{"", images, "", *classes};
+  ExportReading reading{"images", images, "", *classes};
   read_export_file(*formats[static_cast<uint8_t>(bytes[0]) % formats.size()],
                    as_file(bytes.substr(1)), reading);
   classes->number({}, {}, [](const std::string& /*warning*/) {});
