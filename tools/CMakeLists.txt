@@ -20,7 +20,7 @@ unet_layer(unet_tools
        train/config_file.cpp train/fine_tune.cpp train/folds.cpp
        train/listener.cpp train/lr_find_files.cpp train/presets.cpp train/profile.cpp
        train/repeat_command.cpp train/summary.cpp train/train.cpp train/train_options.cpp
-       train/volume_options.cpp
+       train/data_options.cpp train/model_options.cpp train/volume_options.cpp
   PUBLIC unet_training
   PRIVATE CLI11::CLI11)
 target_compile_definitions(unet_tools PRIVATE UNET_VERSION="${PROJECT_VERSION}")
