@@ -20,4 +20,7 @@ bool has_image_extension(const std::filesystem::path& path);
 /// Empty if it has none of those.
 std::string_view foreign_format(const std::filesystem::path& path, std::string_view start = {});
 
+/// Whether that is a format of volumes.
+inline bool holds_volumes(std::string_view format) { return format == "NIfTI" || format == "NRRD"; }
+
 }  // namespace unet::data

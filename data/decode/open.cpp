@@ -40,6 +40,12 @@ Rows open_stored(OwnedFile file, const Pages& pages, int& orientation) {
       foreign_format(file->path(), file->read(0, std::min(file->size(), kSignatureBytes)));
   if (name.empty())
     file->refuse("corrupt, or not a PNG, JPEG, WebP, BMP, GIF, Netpbm, .npy or TIFF");
+  if (holds_volumes(name)) {
+    file->refuse(
+        fmt::format("it is a {} volume, where an image is expected; use a model of volumes, or "
+                    "save its slices as PNG or TIFF",
+                    name));
+  }
   file->refuse(fmt::format("its format is {}, which is not read; convert it to PNG or TIFF", name));
 }
 

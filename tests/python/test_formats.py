@@ -66,6 +66,7 @@ def test_masks_of_bits_and_arrays(root):
     [
         ("a2.heic", b"\0\0\0\x18ftypheic" + bytes(99), "HEIC"),
         ("a2.jpg", b"\0\0\0\x0cjP  \r\n\x87\n" + bytes(99), "JPEG 2000"),
+        ("a2.png", b"NRRD0004\n" + bytes(99), "a NRRD volume, where an image is expected"),
         ("a2.npy", np.array([{}]), "dtype"),
         ("a2.npy", np.zeros((2, 2, 2, 2)), "no image"),
         ("a2.pgm", b"P5 56 40 255 abc", "truncated"),
