@@ -39,7 +39,8 @@ Rows open_tiff(OwnedFile file, const Pages& /*pages*/, int& /*orientation*/) {
 }
 
 std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path,
-                                          const RasterInfo& /*info*/, int64_t /*pages*/) {
+                                          const RasterInfo& /*info*/, int64_t /*pages*/,
+                                          std::string_view /*software*/) {
   throw Error("{}: this libunet was built without libtiff", path.string());
 }
 #endif

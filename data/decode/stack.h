@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "core/image/image_format.h"
@@ -18,6 +19,7 @@ struct Stack {
   /// Each has one page, or one for each channel if the file says that it has such. A file that is
   /// no TIFF is one slice, of no pages.
   std::vector<Pages> slices{{}};
+  std::string software;  ///< What wrote the file, if it says.
 
   int64_t size() const { return std::ssize(slices); }
   int64_t page_count() const { return size() * std::max<int64_t>(std::ssize(slices[0]), 1); }

@@ -103,6 +103,7 @@ Pages full_pages(const EncodedFile& file, TiffHandle& tiff) {
 
 Stack stack_in(const EncodedFile& file, TiffHandle& tiff) {
   PageOrder order = page_order(file, tiff);
+  const std::string software = tiff.field<const char*>(TIFFTAG_SOFTWARE, "");
   const Pages pages = full_pages(file, tiff);
   const int64_t count = std::ssize(pages);
   // ImageJ lists only the first page of a stack of over 4 GiB. A crop may keep a stale description.
@@ -114,7 +115,7 @@ Stack stack_in(const EncodedFile& file, TiffHandle& tiff) {
   const int64_t group = order.channels * order.channel_step;
   if (count % group != 0) order = {};
 
-  Stack stack{std::vector<Pages>(count / order.channels)};
+  Stack stack{std::vector<Pages>(count / order.channels), software};
   for (int64_t i = 0; i < count; ++i) {
     const int64_t step = order.channel_step;
     stack.slices[i / (step * order.channels) * step + i % step].push_back(pages[i]);

@@ -14,11 +14,13 @@ namespace {
 class GeoTiffWriter final : public RowWriter {
  public:
   /// It takes the rows of so many pages, one after another.
-  GeoTiffWriter(const std::filesystem::path& path, RasterInfo info, int64_t pages)
+  GeoTiffWriter(const std::filesystem::path& path, RasterInfo info, int64_t pages,
+                std::string_view software = {})
       : path_(path),
         file_(path.parent_path()),
         info_(std::move(info)),
         pages_(pages),
+        software_(software),
         row_(info_.row_bytes()) {
     const bool big = pages * info_.bytes() > int64_t{1} << 31;
     check(tiff_.emplace(file_.draft(), big ? "w8" : "w").get() != nullptr);
@@ -49,6 +51,7 @@ class GeoTiffWriter final : public RowWriter {
     set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
     set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
     set(TIFFTAG_ROWSPERSTRIP, uint32_t{16});
+    if (!software_.empty()) set(TIFFTAG_SOFTWARE, software_.c_str());
     set(TIFFTAG_PHOTOMETRIC, info.bands == 3        ? PHOTOMETRIC_RGB
                              : info.palette.empty() ? PHOTOMETRIC_MINISBLACK
                                                     : PHOTOMETRIC_PALETTE);
@@ -87,6 +90,7 @@ class GeoTiffWriter final : public RowWriter {
   std::optional<TiffHandle> tiff_;
   RasterInfo info_;
   int64_t pages_;
+  std::string software_;
   std::vector<std::byte> row_;
   int64_t written_ = 0;
 };
@@ -94,8 +98,8 @@ class GeoTiffWriter final : public RowWriter {
 }  // namespace
 
 std::unique_ptr<RowWriter> geotiff_writer(const std::filesystem::path& path, const RasterInfo& info,
-                                          int64_t pages) {
-  return std::make_unique<GeoTiffWriter>(path, info, pages);
+                                          int64_t pages, std::string_view software) {
+  return std::make_unique<GeoTiffWriter>(path, info, pages, software);
 }
 
 void write_tiff_stack(const std::filesystem::path& path,

@@ -36,8 +36,7 @@ struct VolumeHeader {
   std::optional<Placement> placement;  ///< Absent if the file does not say.
   /// The fields that describe the grid, as the format spells them, for write_mask() to repeat.
   std::string grid_fields;
-  /// write_mask() has not written it. A TIFF cannot tell, and counts as ours.
-  bool is_foreign = false;
+  bool is_foreign = false;  ///< write_mask() has not written it.
 
   double voxel_millilitres() const { return spacing[0] * spacing[1] * spacing[2] / 1000; }
   /// Of a mask that is written on this grid: ".nii.gz", ".nii", ".nrrd" or ".tif".

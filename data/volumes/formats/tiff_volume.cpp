@@ -78,7 +78,8 @@ std::unique_ptr<VolumeReader> open_tiff_volume(const fs::path& path) {
                       .size = {stack.size(), info.extent.h, info.extent.w},
                       .channels = channels_in(info),
                       .spacing = spacing.value_or(Spacing{1, 1, 1}),
-                      .has_spacing = spacing.has_value()};
+                      .has_spacing = spacing.has_value(),
+                      .is_foreign = stack.software != kOwnMaskText};
   return std::make_unique<TiffVolumeReader>(std::move(header), std::move(stack));
 }
 
@@ -90,7 +91,7 @@ void write_tiff_volume(const fs::path& path, const LabelVolume& labels, const Vo
   }
   const auto [slices, height, width] = labels.size;
   const std::unique_ptr<RowWriter> writer =
-      geotiff_writer(path, {.extent = {height, width}}, slices);
+      geotiff_writer(path, {.extent = {height, width}}, slices, kOwnMaskText);
   for (int64_t z = 0; z < slices; ++z) {
     for (int64_t y = 0; y < height; ++y)
       writer->write_row(reinterpret_cast<const std::byte*>(labels.row(z, y)));

@@ -74,6 +74,8 @@ TEST_F(VolumeFile, WritesAMaskOnExactlyItsScansGrid) {
 
     const data::VolumeHeader got = data::read_volume_header(path);
     EXPECT_EQ(data::read_mask(path), labels);
+    EXPECT_TRUE(grid.is_foreign);
+    EXPECT_FALSE(got.is_foreign);
     EXPECT_EQ(got.format, grid.format);
     EXPECT_EQ(got.spacing, grid.spacing);
     ASSERT_EQ(got.placement.has_value(), grid.placement.has_value());
