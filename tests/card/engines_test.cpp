@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <iostream>
 
@@ -69,8 +70,8 @@ Tensor result_of(Context& context, const ConvCall& call, DType dtype) {
   return y;
 }
 
-/// The relative error of the worst stretch, so that a few wrong rows do not vanish in the mean.
-double worst_error(const Tensor& got, const Tensor& want) {
+/// The relative error of each stretch, so that a few wrong rows do not vanish in the mean.
+std::vector<double> errors_by_stretch(const Tensor& got, const Tensor& want) {
   constexpr int64_t kStretch = 1 << 21;
   Context& context = got.context();
   Stream& stream = context.stream();
@@ -80,7 +81,7 @@ double worst_error(const Tensor& got, const Tensor& want) {
     kernels::dot(stream, values.view(), values.view(), {sum.mutable_view(), GradMode::kOverwrite});
     return std::sqrt(sum.read<float>()[0]);
   };
-  double worst = 0;
+  std::vector<double> errors;
   const int64_t packs = want.view().elements() / kPackSize;
   const int64_t stretches = ceil_div(packs * kPackSize, kStretch);
   for (int64_t index = 0; index < stretches; ++index) {
@@ -92,9 +93,20 @@ double worst_error(const Tensor& got, const Tensor& want) {
     kernels::scale(stream, minus_one.view(), wanted.view(), {},
                    {error.mutable_view(), GradMode::kAdd});
     const double relative = length(error) / length(wanted);
-    worst = std::max(worst, std::isnan(relative) ? INFINITY : relative);
+    errors.push_back(std::isnan(relative) ? INFINITY : relative);
   }
-  return worst;
+  return errors;
+}
+
+double worst_error(const Tensor& got, const Tensor& want) {
+  return std::ranges::max(errors_by_stretch(got, want));
+}
+
+/// Shows whether the fault lies at the seams of the pieces, at an end, or everywhere.
+std::string where_they_differ(const Tensor& got, const Tensor& want) {
+  std::string text = "; from first to last, its stretches differ by";
+  for (const double error : errors_by_stretch(got, want)) text += fmt::format(" {:.3f}", error);
+  return text;
 }
 
 /// Tells which of a gradient's two results is the wrong one.
@@ -114,7 +126,9 @@ void expect_as_in_fp32(Context& context, const std::set<ConvCall>& calls, double
     const Tensor want = result_of(context, call, DType::kF32);
     const double error = worst_error(got, want);
     // The operands are exact, so it is one rounding, or a few where an engine sums in 16 bits.
-    EXPECT_LT(error, 4 * rounding) << call.describe() << judged_by_cpu(call, got, want);
+    EXPECT_LT(error, 4 * rounding)
+        << call.describe() << (call.adds ? ", added to its result" : "")
+        << where_they_differ(got, want) << judged_by_cpu(call, got, want);
     worst = std::max(worst, error);
   }
   std::cout << calls.size() << " calls; the worst relative error is " << worst << '\n';
