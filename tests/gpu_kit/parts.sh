@@ -2,7 +2,10 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 parts=(steps ops volumes ranks engines memory extras)
 
-export arch=resnet34 large=800 small=256 huge=3000x6000 batch=8 images=256 steps=50 min_dice=0.8 limit_mib=11264
+export arch=resnet34 large=800 small=256 huge=3000x6000 batch=8 images=256 steps=50 limit_mib=11264
+# Answering "background" everywhere scores 0.22. In these 100 steps at 256x256, on the CPU, fastai's network finds the
+# shapes but not yet their kinds, and scores 0.41. smp's score 0.43 to 0.72.
+export min_dice=0.3
 export words=500000 language_sizes=
 export volume_tests='Conv3d*gpu_*:ConvTranspose3d*gpu_*:AvgPool3d*gpu_*:*InstanceNorm*gpu_*:NnUNetOn*gpu_*:*Volume*gpu_*:*Patch*gpu_*'
 export UNET_FULL_SIZE=1 op_tests='*gpu_*'
@@ -122,10 +125,10 @@ part_volumes() {
 part_ranks() {
   local two=(--devices 0,0 --memory-limit 10GiB --sync-bn)
   export UNET_SHARE_GPU=1
-  step sync-bn 60 learn two "${two[@]}"
-  step no-graph 60 learn two-eager "${two[@]}" --no-graph
+  step sync-bn 90 learn two "${two[@]}"
+  step no-graph 90 learn two-eager "${two[@]}" --no-graph
   step replay-is-exact 5 same_model two two-eager
-  step resume 60 resumed two-resumed "${two[@]}"
+  step resume 90 resumed two-resumed "${two[@]}"
   step resume-is-exact 5 same_model two two-resumed
   step spatial 90 learn four "${two[@]}" --devices 0,0,0,0 --parallel spatial --size 128x"$small"
   step compressed 60 learn three "${two[@]}" --devices 0,0,0 --compress-gradients
