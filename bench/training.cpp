@@ -39,9 +39,9 @@ struct Generated : Immovable {
                                                1);
     const Notice silent = [](const std::string& /*text*/) {};
     const int threads = suite.context().device().options().threads;
-    data::Dataset dataset = data::find_dataset(options.data, 0, threads, silent);
+    dataset = data::find_dataset(options.data, 0, threads, silent);
     data::scan_files(dataset, options.data, threads, silent);
-    config = resolve(options, std::move(dataset), 1, silent);
+    config = resolve(options, dataset, 1, silent);
   }
   ~Generated() {
     std::error_code ignored;
@@ -50,6 +50,7 @@ struct Generated : Immovable {
 
   std::filesystem::path folder =
       std::filesystem::temp_directory_path() / fmt::format("unet_bench.{}", getpid());
+  data::Dataset dataset;
   RunConfig config;
 };
 
@@ -57,9 +58,8 @@ Job loading(const Suite& suite, const data::AugmentationSet& augmentations) {
   struct State {
     explicit State(const Suite& suite, const data::AugmentationSet& augmentations)
         : run(suite),
-          draws(ImageSet::of(run.config).dataset, augmentations),
-          loader(suite.context(), ImageSet::of(run.config).dataset, run.config.sampler.batch_size) {
-    }
+          draws(run.dataset, augmentations),
+          loader(suite.context(), run.dataset, run.config.sampler.batch_size) {}
     Generated run;
     data::TrainingDraws draws;
     data::Loader loader;
@@ -78,16 +78,17 @@ Job loading(const Suite& suite, const data::AugmentationSet& augmentations) {
 Job stepping(const Suite& suite, bool cuda_graphs) {
   struct State {
     State(const Suite& suite, bool cuda_graphs)
-        : run(suite, cuda_graphs), trainer(suite.context(), run.config) {}
+        : run(suite, cuda_graphs),
+          trainer(run.config.data->trainer(suite.context(), run.config, {})) {}
     Generated run;
-    ImageTrainer trainer;
+    std::unique_ptr<Trainer> trainer;
   };
   const auto state = std::make_shared<State>(suite, cuda_graphs);
-  load_state(state->trainer.learner().store(), 0);
-  state->trainer.start_training(state->run.config.sampler.batches(0));
+  load_state(state->trainer->learner().store(), 0);
+  state->trainer->start_training(state->run.config.sampler.batches(0));
   Job step = [state] {
-    state->trainer.train_step({.lr = {1e-5, 1e-5, 1e-5}});
-    state->trainer.stepper().take_status();
+    state->trainer->train_step({.lr = {1e-5, 1e-5, 1e-5}});
+    state->trainer->stepper().take_status();
   };
   // With the run that the suite leaves untimed, that captures both graphs.
   for (int run = 0; run < 2 && cuda_graphs; ++run) step();

@@ -6,6 +6,7 @@
 #include "dist/process_group.h"
 #include "nn/train/checkpoint/run_folder.h"
 #include "nn/train/checkpoint/run_record.h"
+#include "nn/train/interruption.h"
 #include "nn/train/observer.h"
 #include "nn/train/trainer.h"
 
@@ -17,11 +18,6 @@ struct FitOptions {
   int64_t checkpoint_steps = 0;       ///< 0: every ten minutes. Each epoch ends with one too.
   std::optional<dist::Deadline> deadline;
   bool profile = false;  ///< Times the first few steps, for the observer.
-};
-
-/// Why a run ended before its last epoch. Its checkpoint has been saved.
-struct Interruption {
-  int signal = 0;  ///< 0: the deadline.
 };
 
 /// Whether a run in this state has no epoch left.

@@ -4,21 +4,21 @@
 #include <filesystem>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "core/context.h"
 #include "core/notice.h"
+#include "dist/process_group.h"
 #include "nn/metrics/confusion.h"
 #include "nn/models/memory_strategy.h"
 #include "nn/train/checkpoint/identity.h"
+#include "nn/train/interruption.h"
 #include "nn/train/validation_report.h"
 
 namespace unet {
-
-namespace dist {
-class ProcessGroup;
-}
 
 class Observer;
 class Trainer;
@@ -35,6 +35,13 @@ class TrainingSet {
   /// Work that is better done before the first step than during the first epoch. Collective.
   virtual void prepare(dist::ProcessGroup& /*group*/, int /*threads*/,
                        Observer& /*observer*/) const {}
+  /// Scores the trained model on each validation case as a whole. Only volumes have cases.
+  /// Collective. A signal or the deadline ends it between two cases.
+  virtual std::variant<CaseDice, Interruption> score_whole_cases(
+      Trainer& /*trainer*/, dist::ProcessGroup& /*group*/,
+      const std::optional<dist::Deadline>& /*deadline*/, Observer& /*observer*/) const {
+    return CaseDice{};
+  }
 
   /// The item that a validation sample is taken from, and a name that tells it from the others.
   virtual int64_t item_of(int64_t sample) const = 0;

@@ -1,5 +1,5 @@
 #include "nn/train/plan/step_cost.h"
-#include "nn/train/volumes/volume_trainer.h"
+#include "nn/train/volumes/volume_set.h"
 #include "tests/sim/machine.h"
 #include "tests/support/blobs.h"
 #include "tests/support/training.h"
@@ -38,7 +38,8 @@ TEST_F(SimVolumeStep, IsOneLaunchInThePlannedMemoryAndGivesTheEagerBits) {
     const int64_t planned = measure_run(config, {}, planning).peak_bytes;
     context->device().allocator().reserve(planned);
 
-    VolumeTrainer trainer(*context, config);
+    const std::unique_ptr<Trainer> made = config.data->trainer(*context, config, {});
+    Trainer& trainer = *made;
     load_state(trainer.learner().store(), 0);
     trainer.start_training(config.sampler.batches(0));
     TinyRun::train(trainer, 3);  // One as usual, and one captured for each of the loader's slots.

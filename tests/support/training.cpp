@@ -26,7 +26,8 @@ TinyRun::TinyRun(Extent size, int64_t batch_size,
 
 std::unique_ptr<ImageTrainer> TinyRun::start(Context& context, int64_t steps,
                                              const MemoryStrategy& strategy) const {
-  auto trainer = std::make_unique<ImageTrainer>(context, config_, strategy);
+  const auto& images = static_cast<const ImageSet&>(*config_.data);  // As the constructor made it.
+  auto trainer = std::make_unique<ImageTrainer>(context, config_, images, strategy);
   load_state(trainer->learner().store(), 0);
   data::Sampler sampler = config_.sampler;
   sampler.fixed_steps = steps;

@@ -7,7 +7,6 @@
 #include "nn/models/ensemble.h"
 #include "nn/train/fit.h"
 #include "nn/train/startup.h"
-#include "nn/train/volumes/whole_cases.h"
 #include "tools/cli/console.h"
 #include "tools/report/reporter.h"
 #include "tools/train/config_file.h"
@@ -240,7 +239,8 @@ class TrainingJob {
       const FitOptions options = fit_options(*run, started_);
       interruption_ = fit(*trainer, group_, run->record, options, observer);
       if (!interruption_ && dist::broadcast(group_, group_.is_root() && has_cases_to_score(*run))) {
-        const auto outcome = score_whole_cases(*trainer, group_, options.deadline, observer);
+        const auto outcome =
+            run->config.data->score_whole_cases(*trainer, group_, options.deadline, observer);
         if (const auto* stop = std::get_if<Interruption>(&outcome)) interruption_ = *stop;
         if (!interruption_ && group_.is_root())
           reporter.add_case_scores(std::get<CaseDice>(outcome));

@@ -137,7 +137,7 @@ RunConfig resolve(TrainOptions options, data::Dataset dataset, int ranks, const 
 
 std::unique_ptr<Trainer> ImageSet::trainer(Context& context, const RunConfig& config,
                                            const MemoryStrategy& strategy) const {
-  return std::make_unique<ImageTrainer>(context, config, strategy);
+  return std::make_unique<ImageTrainer>(context, config, *this, strategy);
 }
 
 std::string ImageSet::name_of_sample(const RunConfig& config, int64_t sample) const {

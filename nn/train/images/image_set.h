@@ -11,10 +11,6 @@ namespace unet {
 /// Images with their targets. A validation sample is a request.
 class ImageSet final : public TrainingSet {
  public:
-  static const ImageSet& of(const RunConfig& config) {
-    return dynamic_cast<const ImageSet&>(*config.data);
-  }
-
   data::Dataset dataset;
   std::vector<data::Request> valid_requests;  ///< The validation images, or their tiles.
   Loss::Options loss;

@@ -6,17 +6,17 @@
 
 namespace unet {
 
-ImageTrainer::ImageTrainer(Context& context, const RunConfig& config,
+ImageTrainer::ImageTrainer(Context& context, const RunConfig& config, const ImageSet& images,
                            const MemoryStrategy& strategy)
     : Trainer(context, config),
-      images_(ImageSet::of(config)),
+      images_(images),
       draws_(images_.dataset, config.options.augmentations.value()),
       learner_(context,
                {config.model.network(), images_.loss, config.options.step,
                 optimizer_of(config.options.optimizer)},
                strategy),
       loader_(context, images_.dataset, Shard::max_images(config, context.communicator().size())),
-      evaluator_(task_of(config.model.task).evaluator(context, config)) {}
+      evaluator_(task_of(config.model.task).evaluator(context, config, images)) {}
 
 void ImageTrainer::start_loading(std::vector<data::BatchIndices> batches, int64_t epoch,
                                  int64_t first_step) {

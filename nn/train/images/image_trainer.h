@@ -8,10 +8,11 @@
 
 namespace unet {
 
-/// For a run whose data is an ImageSet.
+/// Trains on `images`, which are the data of `config`.
 class ImageTrainer final : public Trainer {
  public:
-  ImageTrainer(Context& context, const RunConfig& config, const MemoryStrategy& strategy = {});
+  ImageTrainer(Context& context, const RunConfig& config, const ImageSet& images,
+               const MemoryStrategy& strategy);
 
   Learner& learner() override { return learner_; }
   double waited_seconds() const override { return loader_.waited_seconds(); }

@@ -4,8 +4,8 @@
 
 namespace unet {
 
-ClassEvaluator::ClassEvaluator(Context& context, const RunConfig& config)
-    : Evaluator(context, config, Shape::vector(1), DType::kF32) {}
+ClassEvaluator::ClassEvaluator(Context& context, const RunConfig& config, const ImageSet& images)
+    : Evaluator(context, config, images, Shape::vector(1), DType::kF32) {}
 
 void ClassEvaluator::add_outputs(std::span<const int64_t> indices, const data::Batch& batch,
                                  const Tensor& output) {

@@ -7,7 +7,7 @@ namespace unet {
 /// For logits of classes that exclude each other: a request's error is its cross-entropy.
 class ClassEvaluator : public Evaluator {
  public:
-  ClassEvaluator(Context& context, const RunConfig& config);
+  ClassEvaluator(Context& context, const RunConfig& config, const ImageSet& images);
 
  protected:
   void read(Validation& result) override;

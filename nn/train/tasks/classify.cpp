@@ -12,8 +12,8 @@ namespace {
 /// It keeps each image's prediction, since a matrix would grow with the square of the classes.
 class LabelEvaluator final : public ClassEvaluator {
  public:
-  LabelEvaluator(Context& context, const RunConfig& config)
-      : ClassEvaluator(context, config),
+  LabelEvaluator(Context& context, const RunConfig& config, const ImageSet& images)
+      : ClassEvaluator(context, config, images),
         predictions_(Tensor::zeros(context, {config.valid_samples, 1, 1, 1}, DType::kI64)) {}
 
  private:
@@ -59,8 +59,9 @@ class Classify final : public Task {
     return {LossKind::kCrossEntropy, LossKind::kFocal};
   }
   std::vector<std::string> metrics() const override { return {"accuracy", "error_rate"}; }
-  std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config) const override {
-    return std::make_unique<LabelEvaluator>(context, config);
+  std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config,
+                                       const ImageSet& images) const override {
+    return std::make_unique<LabelEvaluator>(context, config, images);
   }
 };
 

@@ -10,9 +10,11 @@
 
 namespace unet {
 
-Evaluator::Evaluator(Context& context, const RunConfig& config, Shape by_request, DType dtype)
+Evaluator::Evaluator(Context& context, const RunConfig& config, const ImageSet& images,
+                     Shape by_request, DType dtype)
     : context_(context),
       config_(config),
+      images_(images),
       terms_(1 + std::ssize(part_names(config.options.loss.value()))),
       batch_losses_(Tensor::empty(
           context, Shape::matrix(terms_ * std::ssize(config.valid_batches()), 1), DType::kF32)),

@@ -31,11 +31,12 @@ class Evaluator : Immovable {
 
  protected:
   /// `by_request` has the shape of one request's sums.
-  Evaluator(Context& context, const RunConfig& config, Shape by_request, DType dtype);
+  Evaluator(Context& context, const RunConfig& config, const ImageSet& images, Shape by_request,
+            DType dtype);
 
   Context& context() const { return context_; }
   const RunConfig& config() const { return config_; }
-  const ImageSet& images() const { return ImageSet::of(config_); }
+  const ImageSet& images() const { return images_; }
   /// A request's sums are its image here. They start as zeros, and end as sums over the ranks.
   const Tensor& by_request() const { return by_request_; }
 
@@ -73,6 +74,7 @@ class Evaluator : Immovable {
 
   Context& context_;
   const RunConfig& config_;
+  const ImageSet& images_;
   int64_t terms_;  // The loss and its parts.
   Tensor batch_losses_;
   Tensor by_request_;

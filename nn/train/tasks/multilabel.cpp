@@ -33,9 +33,9 @@ data::Raster striped(Extent size, const ClassList& classes,
 /// A request's error is the share of its decisions that are wrong.
 class MultilabelEvaluator final : public Evaluator {
  public:
-  MultilabelEvaluator(Context& context, const RunConfig& config)
-      : Evaluator(context, config, kernels::decisions_shape(std::ssize(config.model.classes)),
-                  DType::kF64) {}
+  MultilabelEvaluator(Context& context, const RunConfig& config, const ImageSet& images)
+      : Evaluator(context, config, images,
+                  kernels::decisions_shape(std::ssize(config.model.classes)), DType::kF64) {}
 
  private:
   void add_outputs(std::span<const int64_t> indices, const data::Batch& batch,
@@ -106,8 +106,9 @@ class MultilabelTask final : public Task {
   std::vector<std::string> default_metrics() const override {
     return segment_task().default_metrics();
   }
-  std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config) const override {
-    return std::make_unique<MultilabelEvaluator>(context, config);
+  std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config,
+                                       const ImageSet& images) const override {
+    return std::make_unique<MultilabelEvaluator>(context, config, images);
   }
   std::string error_name() const override { return "share of wrong decisions"; }
   std::string legend() const override {

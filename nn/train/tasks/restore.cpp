@@ -14,8 +14,8 @@ namespace {
 /// Its error is its squared error over its input's.
 class ImageEvaluator final : public Evaluator {
  public:
-  ImageEvaluator(Context& context, const RunConfig& config)
-      : Evaluator(context, config, sums_shape(config).with_height(2), DType::kF64),
+  ImageEvaluator(Context& context, const RunConfig& config, const ImageSet& images)
+      : Evaluator(context, config, images, sums_shape(config).with_height(2), DType::kF64),
         normalization_(config.model.normalization.on(context)) {}
 
  private:
@@ -108,8 +108,9 @@ class Restore final : public Task {
     return {LossKind::kL1, LossKind::kMse, LossKind::kFeature};
   }
   std::vector<std::string> metrics() const override { return {"psnr", "ssim"}; }
-  std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config) const override {
-    return std::make_unique<ImageEvaluator>(context, config);
+  std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config,
+                                       const ImageSet& images) const override {
+    return std::make_unique<ImageEvaluator>(context, config, images);
   }
   std::string error_name() const override { return "squared error, over its input's"; }
   std::string legend() const override { return "a validation input, the output and the target"; }

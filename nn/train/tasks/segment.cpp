@@ -20,8 +20,8 @@ data::Raster in_colour(const Tensor& labels) {
 
 class MaskEvaluator final : public ClassEvaluator {
  public:
-  MaskEvaluator(Context& context, const RunConfig& config)
-      : ClassEvaluator(context, config),
+  MaskEvaluator(Context& context, const RunConfig& config, const ImageSet& images)
+      : ClassEvaluator(context, config, images),
         confusion_(context, std::ssize(config.model.classes)),
         is_object_(Tensor::empty(context, Shape::vector(config.model.outputs()), DType::kF32)),
         object_pixels_(Tensor::zeros(context, kernels::kCountShape.with_batch(config.valid_samples),
@@ -86,8 +86,9 @@ class Segment : public Task {
   std::vector<std::string> default_metrics() const override {
     return {"accuracy", "dice", "jaccard"};
   }
-  std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config) const override {
-    return std::make_unique<MaskEvaluator>(context, config);
+  std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config,
+                                       const ImageSet& images) const override {
+    return std::make_unique<MaskEvaluator>(context, config, images);
   }
   std::string legend() const override { return "a validation image, its truth and the prediction"; }
 };

@@ -12,6 +12,7 @@
 namespace unet {
 
 class Evaluator;
+class ImageSet;
 struct RunConfig;
 
 /// How a task is trained and scored. Its other two parts are its OutputSpec and its data::Targets.
@@ -24,7 +25,8 @@ class Task {
   virtual std::vector<std::string> metrics() const = 0;
   virtual std::vector<std::string> default_metrics() const { return metrics(); }
 
-  virtual std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config) const = 0;
+  virtual std::unique_ptr<Evaluator> evaluator(Context& context, const RunConfig& config,
+                                               const ImageSet& images) const = 0;
   /// What its evaluator ranks the validation images by.
   virtual std::string error_name() const { return "cross-entropy"; }
   /// What the pictures of its examples show, from left to right; empty if there is only one.

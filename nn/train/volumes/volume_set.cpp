@@ -129,7 +129,7 @@ VolumeSet::VolumeSet(std::shared_ptr<const data::VolumeDataset> dataset,
 
 std::unique_ptr<Trainer> VolumeSet::trainer(Context& context, const RunConfig& config,
                                             const MemoryStrategy& strategy) const {
-  return std::make_unique<VolumeTrainer>(context, config, strategy);
+  return std::make_unique<VolumeTrainer>(context, config, *this, strategy);
 }
 
 void VolumeSet::prepare(dist::ProcessGroup& group, int threads, Observer& observer) const {

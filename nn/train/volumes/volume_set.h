@@ -11,10 +11,6 @@ namespace unet {
 /// Scans with their masks. Its samples are patches, and its items are cases.
 class VolumeSet final : public TrainingSet {
  public:
-  static const VolumeSet& of(const RunConfig& config) {
-    return dynamic_cast<const VolumeSet&>(*config.data);
-  }
-
   VolumeSet(std::shared_ptr<const data::VolumeDataset> dataset,
             std::shared_ptr<const VolumePlans> plans, std::shared_ptr<data::Cache> cache,
             const data::PatchSampler::Options& sampling);
@@ -27,6 +23,12 @@ class VolumeSet final : public TrainingSet {
   std::unique_ptr<Trainer> trainer(Context& context, const RunConfig& config,
                                    const MemoryStrategy& strategy) const override;
   void prepare(dist::ProcessGroup& group, int threads, Observer& observer) const override;
+  /// Predicts as unet_predict would, and scores each case on its own grid. The ranks share the
+  /// cases, or in slabs each window. If a case does not fit in memory, it warns, and the result has
+  /// no cases.
+  std::variant<CaseDice, Interruption> score_whole_cases(
+      Trainer& trainer, dist::ProcessGroup& group, const std::optional<dist::Deadline>& deadline,
+      Observer& observer) const override;
 
   int64_t item_of(int64_t sample) const override { return sampler_.validation(sample).case_index; }
   std::string name_of_sample(const RunConfig& config, int64_t sample) const override;

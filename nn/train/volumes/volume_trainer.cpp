@@ -9,10 +9,10 @@
 
 namespace unet {
 
-VolumeTrainer::VolumeTrainer(Context& context, const RunConfig& config,
+VolumeTrainer::VolumeTrainer(Context& context, const RunConfig& config, const VolumeSet& volumes,
                              const MemoryStrategy& strategy)
     : Trainer(context, config),
-      volumes_(VolumeSet::of(config)),
+      volumes_(volumes),
       state_(context, Network::make(config.model.network()), optimizer_of(config.options.optimizer),
              config.options.step, strategy),
       loss_(context, volumes_.plans()),

@@ -8,10 +8,11 @@
 
 namespace unet {
 
-/// For a run whose data is a VolumeSet. A sample's error is 1 − its mean Dice.
+/// Trains on `volumes`, which are the data of `config`. A sample's error is 1 − its mean Dice.
 class VolumeTrainer final : public Trainer {
  public:
-  VolumeTrainer(Context& context, const RunConfig& config, const MemoryStrategy& strategy = {});
+  VolumeTrainer(Context& context, const RunConfig& config, const VolumeSet& volumes,
+                const MemoryStrategy& strategy);
 
   TrainState& learner() override { return state_; }
   double waited_seconds() const override { return loader_.waited_seconds(); }

@@ -1,5 +1,4 @@
-#include "nn/train/volumes/whole_cases.h"
-
+// How a VolumeSet scores its validation cases after training.
 #include <algorithm>
 #include <functional>
 #include <utility>
@@ -8,6 +7,8 @@
 #include "dist/collectives.h"
 #include "dist/signals.h"
 #include "nn/ops/rows.h"
+#include "nn/train/observer.h"
+#include "nn/train/trainer.h"
 #include "nn/train/volumes/volume_set.h"
 #include "nn/volume/volume_predictor.h"
 
@@ -42,12 +43,11 @@ UNET_PACKED(Outcome, dice, fault, stop)
 
 }  // namespace
 
-std::variant<CaseDice, Interruption> score_whole_cases(
+std::variant<CaseDice, Interruption> VolumeSet::score_whole_cases(
     Trainer& trainer, dist::ProcessGroup& group, const std::optional<dist::Deadline>& deadline,
-    Observer& observer) {
-  const VolumeSet& volumes = VolumeSet::of(trainer.config());
-  const data::VolumeDataset& dataset = volumes.dataset();
-  const VolumeLabels& labels = volumes.plans().labels;
+    Observer& observer) const {
+  const data::VolumeDataset& dataset = *dataset_;
+  const VolumeLabels& labels = plans_->labels;
   group.pause_watchdog(true);
   trainer.stepper().drop_graphs();
 
